@@ -1,0 +1,1 @@
+"""One authority on who may use which compute, how much, and until when."""

@@ -1,0 +1,41 @@
+"""Amounts are integers by type: CPU in thousandths, memory and disk in bytes, the rest in units."""
+
+from collections.abc import Iterable, Mapping
+from decimal import Decimal
+
+Amounts = Mapping[str, int]
+
+CPU = "cpu"
+MEMORY = "memory"
+DISK = "disk"
+GPU = "gpu"
+
+MILLI = 1000
+MIB = 1 << 20
+GIB = 1 << 30
+
+_UNITS = {CPU: MILLI, MEMORY: GIB, DISK: GIB}
+
+
+def unit_of(type_: str) -> int:
+    """The amount that people count as one, and that a rate prices: a CPU, a GiB, a device."""
+    return _UNITS.get(type_, 1)
+
+
+def in_units(type_: str, amount: int) -> int | float:
+    whole, rest = divmod(amount, unit_of(type_))
+    return amount / unit_of(type_) if rest else whole
+
+
+def describe(type_: str, amount: int) -> str:
+    """The amount as people write it: `1.5`, or `512 GiB`."""
+    number = f"{round(Decimal(amount) / unit_of(type_), 3).normalize():f}"
+    return f"{number} GiB" if unit_of(type_) == GIB else number
+
+
+def total(parts: Iterable[Amounts]) -> dict[str, int]:
+    summed: dict[str, int] = {}
+    for part in parts:
+        for type_, amount in part.items():
+            summed[type_] = summed.get(type_, 0) + amount
+    return summed

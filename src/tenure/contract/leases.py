@@ -1,0 +1,153 @@
+"""Leases: hardware held for a term."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import Field
+
+from tenure.contract.fields import (
+    Count,
+    Duration,
+    HostList,
+    Id,
+    Line,
+    Quantity,
+    Ref,
+    ServiceUnits,
+    Several,
+    Text,
+    Units,
+    VertexPath,
+    When,
+)
+from tenure.contract.operation import (
+    SIGNED_IN,
+    Access,
+    Input,
+    Listing,
+    Operation,
+    Reply,
+    Role,
+    Route,
+)
+from tenure.core.leases.states import EndReason, State
+
+# Room for a lease's own placement, written out as JGF.
+_MAX_RELEASE_BODY = 64 << 20
+
+
+class Lease(Reply):
+    id: str | None = Field(description="Null in the answer to a dry run of a new lease.")
+    state: State
+    end_reason: EndReason | None
+    cluster: str
+    partition: str | None
+    allocation: str
+    user: str | None
+    start: datetime
+    end: datetime | None
+    nodes: list[str]
+    amounts: dict[str, Units]
+    short: dict[str, Units] = Field(description="What it has lost and not got back.")
+    price: ServiceUnits = Field(description="What it costs in all: `charged` plus `held`.")
+    held: ServiceUnits
+    charged: ServiceUnits
+
+
+class LeasePlacement(Reply):
+    placement: dict[str, Any]
+
+
+class ShapeFields(Input):
+    """With `nodes` alone the nodes are whole. The other sizes are per node."""
+
+    nodes: Count | None = None
+    cpus: Quantity | None = None
+    memory: Quantity | None = None
+    gpus: Count | None = None
+    components: Several[Line] = Field([], description="Devices, each as `TYPE[:MODEL]=N`.")
+    features: Several[Line] = []
+    on: Several[HostList] = Field([], description="The nodes to choose among.")
+    jobspec: dict[str, Any] | None = Field(None, description="Any other shape, as Flux writes it.")
+
+
+class CreateLease(ShapeFields, Operation[Lease]):
+    """Ask for a lease. A member asks as themselves, and a manager for any member."""
+
+    route = Route("POST", "/v1/leases", 201)
+    access = SIGNED_IN
+
+    allocation: Ref | None = None
+    user: Ref | None = None
+    cluster: Ref | None = None
+    partition: Line | None = None
+    start: When = Field("now", description="A time, or `earliest`.")
+    duration: Duration | None = None
+    end: When | None = Field(None, description="Instead of `duration`.")
+    id: Id | None = None
+    reason: Text | None = None
+    dry_run: bool = False
+
+
+class ListLeases(Listing[Lease]):
+    """List the open leases of one's own projects, or all for an administrator."""
+
+    route = Route("GET", "/v1/leases")
+    access = SIGNED_IN
+
+    all: bool = Field(False, description="Ended leases too.")
+    allocation: Ref | None = None
+    user: Ref | None = None
+    cluster: Ref | None = None
+
+
+class ShowLease(Operation[Lease]):
+    """Show a lease."""
+
+    route = Route("GET", "/v1/leases/{lease}")
+    access = Access(Role.MEMBER, of="lease")
+
+    lease: Ref
+
+
+class ShowPlacement(Operation[LeasePlacement]):
+    """Show exactly what a lease holds: as paths with sizes, as R version 1, or as JGF."""
+
+    route = Route("GET", "/v1/leases/{lease}/placement")
+    access = Access(Role.MEMBER, of="lease")
+
+    lease: Ref
+    format: Literal["paths", "r", "jgf"] = "paths"
+
+
+class ChangeLease(Operation[Lease]):
+    access = Access(Role.OWNER, of="lease")
+
+    lease: Ref
+    reason: Text | None = None
+    dry_run: bool = False
+
+
+class ExtendLease(ChangeLease):
+    """Keep the same hardware for longer, at the rates known when the lease was granted."""
+
+    route = Route("POST", "/v1/leases/{lease}/extend")
+
+    by: Duration | None = None
+    end: When | None = Field(None, description="Instead of `by`.")
+
+
+class GrowLease(ShapeFields, ChangeLease):
+    """Add hardware to a lease, for the rest of its term."""
+
+    route = Route("POST", "/v1/leases/{lease}/grow")
+
+
+class ReleaseLease(ChangeLease):
+    """Give back a lease, or the part of it that is named. The unused price returns at once."""
+
+    route = Route("POST", "/v1/leases/{lease}/release", max_body=_MAX_RELEASE_BODY)
+
+    nodes: Several[HostList] | None = Field(None, min_length=1)
+    resources: Several[VertexPath] | None = Field(None, min_length=1)
+    placement: dict[str, Any] | None = Field(None, description="The part, as R or JGF.")

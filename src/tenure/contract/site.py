@@ -1,0 +1,155 @@
+"""The site as a whole: its description, its journal and its health."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field
+
+from tenure.contract.allocations import AllocationFields, Limits
+from tenure.contract.fields import Line, Money, Name, Quantity, Ref, Several, Text, When
+from tenure.contract.members import MemberFields
+from tenure.contract.operation import (
+    ADMINISTRATORS,
+    MAX_LARGE_BODY,
+    SIGNED_IN,
+    Input,
+    Listing,
+    Operation,
+    Reply,
+    Route,
+)
+from tenure.contract.resources import RateFields, ResourceFields
+from tenure.contract.users import UserFields
+
+
+def _short_for(key: str) -> BeforeValidator:
+    return BeforeValidator(lambda value: value if isinstance(value, dict) else {key: value})
+
+
+# A key with nothing after it is null in YAML.
+_EMPTY_LIST = BeforeValidator(lambda value: [] if value is None else value)
+_EMPTY_MAP = BeforeValidator(lambda value: {} if value is None else value)
+LimitsByResource = Annotated[dict[Ref, Annotated[Limits, _EMPTY_MAP]], _EMPTY_MAP]
+
+
+class ResourceEntry(ResourceFields):
+    name: Name
+    rate: Money | None = None
+    rates: list[RateFields] | None = None
+
+
+class ClusterEntry(Input):
+    name: Name
+    timezone: Line | None = None
+    nodes: list[dict[str, Any]] | None = None
+    partitions: dict[Line, str] | None = None
+    default_partition: Line | None = None
+    graph: dict[str, Any] | None = None
+    resources: Annotated[list[ResourceEntry], _EMPTY_LIST] = []
+
+
+class UserEntry(UserFields):
+    name: Name
+
+
+class MemberEntry(MemberFields):
+    user: Ref
+    overrides: LimitsByResource = {}
+
+
+class AllocationEntry(AllocationFields):
+    name: Name
+    grants: LimitsByResource = {}
+    members: Annotated[list[Annotated[MemberEntry, _short_for("user")]], _EMPTY_LIST] = []
+
+
+class ProjectEntry(Input):
+    name: Name
+    title: Line | None = None
+    pi: Ref
+    managers: Annotated[Several[Ref], _EMPTY_LIST] = []
+    allocations: Annotated[list[AllocationEntry], _EMPTY_LIST] = []
+
+
+class QuotaEntry(Input):
+    name: Name
+    guaranteed: dict[Line, Quantity] = {}
+    max: dict[Line, Quantity] = {}
+    default: Name | None = Field(None, description="On a root: the leaf for other allocations.")
+    children: Annotated[list["QuotaEntry"], _EMPTY_LIST] = []
+
+
+class SiteDocument(Input):
+    timezone: Line | None = None
+    clusters: Annotated[list[ClusterEntry], _EMPTY_LIST] = []
+    users: Annotated[list[Annotated[UserEntry, _short_for("name")]], _EMPTY_LIST] = []
+    quota: Annotated[dict[Name, QuotaEntry], _EMPTY_MAP] = {}
+    projects: Annotated[list[ProjectEntry], _EMPTY_LIST] = []
+
+
+class Change(Reply):
+    action: str = Field(description="Such as `user.add` or `lease.release`.")
+    subject: str
+    details: dict[str, Any]
+
+
+class Changes(Reply):
+    changes: list[Change]
+    dry_run: bool
+
+
+class Export(Reply):
+    site: dict[str, Any]
+
+
+class JournalEntry(Change):
+    seq: int
+    at: datetime
+    actor: str
+    reason: str | None
+
+
+class Findings(Reply):
+    ok: bool
+    problems: list[str]
+
+
+class ApplySite(Operation[Changes]):
+    """Make the site match a description, wholly or not at all."""
+
+    route = Route("POST", "/v1/site/apply", max_body=MAX_LARGE_BODY)
+    access = ADMINISTRATORS
+
+    site: SiteDocument
+    prune: bool = Field(False, description="Also remove what the description leaves out.")
+    reason: Text | None = None
+    dry_run: bool = False
+
+
+class ExportSite(Operation[Export]):
+    """Describe the site in the form that `apply` takes."""
+
+    route = Route("GET", "/v1/site")
+    access = ADMINISTRATORS
+
+
+class CheckSite(Operation[Findings]):
+    """Recount hardware, money and the journal from the tables."""
+
+    route = Route("GET", "/v1/check")
+    access = ADMINISTRATORS
+
+
+class ListJournal(Listing[JournalEntry]):
+    """List what changed in one's own projects, or anywhere for an administrator."""
+
+    route = Route("GET", "/v1/journal")
+    access = SIGNED_IN
+
+    order: Literal["oldest", "newest"] = "oldest"
+    since: When | None = None
+    actor: Ref | None = None
+    project: Ref | None = None
+    allocation: Ref | None = None
+    cluster: Ref | None = None
+    lease: Ref | None = None

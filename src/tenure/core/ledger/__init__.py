@@ -1,0 +1,1 @@
+"""Service units: what things cost, and what an allocation has left."""

@@ -15,6 +15,8 @@ from tenure.formats.sizes import format_size
 MAX_BYTES = 512 * MIB
 MAX_STREAMED_BYTES = 64 * GIB
 
+Errors = Literal["strict", "replace", "surrogateescape"]
+
 _GZIP_MAGIC = b"\x1f\x8b"
 
 
@@ -23,8 +25,8 @@ def read_bytes(path: Path | str, limit: int = MAX_BYTES) -> bytes:
         return stream.read()
 
 
-def read_text(path: Path | str, limit: int = MAX_BYTES) -> str:
-    with open_text(path, limit) as stream:
+def read_text(path: Path | str, limit: int = MAX_BYTES, *, errors: Errors = "strict") -> str:
+    with open_text(path, limit, errors=errors) as stream:
         return stream.read()
 
 
@@ -33,7 +35,7 @@ def open_text(
     path: Path | str,
     limit: int = MAX_STREAMED_BYTES,
     *,
-    errors: Literal["strict", "replace"] = "strict",
+    errors: Errors = "strict",
     progress: Callable[[int], object] | None = None,
 ) -> Iterator[TextIO]:
     """Stream a UTF-8 file, without its byte order mark and with every line ending as `\\n`.

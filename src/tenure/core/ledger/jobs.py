@@ -1,0 +1,108 @@
+"""Runs of batch jobs, and the rules that count each once however often it is reported.
+
+To record a report: find the recorded runs with its `id` or its `label`, take the one that
+`is_same_run`, replace it with `merged`, and post the difference, which can be negative.
+"""
+
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import NamedTuple
+
+from tenure.core.amounts import Amounts
+
+BILLING = "billing"
+NODE = "node"
+
+_OPEN_STATES = frozenset(
+    {"PENDING", "CONFIGURING", "RUNNING", "SUSPENDED", "STOPPED", "SIGNALING", "COMPLETING"}
+)
+
+
+class JobRun(NamedTuple):
+    """A job from one submission to its end. A requeue or a resize begins another run.
+
+    Text that the report lacks is empty, and a time that it lacks is None.
+    """
+
+    id: str  # Slurm's JobIDRaw, or the label if the report has none.
+    label: str  # Slurm's JobID, such as `15_2` for a task of an array, or else the id.
+    submit: int | None
+    start: int | None
+    end: int | None
+    elapsed: int  # As Slurm reports it; `seconds` is what to charge.
+    state: str = ""
+    cluster: str = ""
+    account: str = ""
+    user: str = ""
+    partition: str = ""
+    qos: str = ""
+    reservation: str = ""
+    nodes: str = ""  # A host list.
+    time_limit: int | None = None
+    amounts: Amounts = MappingProxyType(
+        {}
+    )  # Totals across the nodes, `billing` and `node` among them.
+    models: Mapping[str, Mapping[str, int]] = MappingProxyType({})  # Part of the amounts.
+
+    @property
+    def seconds(self) -> int:
+        """How long this run held its amounts.
+
+        After a resize, Submit is the time of the resize, while Start and Elapsed still cover the
+        whole job, whose earlier part is a run of its own.
+        """
+        if self.submit is None or self.start is None or self.submit <= self.start:
+            return self.elapsed
+        return max(0, self.elapsed - (self.submit - self.start))
+
+    @property
+    def since(self) -> int | None:
+        """When `seconds` began, as nearly as the report says."""
+        if self.submit is None or self.start is None:
+            return self.submit if self.start is None else self.start
+        return max(self.submit, self.start)
+
+    @property
+    def has_started(self) -> bool:
+        """A run that has not is never recorded: pending tasks of an array even share an id."""
+        return self.start is not None or self.elapsed > 0
+
+    @property
+    def is_finished(self) -> bool:
+        return self.state not in _OPEN_STATES if self.state else self.end is not None
+
+
+def is_same_run(one: JobRun, other: JobRun) -> bool:
+    """Whether two reports from one cluster are of the same run.
+
+    Id and Submit decide, as in Slurm's own database, so an id that is reused is another run. The
+    rest lets reports with other columns find each other.
+    """
+    if one.id != other.id and one.label != other.label:
+        return False
+    if one.submit is not None and other.submit is not None:
+        return one.submit == other.submit
+    return one.start is None or other.start is None or one.start == other.start
+
+
+def merged(recorded: JobRun, reported: JobRun) -> JobRun:
+    """What is known of a run from two reports, whichever order they came in.
+
+    A finished report beats a running one even if it is shorter, since Slurm shows a job as running
+    for as long as its database is out of touch. Otherwise the longer is the later. What the better
+    report lacks is kept from the other.
+    """
+    if recorded == reported:
+        return recorded
+    worse, better = sorted((recorded, reported), key=lambda run: (run.is_finished, run.elapsed))
+    run = JobRun._make(
+        old if new in (None, "") else new for old, new in zip(worse, better, strict=True)
+    )
+    named = better if better.id != better.label else worse
+    return run._replace(
+        id=named.id,
+        label=named.label,
+        state=better.state or (worse.state if worse.is_finished == better.is_finished else ""),
+        amounts={**worse.amounts, **better.amounts},
+        models={**worse.models, **better.models},
+    )

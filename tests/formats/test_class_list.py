@@ -81,6 +81,11 @@ def test_an_open_quote_does_not_swallow_the_people_after_it(read):
         read('login,name\nana,"Ana\nben,Ben\n')
 
 
+def test_terminal_codes_in_a_name_are_refused(read):
+    with pytest.raises(Refusal, match=r"row 2: .* holds a control character"):
+        read("login,name\nana,\x1b[2JAna\n")
+
+
 def test_a_header_alone_is_refused(read):
     with pytest.raises(Refusal, match="Nobody is listed"):
         read("login\n")

@@ -22,6 +22,7 @@ _TITLES = {
     "first": ("firstname", "givenname", "forename", "first"),
     "last": ("lastname", "surname", "familyname", "last"),
 }
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1b\x7f-\x9f]")
 _LOGIN = re.compile(r"\w[\w.@$-]*")
 _EMAIL = re.compile(r"[^\s@<>,;:\"]+@[\w-]+(?:\.[\w-]+)*")
 
@@ -133,6 +134,8 @@ def _person(row: int, cells: list[str], header: _Header) -> Person:
     for text in given.values():
         if len(text) > MAX_CELL_LENGTH:
             raise invalid(f"{quoted(text)} is over {MAX_CELL_LENGTH} characters.")
+        if _CONTROL.search(text):
+            raise invalid(f"{quoted(text)} holds a control character.")
     if login and not _LOGIN.fullmatch(login):
         raise invalid(f"{quoted(login)} is not a login.")
     email = email.removeprefix("mailto:")

@@ -47,6 +47,11 @@ def test_steps_are_left_out_and_tasks_and_components_are_not():
     assert summary(rows) == [("5", "a", 60), ("6_1", "a", 60), ("7+0", "a", 60)]
 
 
+def test_an_id_saved_as_a_decimal_is_not_dropped_as_a_step():
+    rows = read("JobID|User|Account|NCPUS|ElapsedRaw", "5.0|ana|a|1|9", "1.3E+07|ana|a|1|9")
+    assert summary(rows) == [2, 3]
+
+
 def test_every_run_of_a_requeued_job_is_given():
     rows = read(
         HEADER,

@@ -16,9 +16,9 @@ from tenure.formats.tres import parse_quantity, parse_tres
 
 MAX_NAME_LENGTH = 255
 
-_CACHED = 4096
+_CACHED = 16_384
 _JOB_ID = re.compile(r"[0-9]{1,20}(?:[_+][0-9]{1,10}|_\[[0-9,:%.-]+\]?)?")
-_STEP_ID = re.compile(r"[0-9]+(?:[_+][0-9]+)?\.[\w+]+")
+_STEP_ID = re.compile(r"[0-9]+(?:[_+][0-9]+)?\.(?:[0-9]+|[A-Za-z_]+)(?:\+[0-9]*)?")
 _NO_NODES = ("None assigned", "(null)")
 _NO_LIMIT = ("", "unlimited", "partition_limit", "invalid")
 _STATES = (
@@ -26,6 +26,7 @@ _STATES = (
     *("NODE_FAIL", "OUT_OF_MEMORY", "PENDING", "PREEMPTED", "REQUEUED", "RESIZING", "REVOKED"),
     *("RUNNING", "SUSPENDED", "TIMEOUT"),
 )
+_USER = list(READ).index("user")
 _NAMES = ("Cluster", "Account", "User", "Partition", "QOS", "Reservation")
 
 
@@ -34,6 +35,7 @@ class RunReader:
         # A column that the file lacks reads the empty field that `read` adds to each row.
         self._pick = itemgetter(*(names.index(name) if name in names else -1 for name in READ))
         self._times = Times(zone)
+        self._last_job = ""
         self._lacks = frozenset(READ).difference(names)
         self._has_all_times = self._lacks.isdisjoint(("submit", "start", "end"))
         self._has_elapsed = not self._lacks.issuperset(("elapsedraw", "elapsed"))
@@ -43,10 +45,12 @@ class RunReader:
         fields.append("")
         row = self._pick(fields)
         id_, label = row[0].strip() or row[1].strip(), row[1].strip() or row[0].strip()
-        if "." in id_ and _STEP_ID.fullmatch(id_):
+        if not _JOB_ID.fullmatch(id_):
+            self._check_step(id_, user=row[_USER])
             return None
-        if not _JOB_ID.fullmatch(id_) or (label != id_ and not _JOB_ID.fullmatch(label)):
-            raise invalid(f"{quoted(label if _JOB_ID.fullmatch(id_) else id_)} is not a job id.")
+        if label != id_ and not _JOB_ID.fullmatch(label):
+            raise invalid(f"{quoted(label)} is not a job id.")
+        self._last_job = id_
         submit, start, end, elapsed = self._read_times(*row[2:8])
         tres, cpus, cpu_seconds, limit, limit_minutes, nodes = row[8:14]
         amounts, models = _amounts(tres, cpus)
@@ -54,20 +58,29 @@ class RunReader:
             amounts = {**amounts, CPU: _cpus_from(cpu_seconds, elapsed)}
         if not nodes.isprintable():
             raise invalid(f"NodeList is {quoted(nodes)}, which is not a host list.")
-        run = JobRun(
-            id_,
-            label,
-            submit,
-            start,
-            end,
-            elapsed,
-            *_state_and_names(row[14:]),
-            "" if nodes in _NO_NODES else nodes.strip(),
-            _time_limit(limit, limit_minutes),
-            amounts,
-            models,
+        run = JobRun._make(
+            (
+                id_,
+                label,
+                submit,
+                start,
+                end,
+                elapsed,
+                *_state_and_names(row[14:]),
+                "" if nodes in _NO_NODES else nodes.strip(),
+                _time_limit(limit, limit_minutes),
+                amounts,
+                models,
+            )
         )
         return run if self._has_all_times else self._completed(run)
+
+    def _check_step(self, id_: str, user: str) -> None:
+        if not _STEP_ID.fullmatch(id_):
+            raise invalid(f"{quoted(id_)} is not a job id.")
+        # A step follows its job and has no user, unlike an id that was saved as a decimal.
+        if id_.endswith(".0") and user and id_ != f"{self._last_job}.0":
+            raise invalid(f"{id_} has a user, as no step does. If it is a job, take off the .0.")
 
     def _read_times(
         self, submitted: str, started: str, ended: str, raw: str, clock: str, suspended: str

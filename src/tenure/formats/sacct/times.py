@@ -7,7 +7,7 @@ from itertools import product
 from tenure.core.refusal import invalid, quoted
 
 _NO_TIME = frozenset({"", "0", "none", "unknown"})
-_EPOCH = re.compile(r"[0-9]{9,10}")
+_EPOCH_DIGITS = (9, 10)
 _YEAR_FIRST = re.compile(r"([12][0-9]{3})[-/.]([0-9]{2})[-/.]([0-9]{2})[-T ]([0-9]{1,2}):(.*)")
 _DURATION = re.compile(r"(?:(?:([0-9]{1,4})-)?([0-9]{1,5}):)?([0-5]?[0-9]):([0-5][0-9])")
 _INTO_HOUR = {f":{second // 60:02}:{second % 60:02}": second for second in range(3600)}
@@ -25,15 +25,14 @@ class Times:
 
     def read(self, text: str, column: str) -> int | None:
         """UTC seconds. Of two readings, the earlier."""
+        if len(text) in _EPOCH_DIGITS and text.isdecimal():
+            return int(text)
         hour = self._hours.get(text[:13])
         if hour is not None and (into_hour := _INTO_HOUR.get(text[13:])) is not None:
             return hour + into_hour
-        if _EPOCH.fullmatch(text):
-            return int(text)
-        text = text.strip()
-        if text.lower() in _NO_TIME:
-            return None
-        return int(text) if _EPOCH.fullmatch(text) else self._read_date(text, column)
+        if text != text.strip():
+            return self.read(text.strip(), column)
+        return None if text.lower() in _NO_TIME else self._read_date(text, column)
 
     def settle(
         self, submit: int | None, start: int, end: int | None, elapsed: int | None

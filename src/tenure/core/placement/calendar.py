@@ -1,0 +1,99 @@
+"""What is held when, and so where and when a shape fits."""
+
+from tenure.core.placement import bits, holdings
+from tenure.core.placement.graph import Graph
+from tenure.core.placement.placement import Placement
+from tenure.core.placement.plan import Plan, Planner
+from tenure.core.placement.policy import BEST_FIT, Policy
+from tenure.core.placement.search import Search
+from tenure.core.placement.shape import Shape
+from tenure.core.placement.supply import Supply
+from tenure.core.placement.timeline import FOREVER, first_opening
+from tenure.core.placement.usage import Usage
+from tenure.core.placement.use import Use
+
+
+class Calendar:
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+        self._layout = graph.layout
+        self._usage = Usage(len(graph.layout.paths))
+        self._planner = Planner(graph)
+
+    def hold(self, placement: Placement, start: int, end: int) -> None:
+        """It never refuses, for what runs is a fact. Parts that the graph lacks are ignored."""
+        self._usage.hold(holdings.claims(self._layout, placement), start, end)
+
+    def free(self, placement: Placement, start: int, end: int) -> None:
+        """Undo a hold, or any part of it, for any part of its term."""
+        claims = list(holdings.claims(self._layout, placement))
+        self._usage.free(claims, start, end)
+        self._planner.forget_misfits(bits.set_of([number for number, _ in claims]))
+
+    def forget_before(self, time: int) -> None:
+        """From now on, any earlier time stands for this one."""
+        self._usage.forget_before(time)
+
+    def place(
+        self, shape: Shape, start: int, end: int, policy: Policy = BEST_FIT
+    ) -> Placement | None:
+        """Where the shape fits for the whole term. Nothing is held yet."""
+        return self._attempt(self._planner.plan(shape, policy), self._usage, start, end)
+
+    def ideal(self, shape: Shape, policy: Policy = BEST_FIT) -> Placement | None:
+        """Where the shape would go if nothing were held or down; None if it is unsatisfiable."""
+        return self._attempt(self._planner.plan(shape, policy), None, 0, FOREVER)
+
+    def earliest(
+        self,
+        shape: Shape,
+        not_before: int,
+        duration: int,
+        latest_start: int = FOREVER,
+        policy: Policy = BEST_FIT,
+    ) -> tuple[int, Placement] | None:
+        plan, start = self._planner.plan(shape, policy), not_before
+        latest = min(latest_start, FOREVER - 1)
+        while start <= latest:
+            if placement := self._attempt(plan, self._usage, start, start + duration):
+                return start, placement
+            start = self._next_chance(plan, start, duration, latest)
+        return None
+
+    def _attempt(self, plan: Plan, usage: Usage | None, start: int, end: int) -> Placement | None:
+        start = max(start, self._usage.horizon)
+        supply = Supply(plan, usage, start, min(max(end, start + 1), FOREVER))
+        return holdings.placement_of(self._layout, Search(plan, supply).run()) or None
+
+    def _next_chance(self, plan: Plan, after: int, duration: int, latest: int) -> int:
+        """The next time at which enough nodes might be free for long enough."""
+        usage = self._usage
+        start = usage.next_change(max(after, usage.horizon))
+        if start > latest or not (floor := plan.floor()):
+            return start
+        demand = floor.demand
+        nodes = bits.minus(demand.serving & plan.allowed, self.graph.down_elements)
+        if nodes.bit_count() < floor.nodes:
+            return FOREVER
+        too_full = usage.shared if demand.needs_idle else demand.misfits.timeline()
+        return first_opening(usage.taken, too_full, nodes, floor.nodes, start, duration, latest)
+
+    def free_until(self, placement: Placement, start: int) -> int:
+        """The first time from `start` at which any of the placement could not be had."""
+        layout, end = self._layout, FOREVER
+        claims = dict(holdings.claims(layout, placement))
+        for number, claim in list(claims.items()):
+            if claim.held & 1:
+                beneath = range(layout.firsts[number], number)
+                claims |= {element: layout.templates[element].whole for element in beneath}
+            claims |= dict.fromkeys(layout.ancestors(number), Use(1))
+        for number, claim in claims.items():
+            steps = self._usage.steps(number, max(start, self._usage.horizon), end)
+            clashes = layout.templates[number].clashes
+            end = next((since for since, _, use in steps if clashes(use, claim)), end)
+        return max(start, end)
+
+    def next_change(self, after: int) -> int | None:
+        """The next time at which anything is taken or comes free."""
+        time = self._usage.next_change(after)
+        return time if time < FOREVER else None

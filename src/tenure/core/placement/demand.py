@@ -1,0 +1,111 @@
+"""What one entry asks of a node, with all that has been learned about who can meet it."""
+
+from collections.abc import Iterable
+from enum import Enum, auto
+from functools import lru_cache
+
+from tenure.core.placement import bits
+from tenure.core.placement.inside import Inside
+from tenure.core.placement.layout import Layout
+from tenure.core.placement.offers import Offer
+from tenure.core.placement.policy import Policy
+from tenure.core.placement.shape import Entry
+from tenure.core.placement.template import Template
+from tenure.core.placement.timeline import Timeline
+from tenure.core.placement.use import IDLE, Use
+from tenure.core.placement.vertex import NODE_TYPES
+
+
+class Role(Enum):
+    """What the node is to the entry."""
+
+    ITSELF = auto()
+    IN_SLOT = auto()
+    PARENT_OF_SLOTS = auto()
+    ANCESTOR = auto()
+
+
+class Misfits:
+    """When which shared nodes have proved too full, so that none is tried twice for nothing.
+
+    Holding more never proves that wrong. Freeing may, so what is known of a freed node is dropped.
+    """
+
+    def __init__(self) -> None:
+        self._timeline = Timeline()
+        self._terms: dict[int, list[tuple[int, int]]] = {}
+        self._freed = 0
+        self._known = 0
+
+    def timeline(self) -> Timeline:
+        if self._freed:
+            for number in bits.members(self._freed):
+                for term in self._terms.pop(number):
+                    self._flip(number, *term)
+            self._known ^= self._freed
+            self._freed = 0
+        return self._timeline
+
+    def learn(self, number: int, start: int, end: int, asked: int) -> None:
+        """Note a term that overlaps the one `asked` about, of which nothing was known."""
+        terms = self._terms.setdefault(number, [])
+        for known_start, known_end in terms:
+            if known_end <= asked:
+                start = max(start, known_end)
+            else:
+                end = min(end, known_start)
+        if start < end:
+            terms.append((start, end))
+            self._flip(number, start, end)
+        self._known |= 1 << number
+
+    def _flip(self, number: int, start: int, end: int) -> None:
+        member = 1 << number
+        self._timeline.flip(start, member)
+        self._timeline.flip(end, member)
+
+    def forget(self, freed: int) -> None:
+        self._freed |= freed & self._known
+
+
+class Demand:
+    def __init__(
+        self, layout: Layout, entry: Entry, role: Role, policy: Policy, whole_types: frozenset[str]
+    ) -> None:
+        self._entry, self._role = entry, role
+        self._policy, self._whole_types = policy, whole_types
+        self.offers = lru_cache(maxsize=4096)(self._offers)
+        self.is_steady = entry.is_steady()
+        self.misfits = Misfits()
+        is_node = role in (Role.ITSELF, Role.IN_SLOT)
+        templates = [
+            template
+            for template in layout.by_template
+            if template.type in NODE_TYPES and (template.type == entry.type or not is_node)
+        ]
+        #: What an idle node of each template offers, if anything.
+        self.when_idle = {t: offers for t in templates if (offers := self._offers(t, IDLE, 0))}
+        self.serving_idle = layout.set_of_templates(tuple(self.when_idle))
+        #: The nodes that could ever serve, and whether only when idle.
+        self.serving = (
+            self.serving_idle if self.is_steady else layout.set_of_templates(tuple(templates))
+        )
+        self.needs_idle = (is_node and (entry.exclusive or role is Role.IN_SLOT)) or all(
+            template.type in whole_types for template in templates
+        )
+
+    def _offers(self, template: Template, use: Use, down: int) -> list[Offer[Use]]:
+        """The best first, each with exactly one part unless it is cut."""
+        inside = Inside(template, use, down, self._policy, self._whole_types)
+        offers: Iterable[Offer[Use]]
+        if self._role is Role.ANCESTOR:
+            offers = inside.at_any_depth(self._entry)
+        elif self._role is Role.PARENT_OF_SLOTS:
+            offers = inside.own_slots(self._entry)
+        else:
+            offers = inside.itself(self._entry, self._role is Role.IN_SLOT)
+        return [
+            Offer(offer.score, offer.size, (template.joined(offer.parts),), offer.weight, offer.cut)
+            for offer in offers
+            if offer.size
+        ]

@@ -1,0 +1,202 @@
+"""A cluster's hardware: a containment tree of typed vertices, its partitions, and what is down."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from functools import cached_property, lru_cache
+from typing import Any
+
+from msgspec.structs import replace
+
+from tenure.core import hostlist
+from tenure.core.placement import bits, editing, holdings
+from tenure.core.placement.graph_document import GraphDocument
+from tenure.core.placement.groups import (
+    NodeGroup,
+    elements_of_groups,
+    elements_under_switches,
+    groups_of,
+)
+from tenure.core.placement.layout import Element, Layout, elements_of
+from tenure.core.placement.placement import Placement
+from tenure.core.placement.template import POOLED_TYPES
+from tenure.core.placement.vertex import MAX_VERTICES, Vertex, amount_type, check_limit
+from tenure.core.refusal import Refusal, invalid, quoted
+
+
+class Graph:
+    """It never changes: each method that would change it returns another."""
+
+    def __init__(
+        self,
+        layout: Layout,
+        partitions: Mapping[str, Iterable[str]] | None = None,
+        default_partition: str | None = None,
+        down: Iterable[str] = (),
+    ) -> None:
+        self.layout = layout
+        self.partitions = {name: tuple(nodes) for name, nodes in (partitions or {}).items()}
+        self.default_partition = default_partition
+        self._check_partitions()
+        places = set(map(self.locate, down))
+        self.down = frozenset(self.path_of(*place) for place in places)
+        #: The set of elements that are down, or beneath one that is.
+        self.down_elements = layout.beneath(bits.set_of([n for n, inner in places if not inner]))
+        #: Of each node with something down inside it, the set of those vertices.
+        self.faults: dict[int, int] = {}
+        for number, inner in places:
+            if inner:
+                subtree = layout.templates[number].subtrees[inner]
+                self.faults[number] = self.faults.get(number, 0) | subtree
+        self.faulty = bits.set_of(self.faults)
+        self.partition_set = lru_cache(maxsize=256)(self._partition_set)
+
+    def _check_partitions(self) -> None:
+        for name, nodes in self.partitions.items():
+            for node in nodes:
+                if node not in self.layout.by_key or node[0] == "/":
+                    raise invalid(f"The partition {quoted(name)} lists no node: {quoted(node)}.")
+        if self.default_partition is not None and self.default_partition not in self.partitions:
+            raise invalid(f"The default partition {quoted(self.default_partition)} is not defined.")
+
+    def _partition_set(self, name: str) -> int:
+        return bits.set_of([self.layout.by_key[node] for node in self.partitions.get(name, ())])
+
+    @classmethod
+    def of_nodes(
+        cls,
+        groups: Iterable[NodeGroup],
+        partitions: Mapping[str, Iterable[str]] | None = None,
+        default_partition: str | None = None,
+    ) -> "Graph":
+        return cls(Layout(elements_of_groups(groups)), partitions, default_partition)
+
+    @classmethod
+    def of_vertices(cls, vertices: Mapping[str, Vertex], down: Iterable[str] = ()) -> "Graph":
+        """Any tree, from its vertices by path."""
+        return cls(Layout(elements_of(vertices)), down=down)
+
+    @classmethod
+    def from_document(cls, document: Any) -> "Graph":
+        read = GraphDocument.read(document)
+        members = sum(map(hostlist.count, read.partitions.values()))
+        check_limit(members, MAX_VERTICES, "members of partitions")
+        partitions = {name: hostlist.expand(nodes) for name, nodes in read.partitions.items()}
+        return cls(Layout(read.elements()), partitions, read.default_partition, read.down)
+
+    def to_document(self) -> dict[str, Any]:
+        return replace(
+            GraphDocument.of(self.layout),
+            partitions={name: hostlist.compress(nodes) for name, nodes in self.partitions.items()},
+            default_partition=self.default_partition,
+            down=sorted(self.down),
+        ).written()
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Graph) and self.to_document() == other.to_document()
+
+    def node_groups(self) -> list[NodeGroup] | None:
+        """The nodes as groups; None if the graph says more than groups can."""
+        return groups_of(self.layout)
+
+    @cached_property
+    def node_names(self) -> tuple[str, ...]:
+        return tuple(key for key in self.layout.keys if key[0] != "/")
+
+    @cached_property
+    def features(self) -> frozenset[str]:
+        return frozenset(self.layout.by_property)
+
+    @cached_property
+    def types(self) -> frozenset[str]:
+        return frozenset(v.type for template in self.layout.by_template for v in template.vertices)
+
+    @cached_property
+    def amounts(self) -> dict[str, int]:
+        totals: Counter[str] = Counter()
+        for template, numbers in self.layout.by_template.items():
+            totals.update({type_: n * len(numbers) for type_, n in template.amounts.items()})
+        return dict(totals)
+
+    @cached_property
+    def components(self) -> dict[str, int]:
+        """How many devices there are of each type. CPU, memory and disk are not devices."""
+        counts: Counter[str] = Counter()
+        for template, numbers in self.layout.by_template.items():
+            for vertex, worth in zip(template.vertices, template.worths, strict=True):
+                if worth and amount_type(vertex.type) not in POOLED_TYPES:
+                    counts[vertex.type] += len(numbers) * (vertex.size if vertex.divisible else 1)
+        return dict(counts)
+
+    def locate(self, path: str) -> tuple[int, int]:
+        """The element, and the vertex in it, of a path or a node's name."""
+        if place := self.layout.locate(path):
+            return place
+        raise Refusal("not_found", f"The graph has no node or vertex {quoted(path, 200)}.")
+
+    def path_of(self, number: int, inner: int) -> str:
+        return self.layout.paths[number] + self.layout.templates[number].paths[inner]
+
+    def vertex_at(self, path: str) -> Vertex:
+        return self.layout.vertex(*self.locate(path))
+
+    def under_switches(self, tree: Mapping[str, Iterable[str]]) -> "Graph":
+        """The same nodes under these switches, each given with its child switches or nodes."""
+        layout = self.layout
+        places = map(self.locate, self.down)
+        down = [layout.keys[n] + layout.templates[n].paths[inner] for n, inner in places]
+        return self._rebuilt(elements_under_switches(layout, tree), down)
+
+    def with_status(self, paths: Iterable[str], up: bool) -> "Graph":
+        marked = {self.path_of(*self.locate(path)) for path in paths}
+        down = self.down - marked if up else self.down | marked
+        return Graph(self.layout, self.partitions, self.default_partition, down)
+
+    def with_property(self, path: str, name: str, value: str) -> "Graph":
+        elements = editing.with_property(self.layout, *self.locate(path), name, value)
+        return self._rebuilt(elements, self.down)
+
+    def attach(self, other: "Graph") -> "Graph":
+        """With the other graph's vertices too. One that both have stays as it is here."""
+        layout = Layout(editing.attached(self.layout, other.layout))
+        partitions = {
+            name: dict.fromkeys(self.partitions.get(name, ()) + other.partitions.get(name, ()))
+            for name in self.partitions | other.partitions
+        }
+        down = self.down | {path for path in other.down if not self.layout.locate(path)}
+        return Graph(layout, partitions, self.default_partition or other.default_partition, down)
+
+    def without(self, paths: Iterable[str]) -> "Graph":
+        """Without these vertices and all that is beneath them."""
+        return self._rebuilt(editing.without(self.layout, map(self.locate, paths)), self.down)
+
+    def _rebuilt(self, elements: Mapping[str, Element], down: Iterable[str]) -> "Graph":
+        layout = Layout(elements)
+        partitions = {
+            name: [node for node in nodes if node in layout.by_key]
+            for name, nodes in self.partitions.items()
+        }
+        return Graph(layout, partitions, self.default_partition, filter(layout.locate, down))
+
+    def resources_of(self, placement: Placement) -> dict[str, int]:
+        """The size held of each path. Of a divisible pool, that is an amount."""
+        return {
+            self.path_of(number, inner): size
+            for number, claim in holdings.claims(self.layout, placement)
+            for inner, size in self.layout.templates[number].sizes(claim)
+        }
+
+    def split(
+        self, placement: Placement, nodes: Iterable[str] = (), paths: Iterable[str] = ()
+    ) -> tuple[Placement, Placement]:
+        """What is released and what is kept. It refuses a node or path of which nothing is held.
+
+        A path releases all that is held beneath it. What contains it is no longer held whole.
+        """
+        return holdings.split(self.layout, placement, [*nodes, *paths])
+
+    def missing(self, placement: Placement) -> tuple[Placement, Placement]:
+        """What is down or no longer in this graph, and what is kept."""
+        return holdings.missing(self.layout, placement, self.down_elements, self.faults)
+
+    def merge(self, placements: Iterable[Placement]) -> Placement:
+        return holdings.merge(self.layout, placements)

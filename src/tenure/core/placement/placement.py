@@ -1,0 +1,98 @@
+"""What a lease or a job holds, by name."""
+
+from collections import Counter
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any, Self
+
+from msgspec import Struct
+
+from tenure.core import hostlist
+
+Tally = tuple[tuple[str, int], ...]
+
+_LONGEST_PLAIN_LIST = 8
+
+
+class Share(Struct, frozen=True, cache_hash=True, gc=False):
+    """What is held of one element: totals by type, and each vertex's path within it and size.
+
+    With `parts` None it is the whole element, whatever that has.
+    """
+
+    amounts: Tally
+    parts: Tally | None = None
+
+
+class Placement:
+    """Shares by node name, or by path for a vertex outside any node. It never changes.
+
+    It holds no number of the graph's, so it outlives a graph that is imported again.
+    """
+
+    __slots__ = ("shares",)
+
+    def __init__(self, shares: Mapping[str, Share] | None = None) -> None:
+        self.shares = shares or {}
+
+    def __bool__(self) -> bool:
+        return bool(self.shares)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Placement) and self.shares == other.shares
+
+    def __hash__(self) -> int:
+        return hash(frozenset(self.shares.items()))
+
+    def __repr__(self) -> str:
+        return f"Placement.from_document({self.to_document()})"
+
+    @property
+    def nodes(self) -> tuple[str, ...]:
+        return tuple([key for key in self.shares if key[0] != "/"])
+
+    @property
+    def amounts(self) -> dict[str, int]:
+        totals: dict[str, int] = {}
+        for share, times in Counter(self.shares.values()).items():
+            for type_, amount in share.amounts:
+                totals[type_] = totals.get(type_, 0) + amount * times
+        return totals
+
+    def to_document(self) -> list[Any]:
+        """A row for each run of equal shares: keys, amounts and, unless it is whole, parts."""
+        runs: list[tuple[Share, list[str]]] = []
+        for key, share in self.shares.items():
+            if runs and runs[-1][0] == share:
+                runs[-1][1].append(key)
+            else:
+                runs.append((share, [key]))
+        return [
+            [
+                _written(keys),
+                dict(share.amounts),
+                *([] if share.parts is None else [dict(share.parts)]),
+            ]
+            for share, keys in runs
+        ]
+
+    @classmethod
+    def from_document(cls, document: list[Any]) -> Self:
+        shares: dict[str, Share] = {}
+        for keys, amounts, *parts in document:
+            share = _share(_tally(amounts), _tally(parts[0]) if parts else None)
+            shares |= dict.fromkeys(hostlist.expand(keys) if isinstance(keys, str) else keys, share)
+        return cls(shares)
+
+
+_share = lru_cache(maxsize=4096)(Share)
+
+
+def _tally(numbers: Mapping[str, int]) -> Tally:
+    return tuple(sorted(numbers.items()))
+
+
+def _written(keys: list[str]) -> list[str] | str:
+    if len(keys) <= _LONGEST_PLAIN_LIST or "/" in "".join(keys):
+        return keys
+    return hostlist.compress(keys)

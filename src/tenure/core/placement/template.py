@@ -1,0 +1,186 @@
+"""The inside of an element, kept once for all the elements that are alike."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property, lru_cache
+
+from tenure.core.amounts import CPU, DISK, GPU, MEMORY
+from tenure.core.placement import bits
+from tenure.core.placement.placement import Share
+from tenure.core.placement.use import Use, use_of
+from tenure.core.placement.vertex import (
+    MAX_DEPTH,
+    MAX_NODE_VERTICES,
+    NODE_TYPES,
+    Vertex,
+    amount_type,
+    check_limit,
+    check_name,
+    worth,
+)
+from tenure.core.refusal import invalid, quoted
+
+OWN_RANK = -2  # Of a vertex in a template: the rank of whichever element it is in.
+POOLED_TYPES = (CPU, MEMORY, DISK)
+
+# Each vertex after the number of its parent, which comes earlier. The root's parent is -1.
+Outline = tuple[tuple[int, Vertex], ...]
+
+
+class Template:
+    """A tree of vertices, numbered from 0 at the root. A set of them is a bit set."""
+
+    def __init__(self, outline: Outline) -> None:
+        check_limit(len(outline), MAX_NODE_VERTICES, "vertices in one node")
+        self.outline = outline
+        self.parents = [parent for parent, _ in outline]
+        self.vertices = [vertex for _, vertex in outline]
+        self.type = self.vertices[0].type
+        self.paths = [""]
+        self.children: list[list[int]] = [[] for _ in outline]
+        for number, (parent, vertex) in enumerate(outline[1:], 1):
+            self._check_child(number, parent, vertex)
+            self.paths.append(f"{self.paths[parent]}/{vertex.name}")
+            self.children[parent].append(number)
+        self.numbers = {path: number for number, path in enumerate(self.paths)}
+        self.depth = max(path.count("/") for path in self.paths)
+        self.subtrees = [1 << number for number in range(len(outline))]
+        for number in range(len(outline) - 1, 0, -1):
+            self.subtrees[self.parents[number]] |= self.subtrees[number]
+        self.pools = [number for number, vertex in enumerate(self.vertices) if vertex.divisible]
+        self._pool_set = bits.set_of(self.pools)
+        self._containers = bits.set_of(self.parents[1:])
+        self.worths = [
+            worth(vertex, is_leaf=not children)
+            for vertex, children in zip(self.vertices, self.children, strict=True)
+        ]
+        self._check()
+        self.whole = self.all_of(self.subtrees[0])
+        self.amounts = self._amounts_of(self.whole)
+        self.share = lru_cache(maxsize=1024)(self._share)
+        self.claim = lru_cache(maxsize=1024)(self._claim)
+        self.outermost = lru_cache(maxsize=16)(self._outermost)
+
+    def _check_child(self, number: int, parent: int, vertex: Vertex) -> None:
+        check_name(vertex.name)
+        if not 0 <= parent < number or self.vertices[parent].divisible:
+            raise invalid(f"The vertex {quoted(vertex.name)} has no parent that can contain it.")
+        check_limit(self.paths[parent].count("/"), MAX_DEPTH, "levels")
+
+    def _check(self) -> None:
+        root = self.vertices[0]
+        if len(self.numbers) < len(self.paths):
+            raise invalid(f"Two vertices of one {root.type} have the same path.")
+        if any(not 0 <= vertex.size < 1 << 63 for vertex in self.vertices):
+            raise invalid(f"A size in a {root.type} is negative or too large.")
+        if root.type in NODE_TYPES and (root.size != 1 or root.divisible):
+            raise invalid(f"A {root.type} must be one whole thing, of size 1.")
+
+    @cached_property
+    def children_by_type(self) -> list[dict[str, list[int]]]:
+        found: list[dict[str, list[int]]] = [{} for _ in self.outline]
+        for number, (parent, vertex) in enumerate(self.outline[1:], 1):
+            found[parent].setdefault(vertex.type, []).append(number)
+        return found
+
+    @cached_property
+    def by_amount_type(self) -> dict[str, list[int]]:
+        found: dict[str, list[int]] = {}
+        for number, vertex in enumerate(self.vertices):
+            if self.worths[number]:
+                found.setdefault(amount_type(vertex.type), []).append(number)
+        return found
+
+    def _outermost(self, types: frozenset[str]) -> list[int]:
+        """For each vertex, the outermost one of these types that is or contains it; or -1."""
+        found: list[int] = []
+        for number, (parent, vertex) in enumerate(self.outline):
+            own = number if vertex.type in types and not vertex.divisible else -1
+            found.append(found[parent] if number and found[parent] >= 0 else own)
+        return found
+
+    def value(self) -> tuple[int, ...]:
+        """Best fit keeps the higher for last. Memory sizes within a few percent are equal."""
+        devices = sum(1 for type_ in self.amounts if type_ not in POOLED_TYPES)
+        memory = self.amounts.get(MEMORY, 0)
+        roughly = (memory * memory).bit_length()
+        return self.amounts.get(GPU, 0), devices, roughly, self.amounts.get(CPU, 0)
+
+    def all_of(self, vertices: int) -> Use:
+        sizes = [self.vertices[pool].size if vertices >> pool & 1 else 0 for pool in self.pools]
+        return use_of(vertices & ~self._pool_set, sizes)
+
+    def part_of(self, number: int, amount: int) -> Use:
+        """So much of a divisible pool."""
+        return use_of(0, [amount if pool == number else 0 for pool in self.pools])
+
+    def left_in(self, number: int, use: Use) -> int:
+        """How much of a divisible pool is free."""
+        return max(self.vertices[number].size - use.amount(self.pools.index(number)), 0)
+
+    def touched(self, use: Use) -> int:
+        """The vertices of which anything is held."""
+        return use.held | sum(1 << n for n, a in zip(self.pools, use.amounts, strict=False) if a)
+
+    def beneath(self, vertices: int) -> int:
+        """The vertices with all that they contain."""
+        found = vertices
+        for number in bits.members(vertices & self._containers):
+            found |= self.subtrees[number]
+        return found
+
+    def above(self, vertices: int) -> int:
+        """The vertices with all that contain them."""
+        return bits.set_of([n for n, subtree in enumerate(self.subtrees) if subtree & vertices])
+
+    def within(self, use: Use, vertices: int) -> Use:
+        amounts = zip(self.pools, use.amounts, strict=False)
+        return use_of(use.held & vertices, [a if vertices >> n & 1 else 0 for n, a in amounts])
+
+    def joined(self, uses: Iterable[Use]) -> Use:
+        held, amounts = 0, [0] * len(self.pools)
+        for use in uses:
+            held |= use.held
+            for pool, amount in enumerate(use.amounts):
+                amounts[pool] = min(amounts[pool] + amount, self.whole.amount(pool))
+        return use_of(held, amounts)
+
+    def clashes(self, use: Use, claim: Use) -> bool:
+        """Whether the claim cannot be had beside the use."""
+        return bool(
+            self.beneath(use.held) & self.touched(claim)
+            or self.beneath(claim.held) & self.touched(use)
+            or any(
+                a > self.left_in(n, use) for n, a in zip(self.pools, claim.amounts, strict=False)
+            )
+        )
+
+    def sizes(self, use: Use) -> Iterator[tuple[int, int]]:
+        """Each vertex that is held, and how much of it."""
+        for number in bits.members(self.touched(use)):
+            vertex = self.vertices[number]
+            yield number, use.amount(self.pools.index(number)) if vertex.divisible else vertex.size
+
+    def _amounts_of(self, use: Use) -> dict[str, int]:
+        totals: dict[str, int] = {}
+        for number, size in self.sizes(use):
+            vertex = self.vertices[number]
+            if amount := size if vertex.divisible else self.worths[number]:
+                type_ = amount_type(vertex.type)
+                totals[type_] = totals.get(type_, 0) + amount
+        return totals
+
+    def _share(self, use: Use) -> Share:
+        amounts = tuple(sorted(self._amounts_of(use).items()))
+        if use == self.whole and use.held:
+            return Share(amounts)
+        return Share(amounts, tuple(sorted((self.paths[n], size) for n, size in self.sizes(use))))
+
+    def _claim(self, share: Share) -> Use:
+        """As much of the share as this template has."""
+        if share.parts is None:
+            return self.whole
+        found = [(self.numbers[path], size) for path, size in share.parts if path in self.numbers]
+        return self.joined(
+            self.part_of(number, size) if self.vertices[number].divisible else Use(1 << number)
+            for number, size in found
+        )

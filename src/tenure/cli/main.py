@@ -1,0 +1,194 @@
+"""The entry point: which commands there are, and how each kind of failure ends."""
+
+import importlib
+import io
+import os
+import sys
+from collections.abc import Sequence
+from itertools import takewhile
+from typing import Annotated, Any, NamedTuple
+
+import typer
+from typer.core import TyperCommand, TyperGroup
+
+from tenure.cli import invocation
+from tenure.cli.terminal import note, print_json
+from tenure.core.refusal import Refusal, Unreachable, invalid
+
+REFUSED = 1
+BAD_INPUT = 2
+UNREACHABLE = 3
+# As a shell reports a process that SIGINT or SIGPIPE ended.
+INTERRUPTED = 130
+BROKEN_PIPE = 141
+
+
+class Entry(NamedTuple):
+    """The module's Typer `app` either has a command of this name, or is the group of this name."""
+
+    name: str
+    module: str
+    help: str
+
+
+COMMANDS = (
+    Entry("demo", "demo", "Take a short tour of a throw-away site."),
+    Entry("init", "server", "Create the database and its first administrator."),
+    Entry("serve", "server", "Serve the HTTP API."),
+    Entry("login", "login", "Sign in to a server, and remember it."),
+    Entry("logout", "login", "Forget the saved server and token."),
+    Entry("whoami", "login", "Say who you are, and where."),
+    Entry("lease", "leases", "Ask for hardware, keep it longer, or give it back."),
+    Entry("calendar", "calendar", "Draw a cluster's nodes against time."),
+    Entry("allocation", "allocations", "Budgets of service units."),
+    Entry("member", "members", "Who may use an allocation."),
+    Entry("grant", "grants", "What an allocation may use."),
+    Entry("project", "projects", "Projects, and who runs them."),
+    Entry("user", "users", "People."),
+    Entry("token", "tokens", "Tokens with which people and programs sign in."),
+    Entry("cluster", "clusters", "Hardware, and changes to it."),
+    Entry("resource", "resources", "What clusters charge for."),
+    Entry("rate", "rates", "What resources cost."),
+    Entry("apply", "site", "Make the site match a site file."),
+    Entry("export", "site", "Print the site as a site file."),
+    Entry("check", "site", "Recount hardware, money and the journal."),
+    Entry("log", "journal", "Show who changed what, when and why."),
+    Entry("query", "query", "Try placements on a resource graph, with no database."),
+)
+
+
+class _LazyGroup(TyperGroup):
+    """Lists and completes from the table alone, and imports only the command that runs."""
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        for entry in COMMANDS:
+            self.add_command(TyperCommand(entry.name, short_help=entry.help))
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        for entry in COMMANDS:
+            if entry.name == args[0]:
+                self.add_command(self._load(entry), entry.name)
+        return super().resolve_command(ctx, args)
+
+    def _load(self, entry: Entry) -> Any:
+        app = importlib.import_module(f"tenure.cli.{entry.module}").app
+        app.rich_markup_mode = None
+        group = typer.main.get_group(app)
+        group.help, group.no_args_is_help = entry.help, True
+        command = group.commands.get(entry.name, group)
+        self._share_json_option(command)
+        return command
+
+    def _share_json_option(self, command: Any) -> None:
+        if not any("--json" in param.opts for param in command.params):
+            command.params += [param for param in self.params if "--json" in param.opts]
+        for subcommand in getattr(command, "commands", {}).values():
+            self._share_json_option(subcommand)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        if invocation.wants_json():
+            print_json({"version": version("tenure")})
+        else:
+            print(f"tenure {version('tenure')}")
+        raise typer.Exit
+
+
+app = typer.Typer(
+    cls=_LazyGroup,
+    rich_markup_mode=None,
+    no_args_is_help=True,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+@app.callback()
+def _tenure(
+    json: Annotated[
+        bool, typer.Option("--json", help="Print one JSON value.", expose_value=False)
+    ] = False,
+    version: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_print_version)
+    ] = False,
+) -> None:
+    """One authority on who may use which compute, how much, and until when.
+
+    Commands go to the server in TENURE_URL, else to the database in TENURE_DB, else to the server
+    that you logged in to, else to a database in your data folder.
+    """
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        status = run(sys.argv[1:])
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        status = INTERRUPTED
+    except BrokenPipeError:
+        # Python flushes once more as it exits, and would complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        status = BROKEN_PIPE
+    sys.exit(status)
+
+
+def run(args: Sequence[str]) -> int:
+    """Carry out one command line, and return its exit status."""
+    # Not left to the parser, because a line that cannot be parsed is answered in JSON too.
+    as_json = "--json" in takewhile(lambda word: word != "--", args)
+    with invocation.begin(as_json):
+        try:
+            status = typer.main.get_command(app).main(args, "tenure", standalone_mode=False)
+        except typer.Abort:
+            return INTERRUPTED
+        except BrokenPipeError:
+            raise
+        except Exception as error:
+            return _report(error)
+    return status if isinstance(status, int) else 0
+
+
+def _report(error: Exception) -> int:
+    match error:
+        case Refusal():
+            _print_error(error.to_json())
+            return BAD_INPUT if error.code == "invalid" else REFUSED
+        case Unreachable():
+            _print_error(error.to_json())
+            return UNREACHABLE
+        case typer.TyperException():
+            if invocation.wants_json():
+                print_json(invalid(error.format_message()).to_json())
+            else:
+                _print_usage_error(error)
+            return BAD_INPUT
+        case OSError():
+            place = f"{error.filename}: " if error.filename else ""
+            return _report(invalid(f"{place}{error.strerror or error}."))
+    if os.environ.get("TENURE_DEBUG"):
+        raise error
+    message = f"Tenure has a bug: {error!r}. Set TENURE_DEBUG=1 to see where."
+    _print_error({"error": {"code": "internal", "message": message}})
+    return REFUSED
+
+
+def _print_error(document: dict[str, Any]) -> None:
+    if invocation.wants_json():
+        print_json(document)
+    else:
+        code, message = document["error"]["code"], document["error"]["message"]
+        is_error = code in ("invalid", "not_found", "unreachable", "internal")
+        note(f"Error: {message}" if is_error else f"Refused ({code}): {message}")
+
+
+def _print_usage_error(error: typer.TyperException) -> None:
+    message, context = error.format_message(), getattr(error, "ctx", None)
+    if message.startswith("Usage:") or context is None:
+        note(message)
+    else:
+        note(f"Error: {message}\nSee `{context.command_path} --help`.")

@@ -1,5 +1,6 @@
 """What an operation is made of."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from enum import Enum
@@ -13,6 +14,8 @@ from tenure.core.refusal import Refusal, invalid, quoted, suggestion
 MAX_PAGE = 1000
 MAX_BODY = 1 << 20
 MAX_LARGE_BODY = 512 << 20
+# `{name}` in a route's path, or `{name:path}` if the value may hold slashes.
+PATH_FIELD = re.compile(r"\{(\w+)(:path)?\}")
 
 
 class Reply(BaseModel):
@@ -55,6 +58,14 @@ class Route(NamedTuple):
     path: str
     status: int = 200
     max_body: int = MAX_BODY
+
+    @property
+    def path_fields(self) -> set[str]:
+        return {name for name, _ in PATH_FIELD.findall(self.path)}
+
+    @property
+    def has_body(self) -> bool:
+        return self.method not in ("GET", "DELETE")
 
 
 class Role(Enum):

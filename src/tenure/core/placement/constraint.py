@@ -32,7 +32,7 @@ class Constraint(Struct, frozen=True, cache_hash=True, omit_defaults=True):
             case "and":
                 return reduce(and_, parts, layout.nodes)
             case "or":
-                return reduce(or_, parts, 0) if self.parts else layout.nodes
+                return reduce(or_, parts, 0)
             case "not":
                 return layout.nodes ^ reduce(and_, parts, layout.nodes)
             case "properties":

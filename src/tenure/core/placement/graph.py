@@ -16,6 +16,7 @@ from tenure.core.placement.groups import (
     elements_under_switches,
     groups_of,
 )
+from tenure.core.placement.idset import Runs
 from tenure.core.placement.layout import Element, Layout, elements_of
 from tenure.core.placement.placement import Placement
 from tenure.core.placement.template import POOLED_TYPES
@@ -102,6 +103,10 @@ class Graph:
     def node_names(self) -> tuple[str, ...]:
         return tuple(key for key in self.layout.keys if key[0] != "/")
 
+    @property
+    def vertex_count(self) -> int:
+        return sum(len(template.paths) for template in self.layout.templates)
+
     @cached_property
     def features(self) -> frozenset[str]:
         return frozenset(self.layout.by_property)
@@ -132,6 +137,26 @@ class Graph:
         if place := self.layout.locate(path):
             return place
         raise Refusal("not_found", f"The graph has no node or vertex {quoted(path, 200)}.")
+
+    def locate_same(self, path: str, vertex: Vertex) -> tuple[int, int]:
+        """Like `locate`, for a file that describes the vertex and must describe it rightly."""
+        place = self.locate(path)
+        own = self.layout.vertex(*place)
+        for fact in ("type", "id", "rank", "size", "basename", "label"):
+            if getattr(own, fact) != getattr(vertex, fact):
+                raise invalid(f"{path} has another {fact.replace('label', 'name')} in the graph.")
+        return place
+
+    def paths_of_ranks(self, ranks: Runs) -> list[str]:
+        """The outermost vertices of each rank, in each element."""
+        layout = self.layout
+        return [
+            self.path_of(number, inner)
+            for rank in layout.known_ranks(ranks)
+            for number, vertices in layout.by_rank[rank]
+            for inner in bits.members(vertices)
+            if not (inner and vertices >> layout.templates[number].parents[inner] & 1)
+        ]
 
     def path_of(self, number: int, inner: int) -> str:
         return self.layout.paths[number] + self.layout.templates[number].paths[inner]
@@ -184,6 +209,14 @@ class Graph:
             for number, claim in holdings.claims(self.layout, placement)
             for inner, size in self.layout.templates[number].sizes(claim)
         }
+
+    def placement_of(self, paths: Iterable[str]) -> Placement:
+        """The placement that holds exactly these vertices."""
+        vertices: dict[int, int] = {}
+        for number, inner in map(self.locate, paths):
+            vertices[number] = vertices.get(number, 0) | 1 << inner
+        held = {n: self.layout.templates[n].all_of(inner) for n, inner in vertices.items()}
+        return holdings.placement_of(self.layout, held)
 
     def split(
         self, placement: Placement, nodes: Iterable[str] = (), paths: Iterable[str] = ()

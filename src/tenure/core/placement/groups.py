@@ -1,6 +1,5 @@
 """Graphs as Slurm and site files describe them: groups of like nodes, perhaps under switches."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
@@ -8,6 +7,7 @@ from itertools import groupby
 from tenure.core.amounts import CPU, Amounts
 from tenure.core.placement import bits
 from tenure.core.placement.layout import TOP, Element, Layout, Templates
+from tenure.core.placement.placement import Placement
 from tenure.core.placement.template import OWN_RANK, POOLED_TYPES, Template
 from tenure.core.placement.vertex import (
     CLUSTER,
@@ -75,7 +75,7 @@ def _contents(group: NodeGroup) -> Iterator[Vertex]:
             continue
         named += amount
         check_limit(named, MAX_NODE_VERTICES, "vertices in one node")
-        models = [model for model, count in counts.items() for _ in range(count)]
+        models = [model for model, count in sorted(counts.items()) for _ in range(count)]
         for number, model in enumerate(models + [""] * (amount - len(models))):
             yield Vertex(type_, f"{type_}{number}", number, rank=OWN_RANK, model=model)
 
@@ -104,11 +104,7 @@ def groups_of(layout: Layout) -> list[NodeGroup] | None:
 
 
 def _models(template: Template) -> dict[str, dict[str, int]]:
-    models: dict[str, Counter[str]] = {}
-    for vertex in template.vertices:
-        if vertex.model:
-            models.setdefault(vertex.type, Counter())[vertex.model] += vertex.size
-    return {type_: dict(counts) for type_, counts in models.items()}
+    return Placement({NODE: template.share(template.whole)}).models
 
 
 def elements_under_switches(

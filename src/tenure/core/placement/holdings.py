@@ -31,6 +31,17 @@ def placement_of(layout: Layout, held: Mapping[int, Use]) -> Placement:
     )
 
 
+def carried(placement: Placement, old: Layout, new: Layout) -> Placement:
+    """The same vertices in another layout, as far as it has them."""
+    held = {}
+    for number, claim in claims(old, placement):
+        if (there := new.by_path.get(old.paths[number])) is not None:
+            before, after = old.templates[number], new.templates[there]
+            is_same = before is after
+            held[there] = claim if is_same else after.claim(Share((), before.parts_of(claim)))
+    return placement_of(new, held)
+
+
 def claim_on(layout: Layout, placement: Placement, number: int) -> Use:
     share = placement.shares.get(_key_in(layout, placement, number))
     return IDLE if share is None else layout.templates[number].claim(share)
@@ -124,15 +135,14 @@ def missing(
 
 
 def _loss(template: Template, share: Share, claim: Use, left: Use) -> Share | None:
-    before = _parts(template, claim) if share.parts is None else share.parts
-    loss = Share(
-        _less(share.amounts, template.share(left).amounts), _less(before, _parts(template, left))
-    )
-    return loss if loss.amounts or loss.parts else None
-
-
-def _parts(template: Template, use: Use) -> Tally:
-    return tuple(sorted((template.paths[number], size) for number, size in template.sizes(use)))
+    if share == (kept := template.share(left)):
+        return None
+    before = template.parts_of(claim) if share.parts is None else share.parts
+    amounts, parts = _less(share.amounts, kept.amounts), _less(before, template.parts_of(left))
+    counts = {(type_, model): count for type_, model, count in kept.models}
+    models = ((t, model, count - counts.get((t, model), 0)) for t, model, count in share.models)
+    lost_models = tuple(row for row in models if row[2] > 0 and row[0] in dict(amounts))
+    return Share(amounts, parts, lost_models) if amounts or parts else None
 
 
 def _less(tally: Tally, other: Tally) -> Tally:

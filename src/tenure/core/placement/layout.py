@@ -25,7 +25,7 @@ from tenure.core.placement.vertex import (
     check_name,
     worth,
 )
-from tenure.core.refusal import invalid, quoted
+from tenure.core.refusal import Refusal, invalid, quoted
 
 TOP = -1  # The parent of a root.
 
@@ -270,6 +270,16 @@ class Layout:
             done = bisect_right(self._ranks, last, start)
             found += self._ranks[start:done]
         return found
+
+    def known_ranks(self, runs: Iterable[tuple[int, int]]) -> list[int]:
+        """Every rank of the runs. It refuses one that the graph lacks."""
+        ranks: list[int] = []
+        for first, last in sorted(runs):
+            for rank in range(max(first, ranks[-1] + 1) if ranks else first, last + 1):
+                if rank not in self.by_rank:
+                    raise Refusal("not_found", f"The graph has no rank {rank}.")
+                ranks.append(rank)
+        return ranks
 
 
 def _can_contain(vertex: Vertex) -> bool:

@@ -10,6 +10,7 @@ from msgspec import Struct
 from tenure.core import hostlist
 
 Tally = tuple[tuple[str, int], ...]
+Models = tuple[tuple[str, str, int], ...]  # A type, a model, and how many devices are of it.
 
 _LONGEST_PLAIN_LIST = 8
 
@@ -22,6 +23,7 @@ class Share(Struct, frozen=True, cache_hash=True, gc=False):
 
     amounts: Tally
     parts: Tally | None = None
+    models: Models = ()
 
 
 class Placement:
@@ -59,8 +61,18 @@ class Placement:
                 totals[type_] = totals.get(type_, 0) + amount * times
         return totals
 
+    @property
+    def models(self) -> dict[str, dict[str, int]]:
+        """How many devices it has, by type and model. Those of no known model are left out."""
+        totals: dict[str, dict[str, int]] = {}
+        for share, times in Counter(self.shares.values()).items():
+            for type_, model, count in share.models:
+                counts = totals.setdefault(type_, {})
+                counts[model] = counts.get(model, 0) + count * times
+        return totals
+
     def to_document(self) -> list[Any]:
-        """A row for each run of equal shares: keys, amounts and, unless it is whole, parts."""
+        """A row for each run of equal shares: keys, amounts, parts and models."""
         runs: list[tuple[Share, list[str]]] = []
         for key, share in self.shares.items():
             if runs and runs[-1][0] == share:
@@ -71,7 +83,8 @@ class Placement:
             [
                 _written(keys),
                 dict(share.amounts),
-                *([] if share.parts is None else [dict(share.parts)]),
+                None if share.parts is None else dict(share.parts),
+                list(map(list, share.models)),
             ]
             for share, keys in runs
         ]
@@ -79,8 +92,9 @@ class Placement:
     @classmethod
     def from_document(cls, document: list[Any]) -> Self:
         shares: dict[str, Share] = {}
-        for keys, amounts, *parts in document:
-            share = _share(_tally(amounts), _tally(parts[0]) if parts else None)
+        for keys, amounts, parts, models in document:
+            held = None if parts is None else _tally(parts)
+            share = _share(_tally(amounts), held, tuple(map(tuple, models)))
             shares |= dict.fromkeys(hostlist.expand(keys) if isinstance(keys, str) else keys, share)
         return cls(shares)
 

@@ -10,7 +10,7 @@ from msgspec import Struct
 from tenure.core.amounts import Amounts
 from tenure.core.placement.constraint import ANY_NODE, Constraint
 from tenure.core.placement.graph import Graph
-from tenure.core.placement.placement import Placement, Tally
+from tenure.core.placement.placement import Placement, Share, Tally
 from tenure.core.placement.vertex import NODE, SLOT, Pairs
 from tenure.core.refusal import invalid, quoted
 
@@ -109,13 +109,8 @@ class Shape(Struct, frozen=True, cache_hash=True, omit_defaults=True):
     def replacing(cls, graph: Graph, lost: Placement) -> "Shape":
         """The like of what was lost: nodes that give as much, and any devices outside nodes."""
         nodes = Counter(lost.shares[name] for name in lost.nodes)
-        entries = [
-            Entry(NODE, Count(count, count), exclusive=share.parts is None, amounts=share.amounts)
-            for share, count in sorted(
-                nodes.items(), key=lambda item: item[0].amounts, reverse=True
-            )
-            if share.amounts or share.parts is None
-        ]
+        largest_first = sorted(nodes, key=lambda share: share.amounts, reverse=True)
+        entries = [_like(s, nodes[s]) for s in largest_first if s.amounts or s.parts is None]
         outside = Placement({key: share for key, share in lost.shares.items() if key[0] == "/"})
         for type_, amount in outside.amounts.items():
             size = -(-amount // graph.layout.worth_of_one(type_))
@@ -162,3 +157,10 @@ class Shape(Struct, frozen=True, cache_hash=True, omit_defaults=True):
             return msgspec.convert(document, cls)
         except msgspec.ValidationError as error:
             raise invalid(f"This is not a shape: {error}.") from None
+
+
+def _like(share: Share, nodes: int) -> Entry:
+    """Devices that were all of one model are replaced by that model."""
+    amounts = dict(share.amounts)
+    models = tuple((t, model) for t, model, count in share.models if count == amounts[t])
+    return Entry(NODE, Count(nodes, nodes), (), share.parts is None, share.amounts, models)

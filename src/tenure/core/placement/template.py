@@ -1,11 +1,12 @@
 """The inside of an element, kept once for all the elements that are alike."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
 
 from tenure.core.amounts import CPU, DISK, GPU, MEMORY
 from tenure.core.placement import bits
-from tenure.core.placement.placement import Share
+from tenure.core.placement.placement import Share, Tally
 from tenure.core.placement.use import Use, use_of
 from tenure.core.placement.vertex import (
     MAX_DEPTH,
@@ -169,11 +170,19 @@ class Template:
                 totals[type_] = totals.get(type_, 0) + amount
         return totals
 
+    def parts_of(self, use: Use) -> Tally:
+        return tuple(sorted((self.paths[number], size) for number, size in self.sizes(use)))
+
     def _share(self, use: Use) -> Share:
-        amounts = tuple(sorted(self._amounts_of(use).items()))
-        if use == self.whole and use.held:
-            return Share(amounts)
-        return Share(amounts, tuple(sorted((self.paths[n], size) for n, size in self.sizes(use))))
+        models: Counter[tuple[str, str]] = Counter()
+        for number, size in self.sizes(use):
+            if model := self.vertices[number].model:
+                models[self.vertices[number].type, model] += size
+        return Share(
+            tuple(sorted(self._amounts_of(use).items())),
+            None if use == self.whole and use.held else self.parts_of(use),
+            tuple((type_, model, count) for (type_, model), count in sorted(models.items())),
+        )
 
     def _claim(self, share: Share) -> Use:
         """As much of the share as this template has."""

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from tenure.core.amounts import CPU, DISK, MEMORY
 from tenure.core.placement import Graph, Placement, Vertex
-from tenure.core.placement.vertex import NO_RANK, NODE, amount_type, numeric_suffix
+from tenure.core.placement.vertex import MAX_DEPTH, NO_RANK, NODE, amount_type, numeric_suffix
 from tenure.core.refusal import invalid, quoted
 from tenure.formats import typed
 
@@ -81,9 +81,17 @@ def graph_of(content: Content) -> Graph:
 
 
 def held_vertices(text: str) -> dict[str, Vertex]:
-    """The vertices that a release lists, but for those that it marks as only shared."""
-    listed = _vertices(_content(text))
-    return {path: vertex for path, facts, vertex in listed if facts.exclusive is not False}
+    """The vertices listed, but for shared ones that only lead to one marked `exclusive`."""
+    listed = list(_vertices(_content(text)))
+    marked = {path for path, facts, _ in listed if facts.exclusive}
+    shared = {ancestor for path in marked for ancestor in _lineage(path)} - marked
+    return {path: vertex for path, _, vertex in listed if path not in shared}
+
+
+def _lineage(path: str) -> list[str]:
+    """The path's ancestors from the root, and then the path."""
+    names = path.split("/", MAX_DEPTH + 1)
+    return ["/".join(names[:end]) for end in range(2, len(names) + 1)]
 
 
 def released_paths(graph: Graph, text: str) -> list[str]:
@@ -102,10 +110,8 @@ def released_paths(graph: Graph, text: str) -> list[str]:
 def write(graph: Graph, placement: Placement) -> dict[str, Any]:
     """What is held, marked `exclusive`, with the vertices that contain it."""
     held = graph.resources_of(placement)
-    ids: dict[str, str] = {}
-    for path in held:
-        for end in range(2, path.count("/") + 2):
-            ids.setdefault("/".join(path.split("/")[:end]), str(len(ids)))
+    paths = dict.fromkeys(ancestor for path in held for ancestor in _lineage(path))
+    ids = {path: str(number) for number, path in enumerate(paths)}
     nodes = [
         {"id": id_, "metadata": _written(path, graph.vertex_at(path), held.get(path))}
         for path, id_ in ids.items()

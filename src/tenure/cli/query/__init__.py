@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from tenure.cli import invocation
 from tenure.core.refusal import invalid, quoted, suggestion
 
 app = typer.Typer(rich_markup_mode=None)
@@ -32,7 +33,6 @@ def query(
         Literal["paths", "rv1", "jgf"], typer.Option("--format", help="How to write a placement.")
     ] = "paths",
     brief: Annotated[bool, typer.Option("--brief", help="Leave placements out.")] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="One line of JSON an answer.")] = False,
 ) -> None:
     """Try placements on a graph, with commands from standard input. `help` lists them."""
     from tenure.cli.query.answers import JsonAnswers, TextAnswers
@@ -46,5 +46,7 @@ def query(
     types = [word.strip() for word in allowlist.split(",")] if allowlist else None
     jobs = Jobs(read_graph(graph, allowlist=types), POLICIES[policy])
     gc.freeze()  # The graph lives to the end, so the collector need not go through it again.
-    answers = (JsonAnswers if as_json else TextAnswers)(jobs, None if brief else form)
+    answers = (JsonAnswers if invocation.wants_json() else TextAnswers)(
+        jobs, None if brief else form
+    )
     Console(jobs, answers).run(sys.stdin.buffer, sys.stdout.buffer)

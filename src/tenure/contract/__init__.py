@@ -4,10 +4,18 @@ import importlib
 import pkgutil
 from typing import Any
 
-from tenure.contract.operation import Operation
+from tenure.contract.operation import Operation, Reply
 
 
 def all_operations() -> list[type[Operation[Any]]]:
+    return [kind for kind in _classes() if issubclass(kind, Operation) and hasattr(kind, "route")]
+
+
+def all_replies() -> list[type[Reply]]:
+    return [kind for kind in _classes() if issubclass(kind, Reply)]
+
+
+def _classes() -> list[type]:
     modules = [
         importlib.import_module(f"{__name__}.{found.name}")
         for found in pkgutil.iter_modules(__path__)
@@ -15,9 +23,7 @@ def all_operations() -> list[type[Operation[Any]]]:
     return [
         value
         for module in modules
-        for value in vars(module).values()
-        if isinstance(value, type)
-        and issubclass(value, Operation)
-        and value.__module__ == module.__name__
-        and hasattr(value, "route")
+        for name, value in vars(module).items()
+        # Pydantic adds names such as `Page[User]` to a module.
+        if isinstance(value, type) and value.__module__ == module.__name__ and name.isidentifier()
     ]

@@ -1,4 +1,5 @@
 import gzip
+import json
 
 import pytest
 
@@ -8,6 +9,39 @@ from tenure.formats.hardware import read_graph
 ONE_NODE_OF_TWO_CPUS = {
     "slurm.conf": "NodeName=n1 CPUs=2",
     "scontrol": "NodeName=n1 Arch=x86_64\n   CPUTot=2 RealMemory=1",
+    "R": json.dumps(
+        {
+            "version": 1,
+            "execution": {
+                "R_lite": [{"rank": "0", "children": {"core": "0-1"}}],
+                "nodelist": ["n1"],
+            },
+        }
+    ),
+    "JGF": json.dumps(
+        {
+            "graph": {
+                "nodes": [
+                    {"id": path, "metadata": {"type": type_, "paths": {"containment": path}}}
+                    for path, type_ in {
+                        "/hpc": "cluster",
+                        "/hpc/n1": "node",
+                        "/hpc/n1/core0": "core",
+                        "/hpc/n1/core1": "core",
+                    }.items()
+                ],
+                "edges": [
+                    {"source": path.rpartition("/")[0], "target": path}
+                    for path in ("/hpc/n1", "/hpc/n1/core0", "/hpc/n1/core1")
+                ],
+            }
+        }
+    ),
+    "hwloc": """<?xml version="1.0"?>
+        <topology version="2.0"><object type="Machine" os_index="0">
+        <info name="HostName" value="n1"/>
+        <object type="Core" os_index="0"/><object type="Core" os_index="1"/>
+        </object></topology>""",
 }
 
 

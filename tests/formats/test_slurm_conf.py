@@ -85,6 +85,11 @@ def test_a_fault_in_an_included_file_names_that_file(read, tmp_path):
         read("Include nodes.conf")
 
 
+def test_a_default_cannot_give_every_node_an_endless_list(read):
+    with pytest.raises(Refusal, match="line 2: Gres or Features is over the limit"):
+        read("NodeName=DEFAULT Features=" + "a," * 5000, "NodeName=n1")
+
+
 def test_includes_cannot_multiply_without_end(read, tmp_path):
     (tmp_path / "empty").write_text("")
     with pytest.raises(Refusal, match="The limit is 1,000 included files"):

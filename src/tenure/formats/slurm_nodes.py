@@ -9,6 +9,8 @@ from tenure.core.refusal import invalid, quoted
 from tenure.formats.sizes import MAX_AMOUNT
 from tenure.formats.tres import parse_quantity, type_of_gres
 
+MAX_LIST_LENGTH = 8000
+
 _SOCKETS_OF_GRES = re.compile(r"\([^()]*\)")
 _COUNT = re.compile(r"[0-9]+[KMGTP]?", re.IGNORECASE)
 _GRES = re.compile(r"(?P<name>[A-Za-z_][\w.-]*)(?::(?P<model>[^:]+))?")
@@ -18,7 +20,10 @@ def node_group(
     names: Sequence[str], cpus: int, settings: Mapping[str, str], features: str
 ) -> NodeGroup:
     """Nodes with the `RealMemory`, `TmpDisk` and `Gres` of the settings."""
-    components, models = _parse_gres(settings.get("gres", ""))
+    gres = settings.get("gres", "")
+    if max(len(gres), len(features)) > MAX_LIST_LENGTH:
+        raise invalid(f"Gres or Features is over the limit of {MAX_LIST_LENGTH:,} characters.")
+    components, models = _parse_gres(gres)
     amounts = {
         CPU: cpus * MILLI,
         MEMORY: number(settings, "RealMemory", 1) * MIB,

@@ -32,14 +32,14 @@ SHAPES = {
     name: re.compile(shape)
     for shape, names in {
         r"[0-9]+(?:[_+.]\S+)?": ("jobid", "jobidraw"),
-        r"[0-9]{4}-[0-9-]+[T ][0-9:]+\S*|[0-9]{9,}|Unknown|None": ("submit", "start", "end"),
+        r"[0-9]{4}-[0-9-]+[T ][0-9:]\S*+|[0-9]{9,}|Unknown|None": ("submit", "start", "end"),
         r"[0-9]+": ("elapsedraw", "cputimeraw"),
         r"[0-9.]+[KM]?": ("alloccpus", "nnodes"),
         r"[0-9]*": ("uid", "gid"),
         r"[0-9.-]+(?::[0-9.]+)+": ("elapsed", "suspended", "cputime", "totalcpu", "exitcode"),
         r"[0-9:-]*|UNLIMITED|Partition_Limit|INVALID": ("timelimit", "timelimitraw"),
         r"[A-Z_]+(?: by [0-9]+)?": ("state",),
-        r"(?:\S+=\S+)?": ("alloctres", "reqtres"),
+        r"(?:[^\s=]++=\S++)?": ("alloctres", "reqtres"),
     }.items()
     for name in names
 }

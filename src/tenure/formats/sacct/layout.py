@@ -13,6 +13,7 @@ from tenure.formats.sacct.parsable import Parsable
 from tenure.formats.sacct.rows import Lines, Rows, numbered_lines
 
 MAX_LINES_BEFORE_HEADER = 20
+MAX_HEADER_LENGTH = 20_000
 
 _FIRST_DELIMITER = re.compile(r'[^\w "\ufeff]+')
 _USUAL_DELIMITERS = "|\t;,"
@@ -35,7 +36,10 @@ def _with_header(
     head: list[tuple[int, str]], dispensable: Collection[str]
 ) -> tuple[Parsable | FixedWidth, int] | None:
     for (number, line), (_, following) in zip(head, [*head[1:], (0, "")], strict=False):
-        if RULE.fullmatch(following) and is_header(map(column_name, line.split())):
+        if len(line) > MAX_HEADER_LENGTH:
+            continue
+        is_ruled = len(following) <= MAX_HEADER_LENGTH and RULE.fullmatch(following)
+        if is_ruled and is_header(map(column_name, line.split())):
             return FixedWidth(line, following, dispensable), number + 1
         # The shell's echo of the command lists the columns too.
         if "sacct " not in line and (delimiter := _delimiter_of_header(line)):

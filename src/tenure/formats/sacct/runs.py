@@ -44,14 +44,15 @@ class RunReader:
         """None for a step, whose use is part of its job's."""
         fields.append("")
         row = self._pick(fields)
-        id_, label = row[0].strip() or row[1].strip(), row[1].strip() or row[0].strip()
+        id_, label = row[0].strip(), row[1].strip()
+        id_, label = id_ or label, label or id_
         if not _JOB_ID.fullmatch(id_):
             self._check_step(id_, user=row[_USER])
             return None
         if label != id_ and not _JOB_ID.fullmatch(label):
             raise invalid(f"{quoted(label)} is not a job id.")
         self._last_job = id_
-        submit, start, end, elapsed = self._read_times(*row[2:8])
+        submit, start, end, elapsed = self._read_times(row[2:8])
         tres, cpus, cpu_seconds, limit, limit_minutes, nodes = row[8:14]
         amounts, models = _amounts(tres, cpus)
         if elapsed and CPU not in amounts:
@@ -82,9 +83,8 @@ class RunReader:
         if id_.endswith(".0") and user and id_ != f"{self._last_job}.0":
             raise invalid(f"{id_} has a user, as no step does. If it is a job, take off the .0.")
 
-    def _read_times(
-        self, submitted: str, started: str, ended: str, raw: str, clock: str, suspended: str
-    ) -> tuple[int | None, int | None, int | None, int]:
+    def _read_times(self, texts: tuple[str, ...]) -> tuple[int | None, int | None, int | None, int]:
+        submitted, started, ended, raw, clock, suspended = texts
         times = self._times
         submit = times.read(submitted, "Submit")
         start = times.read(started, "Start")
@@ -95,7 +95,7 @@ class RunReader:
             elapsed = _whole(raw, "ElapsedRaw", 9) if is_raw else parse_duration(clock, "Elapsed")
         if start is None:
             return submit, start, end, elapsed or 0
-        if start in times.later or end in times.later:
+        if times.later and (start in times.later or end in times.later):
             start, end = times.settle(submit, start, end, elapsed)
         if end is not None and end < start:
             raise invalid(f"End, {quoted(ended)}, is before Start, {quoted(started)}.")

@@ -1,19 +1,16 @@
 """Flux's resource sets: R, version 1."""
 
 from collections.abc import Iterator
-from typing import Any, Literal
+from typing import Literal
 
 from msgspec import Struct
 
 from tenure.core import hostlist
-from tenure.core.amounts import GPU, MILLI
-from tenure.core.placement import FOREVER, Graph, Placement, Vertex, holdings, idset
+from tenure.core.placement import Graph, Vertex, idset
 from tenure.core.placement.groups import ROOT, ROOT_PATH
 from tenure.core.placement.layout import Element, Layout, Templates
 from tenure.core.placement.template import OWN_RANK, Template
-from tenure.core.placement.use import Use
 from tenure.core.placement.vertex import (
-    CORE,
     MAX_ELEMENTS,
     MAX_NODE_VERTICES,
     MAX_VERTICES,
@@ -23,6 +20,9 @@ from tenure.core.placement.vertex import (
 )
 from tenure.core.refusal import invalid, quoted
 from tenure.formats import jgf, typed
+from tenure.formats.rv1_writer import write
+
+__all__ = ["held_paths", "read_graph", "released_paths", "released_ranks", "write"]
 
 
 class _Ranks(Struct):
@@ -133,45 +133,3 @@ def held_paths(graph: Graph, text: str) -> Iterator[str]:
             if lacking := children - paths.keys():
                 raise invalid("Rank {} has no {}{}.".format(rank, *min(lacking)))
             yield from map(paths.__getitem__, children)
-
-
-def write(graph: Graph, placement: Placement, start: int, end: int) -> dict[str, Any]:
-    """R has room only for cores and GPUs, on nodes that have a rank."""
-    layout = graph.layout
-    claims = holdings.claims(layout, placement)
-    held = sorted(
-        (layout.vertices[n].rank, n, use) for n, use in claims if layout.keys[n][0] != "/"
-    )
-    alike: dict[tuple[Template, Use], list[int]] = {}
-    properties: dict[str, list[int]] = {}
-    for rank, number, use in held:
-        if rank < 0:
-            raise invalid(f"The node {layout.keys[number]} has no rank, which R needs. Use JGF.")
-        alike.setdefault((layout.templates[number], use), []).append(rank)
-        for name, _ in layout.vertices[number].properties:
-            properties.setdefault(name, []).append(rank)
-    names = [layout.vertices[number].name for _, number, _ in held]
-    execution = {
-        "R_lite": [
-            {"rank": idset.compress(ranks), "children": _written_children(*key)}
-            for key, ranks in alike.items()
-        ],
-        "nodelist": [hostlist.compress(names)] if names else [],
-        "properties": {name: idset.compress(ranks) for name, ranks in properties.items()},
-        "starttime": start,
-        "expiration": end if end < FOREVER else 0,
-    }
-    return {"version": 1, "execution": execution}
-
-
-def _written_children(template: Template, use: Use) -> dict[str, str]:
-    ids: dict[str, list[int]] = {CORE: [], GPU: []}
-    pools = {}
-    for number, size in template.sizes(use):
-        vertex = template.vertices[number]
-        if vertex.type in ids and not vertex.divisible:
-            ids[vertex.type].append(vertex.id)
-        elif vertex.type in ids:  # A pool has no ids of its own, so it counts from 0.
-            last = (size - 1) // (MILLI if vertex.type == CORE else 1)
-            pools[vertex.type] = f"0-{last}" if last else "0"
-    return pools | {type_: idset.compress(numbers) for type_, numbers in ids.items() if numbers}

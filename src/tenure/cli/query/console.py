@@ -1,6 +1,8 @@
 """The command language of Fluxion's `resource-query`."""
 
+import io
 from collections.abc import Callable
+from functools import lru_cache
 from typing import BinaryIO, TypeVar
 
 from tenure.cli.query.answers import Answers, Facts
@@ -12,6 +14,7 @@ from tenure.formats import jgf, jobspec, rv1
 from tenure.formats.files import read_text
 
 MAX_LINE_BYTES = 1 << 20
+_SMALL_BYTES = 1 << 14
 
 T = TypeVar("T")
 Answer = tuple[Facts, Job | None]
@@ -44,6 +47,8 @@ _USAGE = {
     "quit": "quit",
 }
 
+_short_jobspec = lru_cache(maxsize=1024)(jobspec.read)
+
 
 class Console:
     def __init__(self, jobs: Jobs, answers: Answers) -> None:
@@ -74,7 +79,7 @@ class Console:
         jobs = self._jobs
         match words:
             case ["match", operation, file] if operation in _OPERATIONS:
-                shape, duration = _read(file, jobspec.read)
+                shape, duration = _read(file, _jobspec)
                 return self._match(operation, shape, duration or LIFETIME)
             case ["cancel", jobid]:
                 return _after_release(jobs.cancel(_number(jobid)))
@@ -163,11 +168,25 @@ class Console:
 
 
 def _read(file: str, reader: Callable[[str], T]) -> T:
-    text = read_text(file)
+    text = _small_text(file) or read_text(file)
     try:
         return reader(text)
     except Refusal as refusal:
         raise refusal.at(file) from None
+
+
+def _small_text(file: str) -> str | None:
+    """A short, plain file, read directly: `read_text` would take longer than the match does."""
+    try:
+        with io.FileIO(file) as stream:
+            data = stream.read(_SMALL_BYTES) if stream.seekable() else b""
+        return data.decode() if len(data) < _SMALL_BYTES else None
+    except (OSError, ValueError):
+        return None
+
+
+def _jobspec(text: str) -> tuple[Shape, int | None]:
+    return _short_jobspec(text) if len(text) < _SMALL_BYTES else jobspec.read(text)
 
 
 def _number(word: str) -> int:

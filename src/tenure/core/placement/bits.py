@@ -30,6 +30,12 @@ def lowest(bits: int) -> int:
     return (bits ^ (bits - 1)).bit_length() - 1
 
 
+def without_lowest(bits: int, count: int) -> int:
+    for _ in range(count):
+        bits &= bits - 1
+    return bits
+
+
 def members(bits: int) -> Iterator[int]:
     """The numbers in ascending order. Taking only the first few is cheap."""
     return chain.from_iterable(_runs(bits))

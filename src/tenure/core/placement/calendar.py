@@ -26,7 +26,7 @@ class Calendar:
 
     def free(self, placement: Placement, start: int, end: int) -> None:
         """Undo a hold, or any part of it, for any part of its term."""
-        claims = list(holdings.claims(self._layout, placement))
+        claims = holdings.claims(self._layout, placement)
         self._usage.free(claims, start, end)
         self._planner.forget_misfits(bits.set_of([number for number, _ in claims]))
 

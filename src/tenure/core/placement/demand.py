@@ -1,6 +1,6 @@
 """What one entry asks of a node, with all that has been learned about who can meet it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from enum import Enum, auto
 from functools import lru_cache
 
@@ -83,6 +83,7 @@ class Demand:
             for template in layout.by_template
             if template.type in NODE_TYPES and (template.type == entry.type or not is_node)
         ]
+        self._least = {t: list(_least(t, entry, 1)) for t in templates}
         #: What an idle node of each template offers, if anything.
         self.when_idle = {t: offers for t in templates if (offers := self._offers(t, IDLE, 0))}
         self.serving_idle = layout.set_of_templates(tuple(self.when_idle))
@@ -96,6 +97,9 @@ class Demand:
 
     def _offers(self, template: Template, use: Use, down: int) -> list[Offer[Use]]:
         """The best first, each with exactly one part unless it is cut."""
+        for vertices, least in self._least[template]:
+            if (vertices & ~use.held).bit_count() < least:
+                return []
         inside = Inside(template, use, down, self._policy, self._whole_types)
         offers: Iterable[Offer[Use]]
         if self._role is Role.ANCESTOR:
@@ -109,3 +113,14 @@ class Demand:
             for offer in offers
             if offer.size
         ]
+
+
+def _least(template: Template, entry: Entry, times: int) -> Iterator[tuple[int, int]]:
+    """Sets of vertices, and how many of each must be free: a quick way to rule a node out."""
+    vertices, size = template.by_type.get(entry.type, (0, 1))
+    times *= -(-entry.count.min // size)
+    if entry.children:
+        for child in entry.children:
+            yield from _least(template, child, times)
+    elif not template.all_of(vertices).amounts:
+        yield vertices, times

@@ -1,6 +1,6 @@
 """Taking placements apart and putting them together."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 
 from tenure.core.placement import bits
 from tenure.core.placement.layout import Layout
@@ -12,16 +12,17 @@ from tenure.core.refusal import Refusal, quoted
 _MOST_NAMED = 10
 
 
-def claims(layout: Layout, placement: Placement) -> Iterator[tuple[int, Use]]:
+def claims(layout: Layout, placement: Placement) -> list[tuple[int, Use]]:
     """Each element of the placement that the layout has, and what is held of it."""
-    by_key, templates = layout.by_key, layout.templates
+    by_key, templates, found = layout.by_key, layout.templates, []
     for key, share in placement.shares.items():
-        number = by_key[key] if key in by_key else layout.find(key)
-        if number is not None:
+        number = by_key.get(key)
+        if number is not None or (number := layout.find(key)) is not None:
             template = templates[number]
             claim = template.whole if share.parts is None else template.claim(share)
             if claim is not IDLE:
-                yield number, claim
+                found.append((number, claim))
+    return found
 
 
 def placement_of(layout: Layout, held: Mapping[int, Use]) -> Placement:
@@ -56,7 +57,7 @@ def divide(
     layout: Layout, placement: Placement, vertices: Mapping[int, int]
 ) -> tuple[Placement, Placement]:
     """What is held of exactly these vertices, given as a set for each element; and the rest."""
-    taken, kept = {}, dict(placement.shares)
+    taken, kept = {}, placement.shares.copy()
     for number in sorted(vertices):
         key, template = _key_in(layout, placement, number), layout.templates[number]
         if key not in kept:

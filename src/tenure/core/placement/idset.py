@@ -31,10 +31,17 @@ def expand(given: Runs) -> list[int]:
 
 
 def compress(numbers: Iterable[int]) -> str:
-    found: list[list[int]] = []
-    for number in sorted(set(numbers)):
-        if found and found[-1][1] == number - 1:
-            found[-1][1] = number
-        else:
-            found.append([number, number])
-    return ",".join(str(first) if first == last else f"{first}-{last}" for first, last in found)
+    return written([(number, number) for number in sorted(numbers)])
+
+
+def written(ascending: list[tuple[int, int]], width: int = 1) -> str:
+    """Runs that touch are written as one."""
+    items = []
+    first, last = ascending[0]
+    for start, end in [*ascending[1:], (1 << 63, 0)]:
+        if start > last + 1:
+            item = str(first).zfill(width)
+            items.append(item if first == last else f"{item}-{str(last).zfill(width)}")
+            first = start
+        last = end
+    return ",".join(items)

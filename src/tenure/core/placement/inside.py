@@ -22,9 +22,10 @@ class Inside(Matcher[Use]):
         self._use = use
         self._down = down
         self._policy = policy
+        self.ranks_slots = bool(policy.sign)
         self._touched = template.touched(use)
-        self._wholes = template.outermost(whole_types)
-        spoiled = bits.set_of([n for n in set(self._wholes) if n >= 0 and not self._is_idle(n)])
+        self._wholes, wholes = template.outermost(whole_types)
+        spoiled = sum(1 << n for n in wholes if not self._is_idle(n))
         self._blocked = template.beneath(use.held | spoiled) | down
 
     def _is_idle(self, number: int) -> bool:
@@ -34,14 +35,33 @@ class Inside(Matcher[Use]):
         return [number for number in numbers if not self._blocked >> number & 1]
 
     def child_types(self, parent: int) -> Collection[str]:
-        return self._template.children_by_type[parent]
+        return self._template.rows[parent]
 
     def children(self, entry: Entry, parent: int, in_slot: bool) -> Iterable[Offer[Use]]:
-        numbers = self._usable(self._template.children_by_type[parent].get(entry.type, ()))
-        return self.best_first([filter(None, (self._offer(entry, n, in_slot) for n in numbers))])
+        template = self._template
+        row, size = template.rows[parent].get(entry.type, (0, 0))
+        if size and not (
+            self._policy.sign or entry.children or self._wholes[row.bit_length() - 1] >= 0
+        ):
+            return [self._row(row & ~self._blocked, size, in_slot or entry.exclusive)]
+        numbers = self._ranked(bits.members(row & ~self._blocked))
+        return filter(None, (self._offer(entry, number, in_slot) for number in numbers))
+
+    def _row(self, free: int, size: int, exclusive: bool) -> Offer[Use]:
+        """Leaves of one size, in one offer: no policy without scores tells them apart."""
+
+        def cut(gone: int, wanted: int) -> tuple[Use, ...]:
+            left = bits.without_lowest(free, gone // size)
+            return (Use(left ^ bits.without_lowest(left, wanted // size)),) if exclusive else ()
+
+        return Offer(0, free.bit_count() * size, (), 1, cut, size)
+
+    def _ranked(self, numbers: Iterable[int]) -> Iterable[int]:
+        is_ranked = self._policy.sign or self._policy.best_fit
+        return sorted(numbers, key=self._score) if is_ranked else numbers
 
     def slots_one_lower(self, slot: Entry, parent: int) -> Iterable[Offer[Use]]:
-        lower = self._usable(self._template.children[parent])
+        lower = self._ranked(self._usable(self._template.children[parent]))
         return self.best_first(self.slots(slot, child) for child in lower)
 
     def itself(self, entry: Entry, in_slot: bool) -> list[Offer[Use]]:
@@ -54,14 +74,14 @@ class Inside(Matcher[Use]):
     def at_any_depth(self, entry: Entry) -> Iterable[Offer[Use]]:
         return self.best_first([self._from(entry, [0])])
 
-    def _from(self, entry: Entry, numbers: list[int]) -> Iterator[Offer[Use]]:
+    def _from(self, entry: Entry, numbers: Iterable[int]) -> Iterator[Offer[Use]]:
         for number in self._usable(numbers):
             if self._template.vertices[number].type == entry.type:
                 yield from filter(None, [self._offer(entry, number, in_slot=False)])
             elif entry.type == SLOT and self.forms(entry, number):
                 yield from self.slots(entry, number)
             elif children := self._template.children[number]:
-                yield from self._from(entry, children)
+                yield from self._from(entry, self._ranked(children))
 
     def _offer(self, entry: Entry, number: int, in_slot: bool) -> Offer[Use] | None:
         template, exclusive = self._template, in_slot or entry.exclusive
@@ -101,7 +121,7 @@ class Inside(Matcher[Use]):
         template = self._template
         unit = unit_of(amount_type(template.vertices[number].type))
 
-        def cut(size: int) -> tuple[Use, ...]:
+        def cut(_: int, size: int) -> tuple[Use, ...]:
             if self._wholes[number] >= 0:
                 return (self._whole(self._wholes[number]),)
             return (template.part_of(number, size * unit),) if exclusive else ()

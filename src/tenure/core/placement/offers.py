@@ -19,15 +19,17 @@ Part = TypeVar("Part")
 class Offer(Struct, Generic[Part], gc=False):
     """A vertex or a slot that can serve, and the parts that taking it would hold.
 
-    The lowest score is the best; `weight` is how many vertices' scores it sums. A divisible pool
-    has no parts until it is `cut` to a size.
+    The lowest score is the best; `weight` is how many vertices' scores it sums. A divisible pool,
+    or a row of like leaves, has no parts until `cut` is told how much is gone and how much to
+    give, which is a multiple of `step`.
     """
 
     score: int
     size: int
     parts: tuple[Part, ...]
     weight: int = 1
-    cut: Callable[[int], tuple[Part, ...]] | None = None
+    cut: Callable[[int, int], tuple[Part, ...]] | None = None
+    step: int = 1
 
 
 by_score = attrgetter("score")
@@ -48,8 +50,12 @@ def bundles(offers: Iterable[Offer[Part]], count: Count) -> Iterator[list[Offer[
     for offer in offers:
         left = offer.size
         while left:
-            size = min(left, lacking) if offer.cut else left
-            bundle.append(Offer(offer.score, size, offer.cut(size)) if offer.cut else offer)
+            if offer.cut:
+                size = min(left, lacking + -lacking % offer.step)
+                bundle.append(Offer(offer.score, size, offer.cut(offer.size - left, size)))
+            else:
+                size = left
+                bundle.append(offer)
             left -= size
             lacking -= size
             if lacking <= 0:
@@ -65,6 +71,8 @@ def chosen(offers: Iterable[Offer[Part]], count: Count) -> list[Part] | None:
 
 class Matcher(ABC, Generic[Part]):
     """Matches entries against a tree of numbered vertices. Offers always come best first."""
+
+    ranks_slots: bool
 
     @abstractmethod
     def child_types(self, parent: int) -> Collection[str]: ...
@@ -84,7 +92,8 @@ class Matcher(ABC, Generic[Part]):
         return self.slots_one_lower(entry, parent)
 
     def best_first(self, streams: Iterable[Iterable[Offer[Part]]]) -> Iterable[Offer[Part]]:
-        return sorted(chain.from_iterable(streams), key=by_score)
+        offers = chain.from_iterable(streams)
+        return sorted(offers, key=by_score) if self.ranks_slots else offers
 
     def choose(self, entry: Entry, parent: int, in_slot: bool) -> list[Part] | None:
         return chosen(self.under(entry, parent, in_slot), entry.count)

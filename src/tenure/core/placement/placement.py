@@ -34,7 +34,7 @@ class Placement:
 
     __slots__ = ("shares",)
 
-    def __init__(self, shares: Mapping[str, Share] | None = None) -> None:
+    def __init__(self, shares: dict[str, Share] | None = None) -> None:
         self.shares = shares or {}
 
     def __bool__(self) -> bool:

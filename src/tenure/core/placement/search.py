@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from heapq import merge
-from itertools import chain
 
 from tenure.core.placement import bits
 from tenure.core.placement.demand import Role
@@ -22,6 +21,7 @@ class Search(Matcher[Claim]):
         self._plan, self._supply = plan, supply
         self._layout = plan.graph.layout
         self._policy = plan.policy
+        self.ranks_slots = bool(plan.policy.sign)
         if plan.whole_containers:
             spoiled = [n for n in bits.members(plan.whole_containers) if not self._is_idle(n)]
             supply.usable = bits.minus(supply.usable, self._layout.beneath(bits.set_of(spoiled)))
@@ -72,9 +72,6 @@ class Search(Matcher[Claim]):
 
     def child_types(self, parent: int) -> Collection[str]:
         return self._layout.child_types.get(parent, ())
-
-    def best_first(self, streams: Iterable[Iterable[Offer[Claim]]]) -> Iterable[Offer[Claim]]:
-        return super().best_first(streams) if self._policy.sign else chain.from_iterable(streams)
 
     def choose(self, entry: Entry, parent: int, in_slot: bool) -> list[Claim] | None:
         if entry.type not in NODE_TYPES:

@@ -175,5 +175,5 @@ class Supply:
 def placed(number: int, offer: Offer[Use], score: int) -> Offer[Claim]:
     """What is offered inside an element, as an offer of the graph's."""
     if cut := offer.cut:
-        return Offer(score, offer.size, (), cut=lambda size: tuple((number, u) for u in cut(size)))
+        return Offer(score, offer.size, (), cut=lambda *at: tuple((number, u) for u in cut(*at)))
     return Offer(score, offer.size, ((number, offer.parts[0]),))

@@ -77,10 +77,13 @@ class Template:
             raise invalid(f"A {root.type} must be one whole thing, of size 1.")
 
     @cached_property
-    def children_by_type(self) -> list[dict[str, list[int]]]:
-        found: list[dict[str, list[int]]] = [{} for _ in self.outline]
+    def rows(self) -> list[dict[str, tuple[int, int]]]:
+        """Each vertex's children by type: their set, and their size if they are like leaves."""
+        found: list[dict[str, tuple[int, int]]] = [{} for _ in self.outline]
         for number, (parent, vertex) in enumerate(self.outline[1:], 1):
-            found[parent].setdefault(vertex.type, []).append(number)
+            own = 0 if vertex.divisible or self.children[number] else vertex.size
+            row, size = found[parent].get(vertex.type, (0, own))
+            found[parent][vertex.type] = row | 1 << number, size if size == own else 0
         return found
 
     @cached_property
@@ -91,13 +94,22 @@ class Template:
                 found.setdefault(amount_type(vertex.type), []).append(number)
         return found
 
-    def _outermost(self, types: frozenset[str]) -> list[int]:
-        """For each vertex, the outermost one of these types that is or contains it; or -1."""
+    @cached_property
+    def by_type(self) -> dict[str, tuple[int, int]]:
+        """The set of each type's vertices, and the most that one of them can count for."""
+        found: dict[str, tuple[int, int]] = {}
+        for number, vertex in enumerate(self.vertices):
+            vertices, size = found.get(vertex.type, (0, 1))
+            found[vertex.type] = vertices | 1 << number, max(size, vertex.size)
+        return found
+
+    def _outermost(self, types: frozenset[str]) -> tuple[list[int], set[int]]:
+        """The outermost vertex of these types at or above each vertex, or -1; and all those."""
         found: list[int] = []
         for number, (parent, vertex) in enumerate(self.outline):
             own = number if vertex.type in types and not vertex.divisible else -1
             found.append(found[parent] if number and found[parent] >= 0 else own)
-        return found
+        return found, set(found) - {-1}
 
     def value(self) -> tuple[int, ...]:
         """Best fit keeps the higher for last. Memory sizes within a few percent are equal."""
@@ -120,14 +132,18 @@ class Template:
 
     def touched(self, use: Use) -> int:
         """The vertices of which anything is held."""
+        if not use.amounts:
+            return use.held
         return use.held | sum(1 << n for n, a in zip(self.pools, use.amounts, strict=False) if a)
 
     def beneath(self, vertices: int) -> int:
         """The vertices with all that they contain."""
-        found = vertices
-        for number in bits.members(vertices & self._containers):
-            found |= self.subtrees[number]
-        return found
+        containers = vertices & self._containers
+        while containers:
+            subtree = self.subtrees[bits.lowest(containers)]
+            vertices |= subtree
+            containers &= ~subtree
+        return vertices
 
     def above(self, vertices: int) -> int:
         """The vertices with all that contain them."""

@@ -1,6 +1,6 @@
 """What lasts for one command line: the form of its output, and whatever it has opened."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import wraps
@@ -19,9 +19,11 @@ _current: ContextVar[_Invocation] = ContextVar("invocation")
 
 
 @contextmanager
-def begin(as_json: bool) -> Iterator[None]:
+def begin(as_json: bool, results: Mapping[object, Any] | None = None) -> Iterator[None]:
+    """`results` gives some `once` functions their results beforehand."""
     with ExitStack() as opened:
-        opened.callback(_current.reset, _current.set(_Invocation(as_json, opened, {})))
+        begun = _Invocation(as_json, opened, dict(results or {}))
+        opened.callback(_current.reset, _current.set(begun))
         yield
 
 
@@ -46,8 +48,3 @@ def once(function: Callable[[], T]) -> Callable[[], T]:
         return result
 
     return remembered
-
-
-def settle(function: Callable[[], T], result: T) -> None:
-    """Give a `once` function its result for the rest of the command."""
-    _current.get().results[function] = result

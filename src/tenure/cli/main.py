@@ -4,7 +4,7 @@ import importlib
 import io
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import takewhile
 from typing import Annotated, Any, NamedTuple
 
@@ -137,11 +137,11 @@ def main() -> None:
     sys.exit(status)
 
 
-def run(args: Sequence[str]) -> int:
+def run(args: Sequence[str], results: Mapping[object, Any] | None = None) -> int:
     """Carry out one command line, and return its exit status."""
     # Not left to the parser, because a line that cannot be parsed is answered in JSON too.
     as_json = "--json" in takewhile(lambda word: word != "--", args)
-    with invocation.begin(as_json):
+    with invocation.begin(as_json, results):
         try:
             status = typer.main.get_command(app).main(args, "tenure", standalone_mode=False)
         except typer.Abort:

@@ -1,0 +1,56 @@
+"""Every failure answers in one JSON shape."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse, Response
+
+from tenure.core.refusal import Refusal, Unreachable, invalid, quoted
+
+_STATUSES = {"invalid": 400, "unauthenticated": 401, "forbidden": 403, "not_found": 404}
+
+
+def status_of(refusal: Refusal) -> int:
+    return _STATUSES.get(refusal.code, 409)
+
+
+# The handlers are coroutines because Starlette would give a plain function a thread.
+async def _refused(request: Request, refusal: Refusal) -> Response:
+    headers = {"WWW-Authenticate": "Bearer"} if refusal.code == "unauthenticated" else None
+    return JSONResponse(refusal.to_json(), status_of(refusal), headers)
+
+
+async def _unreachable(request: Request, error: Unreachable) -> Response:
+    return JSONResponse(error.to_json(), 503)
+
+
+async def _not_served(request: Request, error: HTTPException) -> Response:
+    path = quoted(request.scope["path"])
+    if error.status_code == 404:
+        refusal = Refusal("not_found", f"There is no route {path}. /openapi.json lists them.")
+    elif error.status_code == 405:
+        refusal = invalid(f"{path} does not take {request.method}.")
+    else:
+        refusal = invalid(error.detail)
+    return JSONResponse(refusal.to_json(), error.status_code, error.headers)
+
+
+async def _hung_up(request: Request, error: ClientDisconnect) -> Response:
+    return await _refused(request, invalid("The connection closed before the body ended."))
+
+
+async def _bug(request: Request, error: Exception) -> Response:
+    """Starlette raises the error again afterwards, and the server logs it."""
+    message = "The server met a bug, and has logged it."
+    return JSONResponse({"error": {"code": "internal", "message": message}}, 500)
+
+
+HANDLERS: Mapping[type[Exception], Callable[[Request, Any], Any]] = {
+    Refusal: _refused,
+    Unreachable: _unreachable,
+    HTTPException: _not_served,
+    ClientDisconnect: _hung_up,
+    Exception: _bug,
+}

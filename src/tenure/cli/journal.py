@@ -1,0 +1,76 @@
+"""`tenure log`."""
+
+from itertools import islice
+from typing import Annotated
+
+import typer
+
+from tenure.cli.calls import each
+from tenure.cli.invocation import wants_json
+from tenure.cli.options import OnlyAllocation, OnlyCluster, OnlyProject, option
+from tenure.cli.output import View, show_list, text_of
+from tenure.cli.terminal import note
+from tenure.contract.operation import MAX_PAGE
+from tenure.contract.site import Change, JournalEntry, ListJournal
+from tenure.core import hostlist
+
+_RECENT = 50
+
+app = typer.Typer()
+
+
+@app.command()
+def log(
+    since: Annotated[str | None, option("TIME", "All from then on, such as -2d.")] = None,
+    last: Annotated[
+        int | None, typer.Option(min=1, max=10**9, metavar="N", help="Only the last N.")
+    ] = None,
+    actor: Annotated[str | None, option("USER", "Only what this user did.")] = None,
+    project: OnlyProject = None,
+    allocation: OnlyAllocation = None,
+    cluster: OnlyCluster = None,
+    lease: Annotated[str | None, option("ID", "Only this lease's.")] = None,
+) -> None:
+    """Show the journal, oldest first. Without --since, --last or --json, the last 50 entries."""
+    is_recent = since is None and last is None and not wants_json()
+    last = _RECENT if is_recent else last
+    newest = each(
+        ListJournal,
+        order="newest",
+        limit=last and min(last, MAX_PAGE),
+        since=since,
+        actor=actor,
+        project=project,
+        allocation=allocation,
+        cluster=cluster,
+        lease=lease,
+    )
+    entries = list(islice(newest, last))
+    show_list(reversed(entries), _row, "There are no such entries.")
+    if is_recent and len(entries) == _RECENT:
+        note(f"These are the last {_RECENT}. --since or --last shows more.")
+
+
+def describe_details(change: Change) -> str:
+    return " ".join(
+        f"{name}={_detail(name, value)}"
+        for name, value in change.details.items()
+        if value not in (None, [], {})
+    )
+
+
+def _detail(name: str, value: object) -> str:
+    if name == "nodes" and isinstance(value, list):
+        return hostlist.compress(map(str, value))
+    return text_of(value)
+
+
+def _row(entry: JournalEntry) -> View:
+    reason = f" ({entry.reason})" if entry.reason else ""
+    return {
+        "at": entry.at,
+        "actor": entry.actor,
+        "action": entry.action,
+        "subject": entry.subject,
+        "details": (describe_details(entry) + reason).strip(),
+    }

@@ -1,0 +1,282 @@
+"""`tenure lease`."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from tenure.cli.calls import call, each
+from tenure.cli.invocation import wants_json
+from tenure.cli.options import (
+    DryRun,
+    Id,
+    Key,
+    Nodes,
+    OnlyAllocation,
+    OnlyCluster,
+    OnlyUser,
+    Paths,
+    Reason,
+    TakesPaths,
+    argument,
+    flag,
+    option,
+    read_document,
+)
+from tenure.cli.output import View, amounts, counted, show, show_list, su, text_of
+from tenure.cli.terminal import print_json, say
+from tenure.contract.leases import (
+    ChangeLease,
+    CreateLease,
+    ExtendLease,
+    GrowLease,
+    Lease,
+    ListLeases,
+    ReleaseLease,
+    ShowLease,
+    ShowPlacement,
+)
+from tenure.core import hostlist
+from tenure.core.times import seconds_of, show_duration
+from tenure.formats.documents import load_json, load_yaml
+
+app = typer.Typer()
+
+LeaseId = Annotated[str, argument("ID", "The lease.")]
+Default = Annotated[str | None, option("NAME", "Needed only if there is a choice.")]
+NodeCount = Annotated[int | None, option("N", "How many nodes. With no other size, whole ones.")]
+Cpus = Annotated[str | None, option("N", "CPUs on each node.")]
+Memory = Annotated[str | None, option("SIZE", "Memory on each node, such as 64GiB.")]
+Gpus = Annotated[int | None, option("N", "GPUs on each node.")]
+Components = Annotated[
+    list[str] | None, option("TYPE[:MODEL]=N", "Devices on each node; repeatable.")
+]
+Features = Annotated[list[str] | None, option("NAME", "Only nodes with this feature; repeatable.")]
+On = Annotated[list[str] | None, option("LIST", "Only these nodes, such as n[01-04,09].")]
+Jobspec = Annotated[Path | None, option("FILE", "Any other shape, as a Flux jobspec.")]
+Until = Annotated[str | None, option("TIME", "When it ends, instead of a duration.")]
+
+
+@app.command("create")
+def create_lease(
+    allocation: Default = None,
+    user: Default = None,
+    cluster: Default = None,
+    nodes: NodeCount = None,
+    cpus: Cpus = None,
+    memory: Memory = None,
+    gpus: Gpus = None,
+    component: Components = None,
+    feature: Features = None,
+    partition: Annotated[str | None, option("NAME", "Only nodes of this partition.")] = None,
+    on: On = None,
+    jobspec: Jobspec = None,
+    start: Annotated[
+        str | None, option("TIME", "now (the default), earliest, +2h, 'thu 09:00' or a date.")
+    ] = None,
+    duration: Annotated[str | None, option("DURATION", "Such as 45m, 4h or 2d.", "--for")] = None,
+    until: Until = None,
+    id: Id = None,
+    reason: Reason = None,
+    key: Key = None,
+    dry_run: DryRun = False,
+) -> None:
+    """Ask for a lease: now, at a time, or at the earliest time.
+
+    \b
+      tenure lease create --nodes 4 --for 2h
+      tenure lease create --gpus 2 --cpus 8 --start earliest --for 1d --dry-run
+    """
+    lease = call(
+        CreateLease,
+        key=key,
+        allocation=allocation,
+        user=user,
+        cluster=cluster,
+        partition=partition,
+        start=start,
+        duration=duration,
+        end=until,
+        id=id,
+        reason=reason,
+        dry_run=dry_run,
+        **_shape(nodes, cpus, memory, gpus, component, feature, on, jobspec),
+    )
+    preview = f"Dry run: this would be granted, for {su(lease.price)}."
+    show(
+        lease, _fields, preview if dry_run else f"Granted lease {lease.id}, for {su(lease.price)}."
+    )
+
+
+@app.command("show")
+def show_lease(
+    lease: LeaseId,
+    format: Annotated[
+        Literal["paths", "r", "jgf"] | None, typer.Option(help="Show exactly what it holds.")
+    ] = None,
+) -> None:
+    """Show a lease. What --format r or jgf prints, `release --placement` accepts."""
+    if format is None:
+        show(call(ShowLease, lease=lease), _fields)
+        return
+    placement = call(ShowPlacement, lease=lease, format=format).placement
+    if format != "paths" or wants_json():
+        print_json(placement)
+    else:
+        for path, size in placement.items():
+            say(f"{text_of(path)}  {text_of(size)}")
+
+
+@app.command("list")
+def list_leases(
+    all: Annotated[bool, flag("--all", "Ended leases too.")] = False,
+    allocation: OnlyAllocation = None,
+    user: OnlyUser = None,
+    cluster: OnlyCluster = None,
+) -> None:
+    """List your projects' open leases, or everyone's if you are an administrator."""
+    leases = each(ListLeases, all=all, allocation=allocation, user=user, cluster=cluster)
+    show_list(leases, _row, "There are no leases." if all else "There are no open leases.")
+
+
+@app.command("extend")
+def extend_lease(
+    lease: LeaseId,
+    by: Annotated[str | None, option("DURATION", "How much longer, such as 2h.")] = None,
+    until: Until = None,
+    reason: Reason = None,
+    key: Key = None,
+    dry_run: DryRun = False,
+) -> None:
+    """Keep the same hardware for longer."""
+    _change(ExtendLease, lease, dry_run, by=by, end=until, reason=reason, key=key)
+
+
+@app.command("release", cls=TakesPaths)
+def release_lease(
+    lease: LeaseId,
+    nodes: Nodes = None,
+    resources: Paths = None,
+    placement: Annotated[Path | None, option("FILE", "The part to give back, as R or JGF.")] = None,
+    reason: Reason = None,
+    key: Key = None,
+    dry_run: DryRun = False,
+) -> None:
+    """Give back a lease, or only the part that you name. The unused price returns at once."""
+    _change(
+        ReleaseLease,
+        lease,
+        dry_run,
+        nodes=nodes,
+        resources=resources,
+        placement=read_document(placement, load_json),
+        reason=reason,
+        key=key,
+    )
+
+
+@app.command("modify")
+def modify_lease(
+    lease: LeaseId,
+    nodes: Annotated[int | None, option("N", "How many nodes to add.")] = None,
+    cpus: Cpus = None,
+    memory: Memory = None,
+    gpus: Gpus = None,
+    component: Components = None,
+    feature: Features = None,
+    on: On = None,
+    jobspec: Jobspec = None,
+    reason: Reason = None,
+    key: Key = None,
+    dry_run: DryRun = False,
+) -> None:
+    """Add hardware to a lease, for the rest of its term.
+
+    The sizes are added to what it holds: on a lease of 4 nodes, `--nodes 2` makes 6. To shrink a
+    lease, release a part of it.
+    """
+    shape = _shape(nodes, cpus, memory, gpus, component, feature, on, jobspec)
+    _change(GrowLease, lease, dry_run, reason=reason, key=key, **shape)
+
+
+def _shape(
+    nodes: NodeCount,
+    cpus: Cpus,
+    memory: Memory,
+    gpus: Gpus,
+    components: Components,
+    features: Features,
+    on: On,
+    jobspec: Jobspec,
+) -> dict[str, Any]:
+    return {
+        "nodes": nodes,
+        "cpus": cpus,
+        "memory": memory,
+        "gpus": gpus,
+        "components": components,
+        "features": features,
+        "on": on,
+        "jobspec": read_document(jobspec, load_yaml),
+    }
+
+
+def _change(kind: type[ChangeLease], lease: str, dry_run: bool, **fields: Any) -> None:
+    before = None if wants_json() else call(ShowLease, lease=lease)
+    after = call(kind, lease=lease, dry_run=dry_run, **fields)
+    show(after, _fields, _what_changed(kind, before, after, dry_run) if before else None)
+
+
+def _what_changed(kind: type[ChangeLease], before: Lease, after: Lease, dry_run: bool) -> str:
+    nodes = abs(len(after.nodes) - len(before.nodes))
+    if kind is ExtendLease:
+        did, does, what = "Extended", "extend", f"lease {after.id}"
+    elif kind is GrowLease:
+        part = counted(nodes, "node") if nodes else "hardware"
+        did, does, what = "Added", "add", f"{part} to lease {after.id}"
+    elif after.end_reason:
+        did, does, what = "Released", "release", f"lease {after.id}"
+    else:
+        part = counted(nodes, "node") if nodes else "a part"
+        did, does, what = "Released", "release", f"{part} of lease {after.id}"
+    difference = su(abs(after.price - before.price))
+    money = f"returning {difference}" if kind is ReleaseLease else f"for {difference} more"
+    return f"Dry run: this would {does} {what}, {money}." if dry_run else f"{did} {what}, {money}."
+
+
+def _term(lease: Lease) -> str | None:
+    if lease.end is None:
+        return None
+    return show_duration(max(0, seconds_of(lease.end) - seconds_of(lease.start)))
+
+
+def _row(lease: Lease) -> View:
+    return {
+        "id": lease.id,
+        "state": lease.end_reason or ("short" if lease.short else lease.state),
+        "allocation": lease.allocation,
+        "user": lease.user,
+        "start": lease.start,
+        "for": _term(lease),
+        "nodes": hostlist.compress(lease.nodes),
+    }
+
+
+def _fields(lease: Lease) -> View:
+    term = _term(lease)
+    return {
+        "id": lease.id,
+        "state": f"{lease.state} ({lease.end_reason})" if lease.end_reason else lease.state,
+        "allocation": lease.allocation,
+        "user": lease.user,
+        "cluster": lease.cluster,
+        "partition": lease.partition,
+        "start": lease.start,
+        "end": term and f"{text_of(lease.end)} ({term})",
+        "nodes": lease.nodes and f"{hostlist.compress(lease.nodes)} ({len(lease.nodes):,})",
+        "holds": amounts(lease.amounts),
+        "short of": amounts(lease.short),
+        "price": su(lease.price),
+        "charged": su(lease.charged),
+        "held": su(lease.held),
+    }

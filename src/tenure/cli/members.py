@@ -1,0 +1,139 @@
+"""`tenure member`."""
+
+from typing import Annotated
+
+import typer
+
+from tenure.cli.calls import call, change, each
+from tenure.cli.grants import limits_of
+from tenure.cli.options import (
+    Amount,
+    Clear,
+    End,
+    Minutes,
+    OfAllocation,
+    Start,
+    Status,
+    clear_option,
+    flag,
+    option,
+)
+from tenure.cli.output import View, show, show_list, show_removed, su
+from tenure.cli.resources import ResourceName
+from tenure.cli.users import UserName
+from tenure.contract.members import (
+    AddMember,
+    ChangeMember,
+    ListMembers,
+    Member,
+    RemoveMember,
+    RemoveOverride,
+    SetOverride,
+    ShowMember,
+)
+from tenure.contract.projects import RemoveFromProject
+from tenure.core.refusal import invalid
+
+app = typer.Typer()
+
+Cap = Annotated[str | None, option("SU", "The most that this member may spend and hold.")]
+
+
+@app.command("add")
+def add_member(
+    user: UserName, allocation: OfAllocation, start: Start = None, end: End = None, cap: Cap = None
+) -> None:
+    """Let a user use an allocation."""
+    member = call(AddMember, allocation=allocation, user=user, start=start, end=end, cap=cap)
+    show(member, _fields, f"Added {member.user} to {member.allocation}.")
+
+
+@app.command("show")
+def show_member(user: UserName, allocation: OfAllocation) -> None:
+    """Show a member."""
+    show(call(ShowMember, allocation=allocation, user=user), _fields)
+
+
+@app.command("list")
+def list_members(allocation: OfAllocation) -> None:
+    """List an allocation's members."""
+    show_list(each(ListMembers, allocation=allocation), _row, f"{allocation} has no members.")
+
+
+@app.command("change")
+def change_member(
+    user: UserName,
+    allocation: OfAllocation,
+    start: Start = None,
+    end: End = None,
+    cap: Cap = None,
+    status: Status = None,
+    clear: Annotated[Clear, clear_option("start", "end", "cap")] = None,
+) -> None:
+    """Change a member's dates, cap or status. Leases already granted are kept."""
+    member = change(
+        ChangeMember,
+        clear,
+        allocation=allocation,
+        user=user,
+        start=start,
+        end=end,
+        cap=cap,
+        status=status,
+    )
+    show(member, _fields, f"Changed {member.user} in {member.allocation}.")
+
+
+@app.command("override")
+def override(
+    user: UserName,
+    resource: ResourceName,
+    allocation: OfAllocation,
+    amount: Amount = None,
+    minutes: Minutes = None,
+    remove: Annotated[bool, flag("--remove", "Give back the whole of the grant.")] = False,
+) -> None:
+    """Narrow a grant for one member. This replaces their last override of it."""
+    if remove == (amount is not None or minutes is not None):
+        raise invalid("Give limits, with --amount or --minutes; or else --remove.")
+    member = call(
+        RemoveOverride if remove else SetOverride,
+        allocation=allocation,
+        user=user,
+        resource=resource,
+        amount=amount,
+        minutes=minutes,
+    )
+    done = "Removed" if remove else "Set"
+    show(member, _fields, f"{done} the override of {resource} for {member.user}.")
+
+
+@app.command("remove")
+def remove_member(
+    user: UserName,
+    allocation: Annotated[str | None, option("NAME", "From this allocation.")] = None,
+    project: Annotated[
+        str | None, option("NAME", "From all of this project's allocations, and its managers.")
+    ] = None,
+) -> None:
+    """Take a user who has no open lease off an allocation, or off a whole project."""
+    if (allocation is None) == (project is None):
+        raise invalid("Give either --allocation or --project.")
+    kind = RemoveMember if project is None else RemoveFromProject
+    removed = call(kind, user=user, allocation=allocation, project=project)
+    show_removed(removed, f"{user} from {allocation or project}")
+
+
+def _row(member: Member) -> View:
+    return {
+        "user": member.user,
+        "status": member.status,
+        "cap": member.cap,
+        "start": member.start,
+        "end": member.end,
+        "overrides": [limits_of(override) for override in member.overrides],
+    }
+
+
+def _fields(member: Member) -> View:
+    return {"allocation": member.allocation, **_row(member), "cap": su(member.cap), "id": member.id}

@@ -1,0 +1,45 @@
+"""A site file, with the hardware files that it names written into it."""
+
+from pathlib import Path
+from typing import Any
+
+from tenure.core.refusal import invalid
+from tenure.formats.documents import load_yaml
+from tenure.formats.files import read_text
+from tenure.formats.places import located
+
+
+def read_site(path: Path) -> dict[str, Any]:
+    """A document that names no file, so that a server can take it."""
+    text = read_text(path)
+    with located(str(path)):
+        site = load_yaml(text)
+        # With `--prune`, a file emptied by mistake would remove the whole site.
+        if site is None:
+            raise invalid("The file is empty.")
+        if not isinstance(site, dict):
+            raise invalid("A site file has keys such as clusters, users and projects.")
+        clusters = site["clusters"] if isinstance(site.get("clusters"), list) else []
+        for index, cluster in enumerate(clusters):
+            if isinstance(cluster, dict):
+                with located(f"clusters[{index}]"):
+                    clusters[index] = _with_hardware(cluster, path.parent)
+    return site
+
+
+def _with_hardware(cluster: dict[str, Any], folder: Path) -> dict[str, Any]:
+    nodes, topology = cluster.get("nodes"), cluster.get("topology")
+    if not isinstance(nodes, str):
+        if topology is not None:
+            raise invalid("`topology` goes with `nodes: FILE`.")
+        return cluster
+    if not isinstance(topology, str | None):
+        raise invalid("`topology` is the name of a topology.conf.")
+    from tenure.formats.hardware import read_graph
+    from tenure.formats.node_groups import hardware_of
+
+    hardware = hardware_of(read_graph(folder / nodes, folder / topology if topology else None))
+    rest = {key: value for key, value in cluster.items() if key not in ("nodes", "topology")}
+    if twice := hardware.keys() & rest.keys():
+        raise invalid(f"Both this file and {nodes} give `{min(twice)}`. Keep one of them.")
+    return rest | hardware

@@ -28,7 +28,7 @@ class Calendar:
         """Undo a hold, or any part of it, for any part of its term."""
         claims = holdings.claims(self._layout, placement)
         self._usage.free(claims, start, end)
-        self._planner.forget_misfits(bits.set_of([number for number, _ in claims]))
+        self._planner.forget_misfits([number for number, _ in claims], start, end)
 
     def forget_before(self, time: int) -> None:
         """From now on, any earlier time stands for this one."""
@@ -75,7 +75,7 @@ class Calendar:
         nodes = bits.minus(demand.serving & plan.allowed, self.graph.down_elements)
         if nodes.bit_count() < floor.nodes:
             return FOREVER
-        too_full = usage.shared if demand.needs_idle else demand.misfits.timeline()
+        too_full = usage.shared if demand.needs_idle else demand.misfits.timeline(usage.horizon)
         return first_opening(usage.taken, too_full, nodes, floor.nodes, start, duration, latest)
 
     def free_until(self, placement: Placement, start: int) -> int:

@@ -4,14 +4,13 @@ from collections.abc import Iterable, Iterator
 from enum import Enum, auto
 from functools import lru_cache
 
-from tenure.core.placement import bits
 from tenure.core.placement.inside import Inside
 from tenure.core.placement.layout import Layout
+from tenure.core.placement.misfits import Misfits
 from tenure.core.placement.offers import Offer
 from tenure.core.placement.policy import Policy
 from tenure.core.placement.shape import Entry
 from tenure.core.placement.template import Template
-from tenure.core.placement.timeline import Timeline
 from tenure.core.placement.use import IDLE, Use
 from tenure.core.placement.vertex import NODE_TYPES
 
@@ -23,49 +22,6 @@ class Role(Enum):
     IN_SLOT = auto()
     PARENT_OF_SLOTS = auto()
     ANCESTOR = auto()
-
-
-class Misfits:
-    """When which shared nodes have proved too full, so that none is tried twice for nothing.
-
-    Holding more never proves that wrong. Freeing may, so what is known of a freed node is dropped.
-    """
-
-    def __init__(self) -> None:
-        self._timeline = Timeline()
-        self._terms: dict[int, list[tuple[int, int]]] = {}
-        self._freed = 0
-        self._known = 0
-
-    def timeline(self) -> Timeline:
-        if self._freed:
-            for number in bits.members(self._freed):
-                for term in self._terms.pop(number):
-                    self._flip(number, *term)
-            self._known ^= self._freed
-            self._freed = 0
-        return self._timeline
-
-    def learn(self, number: int, start: int, end: int, asked: int) -> None:
-        """Note a term that overlaps the one `asked` about, of which nothing was known."""
-        terms = self._terms.setdefault(number, [])
-        for known_start, known_end in terms:
-            if known_end <= asked:
-                start = max(start, known_end)
-            else:
-                end = min(end, known_start)
-        if start < end:
-            terms.append((start, end))
-            self._flip(number, start, end)
-        self._known |= 1 << number
-
-    def _flip(self, number: int, start: int, end: int) -> None:
-        member = 1 << number
-        self._timeline.flip(start, member)
-        self._timeline.flip(end, member)
-
-    def forget(self, freed: int) -> None:
-        self._freed |= freed & self._known
 
 
 class Demand:

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from tenure.core.placement import bits
 from tenure.core.placement.demand import Demand, Role
 from tenure.core.placement.graph import Graph
+from tenure.core.placement.nearby import Nearby
 from tenure.core.placement.policy import Policy
 from tenure.core.placement.shape import ONE, Entry, Shape
 from tenure.core.placement.vertex import NODE, NODE_TYPES, SLOT
@@ -30,6 +31,7 @@ class Planner:
 
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
+        self.nearby = Nearby(graph.layout)
         self.plan = lru_cache(maxsize=1024)(self._plan)
         self._demands: OrderedDict[DemandKey, Demand] = OrderedDict()
 
@@ -44,16 +46,16 @@ class Planner:
         self._demands.move_to_end(key)
         return self._demands[key]
 
-    def forget_misfits(self, freed: int) -> None:
+    def forget_misfits(self, freed: list[int], start: int, end: int) -> None:
         for demand in self._demands.values():
-            demand.misfits.forget(freed)
+            demand.misfits.forget(freed, start, end)
 
 
 class Plan:
     def __init__(self, planner: Planner, shape: Shape, policy: Policy) -> None:
         self._planner = planner
         self.graph = graph = planner.graph
-        self.shape, self.policy = shape, policy
+        self.shape, self.policy, self.nearby = shape, policy, planner.nearby
         layout = graph.layout
         types = {entry.type for entry in shape.walk() if entry.exclusive}
         #: Whatever is held of these types, or beneath them, is held with all that they contain.

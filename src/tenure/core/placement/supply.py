@@ -6,7 +6,6 @@ from itertools import chain, islice
 
 from tenure.core.placement import bits
 from tenure.core.placement.demand import Demand
-from tenure.core.placement.nearby import nearby
 from tenure.core.placement.offers import Offer, by_score
 from tenure.core.placement.plan import Plan
 from tenure.core.placement.shape import Count
@@ -25,7 +24,7 @@ class Supply:
 
     def __init__(self, plan: Plan, usage: Usage | None, start: int, end: int) -> None:
         self._layout = layout = plan.graph.layout
-        self._policy = plan.policy
+        self._policy, self._nearby = plan.policy, plan.nearby
         self._usage, self._start, self._end = usage, start, end
         self.usable = plan.allowed
         self.busy = self._shared = self._faulty = 0
@@ -57,7 +56,7 @@ class Supply:
             return scope & demand.serving_idle, 0
         doubtful = scope & worn & demand.serving
         if doubtful and self._usage:
-            misfits = demand.misfits.timeline().during(self._start, self._end)
+            misfits = demand.misfits.timeline(self._usage.horizon).during(self._start, self._end)
             doubtful = bits.minus(doubtful, misfits)
         return bits.minus(scope, worn) & demand.serving_idle, doubtful
 
@@ -67,7 +66,7 @@ class Supply:
         if not offers and demand.is_steady and self._usage:
             for start, end, use in self._usage.steps(number, self._start, self._end):
                 if not demand.offers(template, use, down):
-                    demand.misfits.learn(number, start, end, self._start)
+                    demand.misfits.learn(number, start, end)
                     break
         return offers
 
@@ -127,7 +126,7 @@ class Supply:
                 claims += self._fullest(demand, worn, wanted - len(claims))
             if len(claims) < wanted and (nodes := fresh & tier):
                 claims += self._fresh_claims(
-                    demand, nearby(self._layout, nodes, wanted - len(claims))
+                    demand, self._nearby.choose(nodes, wanted - len(claims))
                 )
             if len(claims) == wanted:
                 break

@@ -113,13 +113,13 @@ class _Page:
 class Timeline:
     def __init__(self) -> None:
         self._root = _Page.leaf([], [])
-        self._horizon = -FOREVER
+        self.horizon = -FOREVER
         self._at_horizon = 0
         self._waiting: dict[int, int] = {}
 
     def flip(self, time: int, members: int) -> None:
         """From this time on, those of the members that were in are out, and the others are in."""
-        if time <= self._horizon:
+        if time <= self.horizon:
             self._at_horizon ^= members
         elif time in self._waiting:
             self._waiting[time] ^= members
@@ -189,7 +189,7 @@ class Timeline:
             self._at_horizon ^= members
             concerned |= members
         self._settled()
-        self._horizon = max(self._horizon, time)
+        self.horizon = max(self.horizon, time)
         return concerned
 
 

@@ -33,7 +33,7 @@ class Cluster(Reply):
 
 class AffectedLease(Reply):
     lease: str
-    outcome: Literal["replaced", "moved", "short", "ended", "restored"]
+    outcome: Literal["replaced", "moved", "short", "emptied", "restored"]
     message: str
 
 

@@ -9,12 +9,29 @@ CPU = "cpu"
 MEMORY = "memory"
 DISK = "disk"
 GPU = "gpu"
+# Charged and limited like the others, though no vertex holds an amount of them.
+NODE = "node"
+BILLING = "billing"
 
 MILLI = 1000
 MIB = 1 << 20
 GIB = 1 << 30
 
 _UNITS = {CPU: MILLI, MEMORY: GIB, DISK: GIB}
+_OTHER_SPELLINGS = {
+    "cpus": CPU,
+    "core": CPU,
+    "cores": CPU,
+    "gpus": GPU,
+    "mem": MEMORY,
+    "nodes": NODE,
+}
+
+
+def canonical_type(written: str) -> str:
+    """The type that people and Slurm mean by `CPUs`, `mem` or `gres/gpu`."""
+    type_ = written.strip().lower().removeprefix("gres/")
+    return _OTHER_SPELLINGS.get(type_, type_)
 
 
 def unit_of(type_: str) -> int:

@@ -3,8 +3,7 @@
 import re
 from fractions import Fraction
 
-from tenure.core.amounts import CPU, DISK, MEMORY, MIB, MILLI
-from tenure.core.ledger.jobs import BILLING, NODE
+from tenure.core.amounts import BILLING, CPU, DISK, MEMORY, MIB, MILLI, NODE
 from tenure.core.refusal import invalid, quoted
 from tenure.formats.sizes import MAX_AMOUNT
 

@@ -20,3 +20,14 @@ class EndReason(StrEnum):
     FAILED = "failed"
     LAPSED = "lapsed"
     REVOKED = "revoked"
+
+
+# Every kind of lease moves by this table. Without a connector, `starting` and `ending` are skipped.
+TRANSITIONS = {
+    State.WAITING: {State.RESERVED, State.STARTING, State.ACTIVE, State.ENDED},
+    State.RESERVED: {State.STARTING, State.ACTIVE, State.ENDING, State.ENDED},
+    State.STARTING: {State.ACTIVE, State.ENDING},
+    State.ACTIVE: {State.ENDING, State.ENDED},
+    State.ENDING: {State.WAITING, State.ENDED},
+    State.ENDED: set(),
+}

@@ -10,9 +10,6 @@ from typing import NamedTuple
 
 from tenure.core.amounts import Amounts
 
-BILLING = "billing"
-NODE = "node"
-
 _OPEN_STATES = frozenset(
     {"PENDING", "CONFIGURING", "RUNNING", "SUSPENDED", "STOPPED", "SIGNALING", "COMPLETING"}
 )

@@ -1,0 +1,141 @@
+"""Who is calling, and whether they may."""
+
+import getpass
+import hashlib
+from collections.abc import Set
+from enum import Enum
+from functools import cache
+from typing import Any
+
+from sqlalchemy import ColumnElement, CompoundSelect, select, true, union
+
+from tenure.authority import records
+from tenure.authority.reading import Caller, Reading
+from tenure.contract.operation import Operation, Role
+from tenure.core.refusal import Refusal
+from tenure.store.tables import allocations, managers, members, projects, tokens, users
+
+
+class _Local(Enum):
+    LOCAL = "local"
+
+
+# Stands for someone who opened the database directly, and so could change it at will anyway.
+LOCAL = _Local.LOCAL
+Credentials = str | _Local
+
+
+def digest(secret: str) -> str:
+    """Tokens are long and random, so a fast hash is enough."""
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
+def identify(tx: Reading, credentials: Credentials) -> Caller:
+    if credentials is LOCAL:
+        return _local_caller()
+    token = tx.row(tokens, digest=digest(credentials))
+    if not token:
+        raise Refusal("unauthenticated", "This token is not known here.")
+    user = tx.get(users, token.user_id)
+    if token.revoked is not None:
+        raise Refusal("unauthenticated", f"This token was revoked {tx.show(token.revoked)}.")
+    if token.expires is not None and token.expires <= tx.now:
+        raise Refusal("unauthenticated", f"This token expired {tx.show(token.expires)}.")
+    if not user.active:
+        raise Refusal("unauthenticated", f"The user {user.name} is inactive.")
+    return Caller(user.name, user.id, user.admin)
+
+
+def authorize(tx: Reading, operation: Operation[Any]) -> None:
+    """Runs before every handler, so that none can forget."""
+    role, field = operation.access
+    if tx.caller.is_admin or role is Role.ANYONE:
+        return
+    if field is None or not _has_role(tx, role, field, getattr(operation, field)):
+        whose = "the user concerned and administrators" if field == "user" else role.value
+        raise Refusal("forbidden", f"{tx.caller.name} may not do this. It is for {whose}.")
+
+
+def require_admin(tx: Reading, what: str) -> None:
+    if not tx.caller.is_admin:
+        raise Refusal("forbidden", f"Only an administrator may {what}.")
+
+
+def manages(tx: Reading, project_id: str) -> bool:
+    user_id = tx.caller.user_id
+    return (
+        tx.caller.is_admin
+        or tx.get(projects, project_id).pi_id == user_id
+        or tx.row(managers, project_id=project_id, user_id=user_id) is not None
+    )
+
+
+def sees(tx: Reading, project_id: str) -> bool:
+    return tx.caller.is_admin or project_id in _project_ids(tx, tx.caller.user_id)
+
+
+def in_visible_project(tx: Reading, project_id: ColumnElement[str]) -> ColumnElement[bool]:
+    return true() if tx.caller.is_admin else project_id.in_(_projects_of(tx.caller.user_id))
+
+
+def in_visible_allocation(tx: Reading, allocation_id: ColumnElement[str]) -> ColumnElement[bool]:
+    visible = select(allocations.c.id).where(in_visible_project(tx, allocations.c.project_id))
+    return true() if tx.caller.is_admin else allocation_id.in_(visible.correlate(None))
+
+
+def is_visible_user(tx: Reading) -> ColumnElement[bool]:
+    """Oneself, and everyone in one's projects."""
+    if tx.caller.is_admin:
+        return true()
+    colleagues = union(
+        select(projects.c.pi_id).where(in_visible_project(tx, projects.c.id)),
+        select(managers.c.user_id).where(in_visible_project(tx, managers.c.project_id)),
+        select(members.c.user_id).where(in_visible_allocation(tx, members.c.allocation_id)),
+    )
+    return (users.c.id == tx.caller.user_id) | users.c.id.in_(colleagues)
+
+
+def _has_role(tx: Reading, role: Role, field: str, ref: str) -> bool:
+    if field == "user":
+        user = records.find(tx, users, ref)
+        if role is Role.MEMBER:
+            return bool(
+                tx.execute(users.select().filter_by(id=user.id).where(is_visible_user(tx))).all()
+            )
+        return bool(user.id == tx.caller.user_id)
+    if field == "lease":
+        lease = records.find_lease_row(tx, ref)
+        if role is not Role.MANAGER and lease.user_id == tx.caller.user_id:
+            return True
+        project_id = tx.get(allocations, lease.allocation_id).project_id
+    elif field == "allocation":
+        project_id = records.find(tx, allocations, ref).project_id
+    else:
+        project_id = records.find(tx, projects, ref).id
+    return sees(tx, project_id) if role is Role.MEMBER else manages(tx, project_id)
+
+
+def _project_ids(tx: Reading, user_id: str | None) -> Set[str]:
+    return tx.derived(
+        ("projects", user_id), lambda: set(tx.execute(_projects_of(user_id)).scalars())
+    )
+
+
+def _projects_of(user_id: str | None) -> CompoundSelect[Any]:
+    return union(
+        select(projects.c.id).filter_by(pi_id=user_id).correlate(None),
+        select(managers.c.project_id).filter_by(user_id=user_id).correlate(None),
+        select(allocations.c.project_id)
+        .join(members)
+        .where(members.c.user_id == user_id, members.c.status == "active")
+        .correlate(None),
+    )
+
+
+@cache
+def _local_caller() -> Caller:
+    try:
+        login = getpass.getuser()
+    except (KeyError, OSError):  # A container's user need not have a name.
+        login = "unknown"
+    return Caller(f"local:{login}", None, True)

@@ -1,0 +1,3 @@
+"""Allocations and their grants."""
+
+HANDLER_MODULES = ("changing", "grants", "showing")

@@ -1,0 +1,161 @@
+"""Adding, changing and removing allocations."""
+
+from typing import Any
+
+from msgspec.structs import replace
+from sqlalchemy import select
+
+from tenure.authority import ledger, records
+from tenure.authority.allocations.grants import drop_grant
+from tenure.authority.allocations.showing import detail_of
+from tenure.authority.handlers import handler
+from tenure.authority.leases.saving import save_lease
+from tenure.authority.members import drop_member
+from tenure.authority.reading import Record
+from tenure.authority.records import find
+from tenure.authority.writing import Writing
+from tenure.contract import allocations as contract
+from tenure.contract.operation import Removed
+from tenure.core.ledger.entries import Entry, Kind
+from tenure.core.refusal import Refusal
+from tenure.store.lease_rows import lease_of
+from tenure.store.tables import (
+    allocations,
+    balances,
+    consumption,
+    grants,
+    leases,
+    members,
+    projects,
+)
+
+# Journals that the budget was stated to be what deposits had already made it.
+RESTATE = "allocation.restate"
+
+
+@handler
+def add_allocation(tx: Writing, request: contract.AddAllocation) -> contract.AllocationDetail:
+    project = find(tx, projects, request.project)
+    name = records.new_name(tx, allocations, request.name, request.title or project.name)
+    return detail_of(tx, new_allocation(tx, project, name, request, request.id))
+
+
+@handler
+def change_allocation(tx: Writing, request: contract.ChangeAllocation) -> contract.AllocationDetail:
+    allocation = find(tx, allocations, request.allocation)
+    values = given_values(tx, request, allocation)
+    update(tx, allocation, values | records.renamed(tx, allocations, allocation, request.name))
+    return detail_of(tx, tx.get(allocations, allocation.id))
+
+
+@handler
+def remove_allocation(tx: Writing, request: contract.RemoveAllocation) -> Removed:
+    allocation = find(tx, allocations, request.allocation)
+    subject, advice = f"The allocation {allocation.name}", "Make it inactive instead."
+    used_by = select(leases.c.id).filter_by(allocation_id=allocation.id)
+    records.refuse_if_needed(tx, subject, "lease", used_by.order_by(leases.c.open.desc()), advice)
+    if tx.rows(consumption, allocation_id=allocation.id):
+        raise Refusal("conflict", f"{subject} is needed by its charges in the ledger. {advice}")
+    for member in tx.rows(members, allocation_id=allocation.id):
+        drop_member(tx, member)
+    for grant in tx.rows(grants, allocation_id=allocation.id):
+        drop_grant(tx, grant)
+    _bring_budget_to(tx, allocation, 0)
+    tx.remove(balances, allocation_id=allocation.id)
+    tx.remove(allocations, id=allocation.id)
+    tx.record("allocation.remove", allocation.name, allocation=allocation)
+    return Removed(removed=allocation.name)
+
+
+def new_allocation(
+    tx: Writing,
+    project: Record,
+    name: str,
+    fields: contract.AllocationFields,
+    id_: str | None = None,
+) -> Record:
+    values = given_values(tx, fields, None)
+    allocation = tx.add(
+        allocations,
+        id=records.new_id(tx, allocations, id_),
+        name=name,
+        project_id=project.id,
+        due_at=_due_at(tx, values["end"]),
+        **{"status": "active", "quota": {}} | values,
+    )
+    tx.append(balances, {"allocation_id": allocation.id, "granted": 0, "charged": 0})
+    _bring_budget_to(tx, allocation, allocation.service_units or 0)
+    details = {"project": project.name} | records.stated(values)
+    tx.record("allocation.add", name, details, allocation=allocation)
+    return allocation
+
+
+def given_values(
+    tx: Writing, fields: contract.AllocationFields, row: Record | None
+) -> dict[str, Any]:
+    values: dict[str, Any] = records.given(fields, "title", "status") | records.given_term(
+        tx, fields, row
+    )
+    if fields.gives("quota"):
+        if problem := tx.forest.problem_with(fields.quota or {}):
+            raise problem.at("quota")
+        values["quota"] = fields.quota or {}
+    return values | records.given_su(fields, "service_units")
+
+
+def update(tx: Writing, allocation: Record, values: dict[str, Any]) -> None:
+    """Change columns, and keep the ledger and the open leases in step."""
+    changed = tx.change(allocations, allocation, values)
+    if "service_units" in values:
+        changed.pop("service_units", None)
+        was = _bring_budget_to(tx, allocation, values["service_units"] or 0)
+        budgets = (None if allocation.service_units is None else was, values["service_units"])
+        if budgets[0] != budgets[1]:
+            changed["service_units"] = budgets
+        elif not changed and allocation.service_units != was:
+            tx.record(RESTATE, allocation.name, allocation=allocation)
+    if changed:
+        tx.record(
+            "allocation.change",
+            allocation.name,
+            records.differences(changed),
+            allocation=allocation,
+        )
+    allocation = tx.get(allocations, allocation.id)
+    if changed.keys() & {"start", "end"}:
+        _check_term_covers_leases(tx, allocation)
+        tx.change(allocations, allocation, {"due_at": _due_at(tx, allocation.end)})
+    if "quota" in changed:
+        _move_leases_in_quota(tx, allocation)
+
+
+def _bring_budget_to(tx: Writing, allocation: Record, total: int) -> int:
+    """Deposit or withdraw the difference. Gives the budget as it was."""
+    was: int = ledger.posted_balance(tx, allocation.id).granted
+    if total != was:
+        deposit = Entry(allocation.id, Kind.DEPOSIT, total - was, tx.now, tx.now, reason=tx.reason)
+        ledger.post(tx, [deposit])
+    return was
+
+
+def _due_at(tx: Writing, end: int | None) -> int | None:
+    if end is None or end <= tx.now:
+        return None
+    tx.index.next_due = min(tx.index.next_due, end)
+    return end
+
+
+def _check_term_covers_leases(tx: Writing, allocation: Record) -> None:
+    outside = leases.c.start < (allocation.start or 0)
+    if allocation.end is not None:
+        outside |= leases.c.end > allocation.end
+    names = select(leases.c.id).filter_by(allocation_id=allocation.id, open=True).where(outside)
+    subject = f"The present term of {allocation.name}"
+    records.refuse_if_needed(tx, subject, "lease", names, "Release first, or keep the term.")
+
+
+def _move_leases_in_quota(tx: Writing, allocation: Record) -> None:
+    under = tx.forest.with_defaults(allocation.quota)
+    for row in tx.execute(leases.select().filter_by(allocation_id=allocation.id, open=True)).all():
+        if row.under != under:
+            save_lease(tx, replace(lease_of(row), under=under), "lease.recount", {"quota": under})

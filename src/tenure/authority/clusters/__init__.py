@@ -1,0 +1,3 @@
+"""Clusters: their records, their hardware as it changes, and their calendars."""
+
+HANDLER_MODULES = ("calendar", "hardware", "records")

@@ -1,0 +1,100 @@
+"""What becomes of leases when their hardware changes."""
+
+from collections.abc import Set
+
+from msgspec.structs import replace
+
+from tenure.authority.leases.saving import save_lease
+from tenure.authority.leases.showing import describe_holding, describe_placement
+from tenure.authority.leases.standing import admission_for, calendar_of
+from tenure.authority.reading import Record
+from tenure.authority.writing import Writing
+from tenure.contract.clusters import AffectedLease
+from tenure.core import hostlist
+from tenure.core.amounts import describe
+from tenure.core.leases.admission import Term
+from tenure.core.leases.lease import Lease
+from tenure.core.leases.replacement import replacements, together
+from tenure.core.leases.states import State
+from tenure.core.leases.want import Want
+from tenure.core.placement import Calendar, Graph, Placement
+from tenure.core.refusal import Refusal
+
+
+def repair_leases(
+    tx: Writing, cluster: Record, graph: Graph, changed: Set[str]
+) -> list[AffectedLease]:
+    """First every loss is taken, and then what is left is shared out, soonest lease first."""
+    calendar_of(tx, cluster.id)
+    own = [lease for lease in tx.index.leases.values() if lease.cluster_id == cluster.id]
+    on_changed = Calendar(graph)
+    losses, short = {}, []
+    for lease in sorted(own, key=lambda lease: (lease.start, lease.serial)):
+        lost, kept = graph.missing(lease.placement)
+        crowded_out = _crowded_out(on_changed, lease, kept, changed, tx.now)
+        if lost or crowded_out:
+            kept = Placement({k: v for k, v in kept.shares.items() if k not in crowded_out})
+            whole = Placement({key: lease.placement.shares[key] for key in crowded_out})
+            losses[lease.id] = lost = Placement({**lost.shares, **whole.shares})
+            lease = replace(lease.holding_instead(kept, tx.now), short=together(lease.short, lost))
+            lease = save_lease(tx, lease, "lease.lose", describe_placement(lost))
+        if lease.short:
+            short.append(lease)
+    mended = (_mend(tx, lease, losses.get(lease.id)) for lease in short)
+    return [affected for affected in mended if affected]
+
+
+def _crowded_out(
+    calendar: Calendar, lease: Lease, kept: Placement, changed: Set[str], now: int
+) -> list[str]:
+    """A node that has shrunk may suit each of its leases, and yet not all of them at once."""
+    crowded_out = []
+    start = max(now, lease.start)
+    for key in filter(changed.__contains__, kept.shares):
+        part = Placement({key: kept.shares[key]})
+        if calendar.free_until(part, start) < lease.end:
+            crowded_out.append(key)
+        else:
+            calendar.hold(part, start, lease.end)
+    return crowded_out
+
+
+def _mend(tx: Writing, lease: Lease, lost: Placement | None) -> AffectedLease | None:
+    admission = admission_for(tx, lease, counts_as_lease=False)
+    found, still_short = replacements(lease, admission.calendar, admission.standing, tx.now)
+    story = [f"Lost {_in_words(lost)}."] if lost else []
+    if found:
+        held = admission.calendar.graph.merge([lease.placement, found])
+        lease = replace(lease.holding_instead(held, tx.now), short=still_short)
+        save_lease(tx, lease, "lease.replace", describe_placement(found))
+        story.append(f"Got {_in_words(found)}.")
+    elif not lost:
+        return None
+    elif not lease.placement and lease.state is State.RESERVED and (later := _postponed(tx, lease)):
+        story.append(f"Now starts {tx.show(later.start)}, on {_in_words(later.placement)}.")
+        return AffectedLease(lease=lease.id, outcome="moved", message=" ".join(story))
+    if still_short:
+        story.append(f"Short of {_in_words(still_short)}; pays only for what it holds.")
+        outcome = "short" if lease.placement else "emptied"
+    elif lost:
+        outcome = "moved" if lease.state is State.RESERVED else "replaced"
+    else:
+        outcome = "restored"
+    return AffectedLease(lease=lease.id, outcome=outcome, message=" ".join(story))
+
+
+def _postponed(tx: Writing, lease: Lease) -> Lease | None:
+    term = Term(lease.start, lease.end - lease.start, or_later=True)
+    granted = admission_for(tx, lease).attempt(Want(jobspec=lease.shape), term)
+    if isinstance(granted, Refusal):
+        return None
+    moved = lease.moved(granted.placement, granted.start)
+    return save_lease(tx, moved, "lease.move", describe_holding(granted))
+
+
+def _in_words(placement: Placement) -> str:
+    where = hostlist.compress(placement.nodes)
+    if where and all(share.parts is None for share in placement.shares.values()):
+        return where
+    what = ", ".join(f"{describe(type_, n)} {type_}" for type_, n in placement.amounts.items())
+    return f"{what} of {where}" if where else what

@@ -1,0 +1,165 @@
+"""What the writer keeps in memory. All of it can be rebuilt from the tables, and none is stored."""
+
+from collections.abc import Callable, Collection, Iterator
+from typing import Any, NamedTuple
+
+from sqlalchemy import ColumnElement, bindparam, select
+
+from tenure.authority.reading import Memo, Reading
+from tenure.core.leases.lease import Lease
+from tenure.core.leases.tallies import AllocationTally, ClusterTally, QuotaTally, Tally
+from tenure.core.placement import Graph
+from tenure.store import tables
+from tenure.store.lease_rows import lease_of
+from tenure.store.tables import journal, leases
+
+# Further behind than this, loading afresh is quicker than catching up.
+_MOST_ENTRIES_BEHIND = 5000
+
+_LATEST = select(tables.site.c.epoch, journal.c.seq, journal.c.at).join_from(
+    tables.site,
+    journal,
+    journal.c.seq
+    == select(journal.c.seq)
+    .order_by(journal.c.seq.desc())
+    .limit(1)
+    .correlate(None)
+    .scalar_subquery(),
+)
+_ENTRIES_AFTER = select(journal.c.action, journal.c.cluster_id, journal.c.lease_id).where(
+    journal.c.seq > bindparam("seq")
+)
+_OPEN_LEASES = leases.select().where(leases.c.open)
+
+
+class Head(NamedTuple):
+    """The journal's last entry."""
+
+    epoch: str
+    seq: int
+    at: int
+
+
+class Scope(NamedTuple):
+    """Names a tally: a cluster's, an allocation's or the quota forest's."""
+
+    kind: type[Tally]
+    id: str = ""
+
+
+class Touched(NamedTuple):
+    """What a journal entry means for the index."""
+
+    action: str
+    cluster_id: str | None
+    lease_id: str | None
+
+
+class Index:
+    """Each loaded tally counts exactly those of the known leases that it covers."""
+
+    def __init__(self) -> None:
+        self.head = Head("", 0, 0)
+        self.clear()
+
+    def clear(self) -> None:
+        self.memo = Memo()
+        self.leases: dict[str, Lease] = {}
+        self.tallies: dict[Scope, Tally] = {}
+        # Nothing falls due before this.
+        self.next_due = 0
+
+    def catch_up(self, tx: Reading) -> None:
+        """Take in what other processes have committed."""
+        head = latest(tx)
+        if (
+            head.epoch != self.head.epoch
+            or not 0 <= head.seq - self.head.seq < _MOST_ENTRIES_BEHIND
+        ):
+            self.clear()
+        elif head != self.head:
+            entries = tx.execute(_ENTRIES_AFTER, {"seq": self.head.seq})
+            self.reload(tx, [Touched(*entry) for entry in entries])
+        self.head = head
+
+    def reload(self, tx: Reading, entries: Collection[Touched]) -> None:
+        self.next_due = 0
+        if not all(entry.lease_id for entry in entries):
+            self.memo.derived.clear()
+            self.memo.rows.clear()
+        for table in (tables.balances, tables.consumption):
+            self.memo.rows[table].clear()
+        for entry in entries:
+            self.drop_outdated_by(entry)
+        if len(entries) > _MOST_ENTRIES_BEHIND:
+            self.leases.clear()
+            self.tallies.clear()
+        elif (self.tallies or self.leases) and (ids := {e.lease_id for e in entries if e.lease_id}):
+            rows = tx.execute(_OPEN_LEASES.where(leases.c.id.in_(ids)))
+            found = {row.id: lease_of(row) for row in rows}
+            # Those that go first, so that no hardware is ever held twice.
+            for id_ in ids:
+                self.put(id_, None)
+            for lease in found.values():
+                self.put(lease.id, lease)
+
+    def drop_outdated_by(self, entry: Touched) -> None:
+        if entry.action.startswith("cluster.") and entry.cluster_id:
+            self.tallies.pop(Scope(ClusterTally, entry.cluster_id), None)
+        elif entry.action.startswith("quota."):
+            self.tallies.pop(Scope(QuotaTally), None)
+
+    def put(self, id_: str, lease: Lease | None) -> None:
+        old = self.leases.pop(id_, None)
+        new = lease if lease and lease.is_open else None
+        if new:
+            self.leases[id_] = new
+            self.next_due = min(self.next_due, new.due_at or self.next_due)
+        if either := new or old:
+            for scope in _scopes_of(either):
+                if tally := self.tallies.get(scope):
+                    tally.exchange(old, new)
+
+    def load(self, tx: Reading, scope: Scope) -> Tally:
+        """The index must have caught up with `tx`."""
+        tally, condition = _BLANK_TALLIES[scope.kind](tx, scope.id)
+        for row in tx.execute(_OPEN_LEASES.where(condition)):
+            if row.id not in self.leases:
+                self.put(row.id, lease_of(row))
+        for lease in self.leases.values():
+            tally.exchange(None, lease)
+        self.tallies[scope] = tally
+        return tally
+
+
+def latest(tx: Reading) -> Head:
+    return Head(*tx.execute(_LATEST).one())
+
+
+def graph_of(tx: Reading, cluster_id: str) -> Graph:
+    """The cluster's hardware, with what administrators have marked down and up."""
+    stored = tx.execute(tables.hardware.select().filter_by(cluster_id=cluster_id)).one()
+    return marked(Graph.from_document(stored.graph), stored.marks)
+
+
+def marked(graph: Graph, marks: list[Any]) -> Graph:
+    for is_up in (True, False):
+        if paths := [path for path, up in marks if up == is_up]:
+            graph = graph.with_status(paths, is_up)
+    return graph
+
+
+def _scopes_of(lease: Lease) -> Iterator[Scope]:
+    yield Scope(ClusterTally, lease.cluster_id)
+    yield Scope(AllocationTally, lease.allocation_id)
+    yield Scope(QuotaTally)
+
+
+_BLANK_TALLIES: dict[type[Tally], Callable[[Reading, str], tuple[Tally, ColumnElement[bool]]]] = {
+    ClusterTally: lambda tx, id_: (
+        ClusterTally(id_, graph_of(tx, id_)),
+        leases.c.cluster_id == id_,
+    ),
+    AllocationTally: lambda _, id_: (AllocationTally(id_), leases.c.allocation_id == id_),
+    QuotaTally: lambda tx, _: (QuotaTally(tx.forest), leases.c.open),
+}

@@ -1,0 +1,118 @@
+"""Extending, growing and releasing a lease. A refusal leaves it exactly as it was."""
+
+from dataclasses import replace
+
+import msgspec
+
+from tenure.authority.handlers import handler
+from tenure.authority.leases.creating import check_length
+from tenure.authority.leases.saving import save_lease
+from tenure.authority.leases.showing import describe_holding, describe_placement, reply_for
+from tenure.authority.leases.standing import admission_for, calendar_of, check_may_lease
+from tenure.authority.leases.wants import confined, expand_all, want_of
+from tenure.authority.reading import parsed
+from tenure.authority.records import find_lease_row
+from tenure.authority.writing import Writing
+from tenure.contract import leases as contract
+from tenure.core.leases.admission import Term
+from tenure.core.leases.lease import Lease
+from tenure.core.leases.states import EndReason
+from tenure.core.placement import Graph, Placement
+from tenure.core.refusal import Refusal, invalid
+from tenure.core.times import iso
+from tenure.formats.times import parse_duration
+from tenure.store.lease_rows import lease_of
+from tenure.store.tables import allocations, clusters, users
+
+
+@handler
+def extend_lease(tx: Writing, request: contract.ExtendLease) -> contract.Lease:
+    lease = _lease_that_may_take_more(tx, request.lease)
+    if request.by is not None and request.end is None:
+        end = lease.end + parsed("by", parse_duration, request.by)
+    elif request.end is not None and request.by is None:
+        end = tx.time(request.end, "end", end=True)
+    else:
+        raise invalid("Give either how much longer, or the new end.")
+    check_length(end - lease.start)
+    if refusal := admission_for(tx, lease).extend(lease.placement, lease.end, end):
+        raise refusal
+    details = {"end": {"from": iso(lease.end), "to": iso(end)}}
+    return reply_for(tx, save_lease(tx, lease.extended(end), "lease.extend", details))
+
+
+@handler
+def grow_lease(tx: Writing, request: contract.GrowLease) -> contract.Lease:
+    lease = _lease_that_may_take_more(tx, request.lease)
+    admission = admission_for(tx, lease, counts_as_lease=False)
+    graph = admission.calendar.graph
+    want, _ = want_of(request, tx.get(clusters, lease.cluster_id), graph)
+    want = confined(tx, want, lease.partition, lease.cluster_id, graph)
+    start = max(tx.now, lease.start)
+    term = Term(start, lease.end - start)
+    added = None
+    if want.per_node and want.names is None:
+        # More CPUs or GPUs serve best in the nodes that the lease already has.
+        added = admission.attempt(replace(want, names=lease.placement.nodes), term)
+    if added is None or isinstance(added, Refusal):
+        added = admission.grow(want, term)
+    if isinstance(added, Refusal):
+        raise added
+    grown = lease.holding_instead(graph.merge([lease.placement, added.placement]), tx.now)
+    # Its holder has made good any loss in their own way.
+    grown = msgspec.structs.replace(grown, short=Placement())
+    return reply_for(tx, save_lease(tx, grown, "lease.grow", describe_holding(added)))
+
+
+@handler
+def release_lease(tx: Writing, request: contract.ReleaseLease) -> contract.Lease:
+    is_partial = bool(request.nodes or request.resources) or request.placement is not None
+    lease = _find(tx, request.lease)
+    if not lease.is_open and not is_partial:
+        return reply_for(tx, lease)
+    _check_open(lease)
+    if is_partial:
+        graph = calendar_of(tx, lease.cluster_id).graph
+        released, kept = _split(graph, lease, request)
+        if kept.amounts:
+            rest = lease.without(released, kept, tx.now)
+            details = describe_placement(released)
+            return reply_for(tx, save_lease(tx, rest, "lease.shrink", details))
+    ended = lease.ended(tx.now, EndReason.RELEASED)
+    return reply_for(tx, save_lease(tx, ended, "lease.release"))
+
+
+def _split(
+    graph: Graph, lease: Lease, request: contract.ReleaseLease
+) -> tuple[Placement, Placement]:
+    nodes = expand_all(request.nodes, "nodes") if request.nodes else ()
+    paths = list(request.resources or ())
+    if request.placement is not None:
+        from tenure.formats import jgf, rv1
+
+        reader = rv1 if "execution" in request.placement else jgf
+        text = msgspec.json.encode(request.placement).decode()
+        paths += parsed("placement", reader.released_paths, graph, text)
+    if not nodes and not paths:
+        raise invalid("The part to release is empty. To release all of a lease, name no part.")
+    try:
+        return graph.split(lease.placement, nodes, paths)
+    except Refusal as refusal:
+        raise refusal.at(f"Lease {lease.id}").adding("Nothing was released.") from None
+
+
+def _find(tx: Writing, id_: str) -> Lease:
+    return tx.index.leases.get(id_) or lease_of(find_lease_row(tx, id_))
+
+
+def _check_open(lease: Lease) -> None:
+    if not lease.is_open:
+        raise Refusal("conflict", f"Lease {lease.id} has ended ({lease.end_reason}).")
+
+
+def _lease_that_may_take_more(tx: Writing, id_: str) -> Lease:
+    lease = _find(tx, id_)
+    _check_open(lease)
+    if lease.user_id:
+        check_may_lease(tx, tx.get(allocations, lease.allocation_id), tx.get(users, lease.user_id))
+    return lease

@@ -1,0 +1,163 @@
+"""Granting a lease."""
+
+import re
+from collections.abc import Sequence
+
+from sqlalchemy import Table, select
+
+from tenure.authority import access
+from tenure.authority.handlers import handler
+from tenure.authority.leases.saving import save_lease
+from tenure.authority.leases.showing import describe_holding, reply_for
+from tenure.authority.leases.standing import admission_for, calendar_of, check_may_lease
+from tenure.authority.leases.wants import confined, partition_for, want_of
+from tenure.authority.reading import Record, parsed
+from tenure.authority.records import check_order, find
+from tenure.authority.resources import priced_resources
+from tenure.authority.writing import Writing
+from tenure.contract import leases as contract
+from tenure.core.leases.admission import Term
+from tenure.core.leases.lease import Lease
+from tenure.core.ledger.tariff import Tariff
+from tenure.core.refusal import Refusal, invalid, quoted
+from tenure.core.times import DAY, MINUTE
+from tenure.formats.times import MAX_DURATION, parse_duration
+from tenure.store.tables import allocations, clusters, grants, leases, members, users
+
+# A start that has just passed, as a time typed to the minute has, means now.
+_GRACE = MINUTE
+MAX_NOTICE = 100 * 366 * DAY
+_MOST_CHOICES_NAMED = 8
+
+
+@handler
+def create_lease(tx: Writing, request: contract.CreateLease) -> contract.Lease:
+    allocation, user = _who(tx, request)
+    check_may_lease(tx, allocation, user)
+    cluster = _where(tx, request, allocation)
+    calendar = calendar_of(tx, cluster.id)
+    want, stated_duration = want_of(request, cluster, calendar.graph)
+    partition = partition_for(tx, want, request.partition, cluster, allocation, calendar)
+    want = confined(tx, want, partition, cluster.id, calendar.graph)
+    term = _when(tx, request, stated_duration)
+    known = (resource.known_from(tx.now) for resource in priced_resources(tx, cluster.id))
+    lease = Lease(
+        id=_new_id(tx, request.id),
+        serial=tx.next_seq,
+        cluster_id=cluster.id,
+        allocation_id=allocation.id,
+        user_id=user.id,
+        partition=partition,
+        start=term.start,
+        end=term.start + term.duration,
+        since=term.start,
+        posted_until=term.start,
+        shape=want.shape(),
+        under=tx.forest.with_defaults(allocation.quota),
+        tariff=Tariff.select(known, partition),
+    )
+    granted = admission_for(tx, lease).admit(want, term)
+    if isinstance(granted, Refusal):
+        raise granted
+    lease = lease.moved(granted.placement, granted.start)
+    if lease.start <= tx.now:
+        lease = lease.started()
+    save_lease(tx, lease, "lease.create", {"user": user.name, **describe_holding(granted)})
+    reply = reply_for(tx, lease)
+    return reply.model_copy(update={"id": None}) if request.dry_run else reply
+
+
+def _who(tx: Writing, request: contract.CreateLease) -> tuple[Record, Record]:
+    caller_id = tx.caller.user_id
+    user = find(tx, users, request.user) if request.user else None
+    if request.allocation:
+        allocation = find(tx, allocations, request.allocation)
+    else:
+        if user and user.id != caller_id and not tx.caller.is_admin:
+            raise Refusal(
+                "forbidden", "To lease for someone else, name an allocation that you manage."
+            )
+        allocation = _default_allocation(tx, user)
+    manages = access.manages(tx, allocation.project_id)
+    if user and user.id != caller_id and not manages:
+        raise Refusal("forbidden", f"{tx.caller.name} may lease only as themselves.")
+    if user:
+        return allocation, user
+    is_member = tx.row(members, allocation_id=allocation.id, user_id=caller_id)
+    if caller_id and (is_member or not tx.caller.is_admin):
+        return allocation, tx.get(users, caller_id)
+    active = tx.rows(members, allocation_id=allocation.id, status="active")
+    if not active:
+        raise Refusal("membership", f"{allocation.name} has no members. Add one first.")
+    return allocation, _only(tx, users, [member.user_id for member in active])
+
+
+def _default_allocation(tx: Writing, user: Record | None) -> Record:
+    user_id = user.id if user else tx.caller.user_id
+    own = [member.allocation_id for member in tx.rows(members, user_id=user_id, status="active")]
+    if not own and not user and tx.caller.is_admin:
+        candidates = tx.rows(allocations)
+    else:
+        candidates = [tx.get(allocations, id_) for id_ in own]
+    if not candidates:
+        who = user.name if user else tx.caller.name
+        raise Refusal("membership", f"{who} is not a member of any allocation.")
+    usable = [a for a in candidates if a.status == "active" and (a.end is None or a.end > tx.now)]
+    return _only(tx, allocations, [allocation.id for allocation in usable or candidates])
+
+
+def _where(tx: Writing, request: contract.CreateLease, allocation: Record) -> Record:
+    if request.cluster:
+        return find(tx, clusters, request.cluster)
+    granted = {grant.cluster_id: None for grant in tx.rows(grants, allocation_id=allocation.id)}
+    if not (ids := list(granted) or [cluster.id for cluster in tx.rows(clusters)]):
+        raise Refusal("not_found", "This site has no clusters yet.")
+    return _only(tx, clusters, ids)
+
+
+def _only(tx: Writing, table: Table, ids: Sequence[str]) -> Record:
+    if len(ids) == 1:
+        return tx.get(table, ids[0])
+    names = [tx.get(table, id_).name for id_ in ids[:_MOST_CHOICES_NAMED]]
+    more = ", …" if len(ids) > len(names) else ""
+    noun = table.name.removesuffix("s")
+    raise invalid(f"Name the {noun}: one of {', '.join(names)}{more}.", field=noun, choices=names)
+
+
+def _when(tx: Writing, request: contract.CreateLease, stated_duration: int | None) -> Term:
+    or_later = request.start.strip().lower() == "earliest"
+    start = tx.now if or_later else tx.time(request.start, "start")
+    if start < tx.now - _GRACE:
+        raise invalid(f"start: {tx.show(start)} has passed. It is now {tx.show(tx.now)}.")
+    if start > tx.now + MAX_NOTICE:
+        raise invalid(f"start: {tx.show(start)} is more than 100 years ahead.")
+    start = max(start, tx.now)
+    if request.end is not None:
+        if request.duration is not None or or_later:
+            raise invalid("Give an end only with a fixed start, and without a duration.")
+        end = tx.time(request.end, "end", end=True)
+        check_order(tx, start, end)
+        duration = end - start
+    elif request.duration is not None:
+        duration = parsed("duration", parse_duration, request.duration)
+    elif stated_duration:
+        duration = stated_duration
+    else:
+        raise invalid("Say for how long: give a duration, such as 4h.", field="duration")
+    check_length(duration)
+    return Term(start, duration, or_later)
+
+
+def check_length(duration: int) -> None:
+    if duration > MAX_DURATION:
+        raise invalid(f"A lease lasts at most {MAX_DURATION // DAY} days.")
+
+
+def _new_id(tx: Writing, chosen: str | None) -> str:
+    if chosen is None:
+        return f"L{tx.next_seq}"
+    if re.fullmatch(r"L[0-9]+", chosen):
+        raise invalid(f"id: Ids such as {chosen} are kept for leases that Tenure names.")
+    if tx.execute(select(leases.c.id).filter_by(id=chosen)).first():
+        raise Refusal("conflict", f"The lease {quoted(chosen)} already exists.")
+    return chosen

@@ -1,0 +1,36 @@
+"""The one way in which a lease changes: its row, the ledger, the journal and the index together."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from tenure.authority import ledger
+from tenure.authority.writing import Writing, update_by_serial
+from tenure.core.leases.lease import Lease
+from tenure.core.ledger.money import decimal_su
+from tenure.store.lease_rows import row_of
+from tenure.store.tables import allocations, leases
+
+
+def save_lease(
+    tx: Writing, lease: Lease, action: str, details: Mapping[str, Any] | None = None
+) -> Lease:
+    """A lease is new if its serial is that of the journal entry about to be written."""
+    lease, entries = lease.settled(tx.now)
+    row = row_of(lease)
+    if lease.serial == tx.next_seq:
+        tx.append(leases, row)
+    else:
+        row["serial_"] = row.pop("serial")
+        del row["id"]
+        tx.queue(update_by_serial(leases), leases, row)
+    ledger.post(tx, entries)
+    tx.record(
+        action,
+        lease.id,
+        {**(details or {}), "price": f"{decimal_su(row['price']):f}"},
+        allocation=tx.get(allocations, lease.allocation_id),
+        cluster_id=lease.cluster_id,
+        lease_id=lease.id,
+    )
+    tx.index.put(lease.id, lease)
+    return lease

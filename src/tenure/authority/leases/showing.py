@@ -1,0 +1,106 @@
+"""Leases as callers and the journal see them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from tenure.authority import access
+from tenure.authority.handlers import handler
+from tenure.authority.index import graph_of
+from tenure.authority.reading import Reading, Record
+from tenure.authority.records import by_id, find, find_lease_row, names_of, page
+from tenure.contract import leases as contract
+from tenure.contract.operation import Page
+from tenure.core import hostlist
+from tenure.core.amounts import in_units
+from tenure.core.leases.lease import Holding, Lease
+from tenure.core.ledger.money import decimal_su
+from tenure.core.placement import Placement
+from tenure.core.times import iso, moment
+from tenure.store.lease_rows import lease_of
+from tenure.store.tables import allocations, clusters, leases, users
+
+
+@handler
+def show_lease(tx: Reading, request: contract.ShowLease) -> contract.Lease:
+    return reply_for(tx, lease_of(find_lease_row(tx, request.lease)))
+
+
+@handler
+def list_leases(tx: Reading, request: contract.ListLeases) -> Page[contract.Lease]:
+    query = leases.select().where(access.in_visible_allocation(tx, leases.c.allocation_id))
+    if not request.all:
+        query = query.filter_by(open=True)
+    for table, column, ref in (
+        (allocations, leases.c.allocation_id, request.allocation),
+        (users, leases.c.user_id, request.user),
+        (clusters, leases.c.cluster_id, request.cluster),
+    ):
+        if ref:
+            query = query.where(column == find(tx, table, ref).id)
+
+    def present(rows: Sequence[Record]) -> list[contract.Lease]:
+        allocation = names_of(tx, allocations, [row.allocation_id for row in rows])
+        user = names_of(tx, users, [row.user_id for row in rows])
+        return [
+            _reply(tx, lease_of(r), allocation[r.allocation_id], user.get(r.user_id)) for r in rows
+        ]
+
+    return page(tx, request, query, leases.c.serial, present)
+
+
+@handler
+def show_placement(tx: Reading, request: contract.ShowPlacement) -> contract.LeasePlacement:
+    from tenure.formats import jgf, rv1
+
+    lease = lease_of(find_lease_row(tx, request.lease))
+    graph = graph_of(tx, lease.cluster_id)
+    document: dict[str, Any]
+    if request.format == "r":
+        document = rv1.write(graph, lease.placement, lease.start, lease.end)
+    elif request.format == "jgf":
+        document = jgf.write(graph, lease.placement)
+    else:
+        document = graph.resources_of(lease.placement)
+    return contract.LeasePlacement(placement=document)
+
+
+def reply_for(tx: Reading, lease: Lease) -> contract.Lease:
+    user = tx.get(users, lease.user_id).name if lease.user_id else None
+    return _reply(tx, lease, tx.get(allocations, lease.allocation_id).name, user)
+
+
+def describe_placement(placement: Placement) -> dict[str, Any]:
+    return {"nodes": hostlist.compress(placement.nodes), "amounts": _in_units(placement)}
+
+
+def describe_holding(holding: Holding) -> dict[str, Any]:
+    term = {"start": iso(holding.start), "end": iso(holding.end)}
+    return describe_placement(holding.placement) | term
+
+
+def _reply(tx: Reading, lease: Lease, allocation: str, user: str | None) -> contract.Lease:
+    price, accrued = lease.price, lease.accrued(tx.now)
+    short = _in_units(lease.short)
+    if nodes_short := sum(node not in lease.placement.shares for node in lease.short.nodes):
+        short["node"] = nodes_short
+    return contract.Lease(
+        id=lease.id,
+        state=lease.state,
+        end_reason=lease.end_reason,
+        cluster=by_id(tx, clusters)[lease.cluster_id].name,
+        partition=lease.partition,
+        allocation=allocation,
+        user=user,
+        start=moment(lease.start),
+        end=moment(lease.end),
+        nodes=list(lease.placement.nodes),
+        amounts=_in_units(lease.placement),
+        short=short,
+        price=decimal_su(price),
+        held=decimal_su(price - accrued),
+        charged=decimal_su(accrued),
+    )
+
+
+def _in_units(placement: Placement) -> dict[str, int | float]:
+    return {type_: in_units(type_, amount) for type_, amount in placement.amounts.items()}

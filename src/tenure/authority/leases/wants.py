@@ -1,0 +1,132 @@
+"""From the words of a request to what is wanted, and where."""
+
+import re
+from collections.abc import Collection
+from dataclasses import replace
+
+from tenure.authority.reading import Reading, Record, parsed
+from tenure.authority.resources import priced_resources
+from tenure.contract.leases import ShapeFields
+from tenure.core import hostlist
+from tenure.core.amounts import CPU, GPU, MEMORY
+from tenure.core.leases.want import Want
+from tenure.core.placement import Calendar, Graph
+from tenure.core.refusal import Refusal, invalid, quoted, suggestion
+from tenure.formats.sizes import parse_amount
+from tenure.store.tables import grants
+
+_COMPONENT = re.compile(r"\s*([^:=\s]+)(?::([^=]+))?(?:=(.+))?")
+
+
+def want_of(request: ShapeFields, cluster: Record, graph: Graph) -> tuple[Want, int | None]:
+    """The want, and the duration that its jobspec states, if any."""
+    per_node, models = _per_node(request)
+    names = expand_all(request.on, "on") if request.on else None
+    _check_known(cluster, graph, names or (), request.features)
+    want = Want(features=tuple(request.features), names=names)
+    if request.jobspec is not None:
+        from tenure.formats import jobspec
+
+        if per_node or request.nodes is not None:
+            raise invalid("A jobspec is the whole shape. Give it without nodes or sizes.")
+        shape, duration = parsed("jobspec", jobspec.from_document, request.jobspec)
+        return replace(want, jobspec=shape), duration
+    if request.nodes is None and not (per_node or names):
+        raise invalid("Say what to lease: nodes, cpus, memory, gpus, components or a jobspec.")
+    count = len(names or "1") if request.nodes is None else request.nodes
+    if count < 1:
+        raise invalid("nodes: Ask for at least 1.")
+    return replace(want, nodes=count, per_node=per_node or None, models=models), None
+
+
+def expand_all(lists: Collection[str], field: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(parsed(field, hostlist.expand, ",".join(lists))))
+
+
+def partition_for(
+    tx: Reading,
+    want: Want,
+    named: str | None,
+    cluster: Record,
+    allocation: Record,
+    calendar: Calendar,
+) -> str | None:
+    """Where something is priced only by partition, a lease must be in one, or it would be free."""
+    graph, priced = calendar.graph, priced_partitions(tx, cluster.id)
+    if named is not None:
+        known = graph.partitions or [r.partition or "" for r in priced_resources(tx, cluster.id)]
+        if not named or named not in known:
+            hint = suggestion(named, known)
+            raise Refusal("not_found", f"{cluster.name} has no partition {quoted(named)}.{hint}")
+        return named
+    if not priced:
+        return None
+
+    def serves(partition: str | None) -> bool:
+        return bool(calendar.ideal(confined(tx, want, partition, cluster.id, graph).shape()))
+
+    granted_ids = {grant.resource_id for grant in tx.rows(grants, allocation_id=allocation.id)}
+    granted = {r.partition for r in priced_resources(tx, cluster.id) if r.id in granted_ids}
+    serving = list(filter(serves, priced))
+    choices = [partition for partition in serving if partition in granted]
+    if graph.default_partition in choices:
+        return graph.default_partition
+    if len(choices) > 1:
+        raise invalid(f"Name a partition: {' or '.join(choices)}.", choices=choices)
+    if not choices and (not serving or (graph.partitions and serves(None))):
+        return None
+    return (choices or serving)[0]
+
+
+def confined(tx: Reading, want: Want, partition: str | None, cluster_id: str, graph: Graph) -> Want:
+    """On hardware that lists no partitions, a partition only chooses the rates."""
+    if not graph.partitions:
+        return want
+    if partition is None:
+        return replace(want, not_in_partitions=priced_partitions(tx, cluster_id))
+    return replace(want, partition=partition)
+
+
+def priced_partitions(tx: Reading, cluster_id: str) -> tuple[str, ...]:
+    """Those with a rate for a type that has none outside partitions."""
+    rated = [r for r in priced_resources(tx, cluster_id) if r.rates and r.qos is None]
+    everywhere = {resource.type for resource in rated if resource.partition is None}
+    return tuple({r.partition: None for r in rated if r.partition and r.type not in everywhere})
+
+
+def _per_node(request: ShapeFields) -> tuple[dict[str, int], dict[str, str]]:
+    sizes = (("cpus", CPU), ("memory", MEMORY), ("gpus", GPU))
+    per_node = {
+        type_: parsed(field, parse_amount, type_, getattr(request, field))
+        for field, type_ in sizes
+        if getattr(request, field) is not None
+    }
+    models = {}
+    for component in request.components:
+        if not (written := _COMPONENT.fullmatch(component)):
+            raise invalid(f"components: Write {quoted(component)} as TYPE=N or TYPE:MODEL=N.")
+        type_, model, count = written.groups()
+        if type_ in per_node:
+            raise invalid(f"components: {quoted(type_)} is asked for twice.")
+        per_node[type_] = parsed("components", parse_amount, type_, count or 1)
+        if model and per_node[type_]:
+            models[type_] = model
+    asked = {type_: amount for type_, amount in per_node.items() if amount}
+    if per_node and not asked and per_node.keys() != {GPU}:
+        raise invalid("Every size is 0. Ask for something, or give nodes alone for whole nodes.")
+    return asked, models
+
+
+def _check_known(
+    cluster: Record, graph: Graph, names: Collection[str], features: Collection[str]
+) -> None:
+    for name in names:
+        if not graph.layout.locate(name):
+            raise Refusal("not_found", f"{cluster.name} has no node {quoted(name)}.")
+    for feature in features:
+        if feature not in graph.features:
+            hint = suggestion(feature, graph.features)
+            raise Refusal(
+                "unsatisfiable",
+                f"No node of {cluster.name} has the feature {quoted(feature)}.{hint}",
+            )

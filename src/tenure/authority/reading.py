@@ -1,0 +1,110 @@
+"""What every handler sees: one state of the database, one moment, and one caller."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Sequence
+from datetime import tzinfo
+from functools import cache
+from typing import Any, NamedTuple, TypeAlias, TypeVar
+
+from sqlalchemy import Connection, Executable, Select, Table, bindparam
+
+from tenure.core.quota.forest import Forest
+from tenure.core.refusal import Refusal
+from tenure.core.times import show_time
+from tenure.formats.times import parse_time, parse_zone
+from tenure.store import batch, tables
+from tenure.store.batch import Result
+
+Record: TypeAlias = batch.Record
+T = TypeVar("T")
+
+_MOST_REMEMBERED = 100_000
+
+
+class Caller(NamedTuple):
+    """Without a user, it is Tenure itself or someone who opened the database directly."""
+
+    name: str
+    user_id: str | None
+    is_admin: bool
+
+
+TENURE = Caller("(tenure)", None, True)
+
+
+class Memo:
+    """Rows looked up, by table, and values worked out from them. Whoever writes clears it."""
+
+    def __init__(self) -> None:
+        self.rows: defaultdict[Table, dict[Hashable, Sequence[Record]]] = defaultdict(dict)
+        self.derived: dict[Hashable, Any] = {}
+
+
+class Reading:
+    def __init__(self, connection: Connection, now: int, memo: Memo | None = None) -> None:
+        self.connection = connection
+        self.now = now
+        self.caller = TENURE
+        self._memo = memo or Memo()
+
+    def execute(self, statement: Executable, values: Any = None) -> Result:
+        return self.connection.execute(statement, values)
+
+    def rows(self, table: Table, **equal: Any) -> Sequence[Record]:
+        """The rows with these values, oldest first. Asking again costs no query."""
+        known, key = self._memo.rows[table], tuple(equal.items())
+        if key not in known:
+            if len(known) > _MOST_REMEMBERED:
+                known.clear()
+            known[key] = self.execute(_select(table, tuple(equal)), equal).all()
+        return known[key]
+
+    def row(self, table: Table, **equal: Any) -> Record | None:
+        rows = self.rows(table, **equal)
+        return rows[0] if rows else None
+
+    def get(self, table: Table, id_: str) -> Record:
+        """The row that a foreign key names."""
+        return self.rows(table, id=id_)[0]
+
+    def derived(self, key: Hashable, work_out: Callable[[], T]) -> T:
+        """A value that depends on no lease and no balance, worked out once."""
+        if key not in self._memo.derived:
+            self._memo.derived[key] = work_out()
+        value: T = self._memo.derived[key]
+        return value
+
+    @property
+    def site(self) -> Record:
+        return self.rows(tables.site)[0]
+
+    @property
+    def zone(self) -> tzinfo:
+        return self.derived("zone", lambda: parse_zone(self.site.timezone))
+
+    @property
+    def forest(self) -> Forest:
+        return self.derived("forest", lambda: Forest(self.site.quota))
+
+    def time(self, text: str, field: str, *, end: bool = False) -> int:
+        return parsed(field, lambda: parse_time(text, self.now, self.zone, end=end))
+
+    def optional_time(self, text: str | None, field: str, *, end: bool = False) -> int | None:
+        return None if text is None else self.time(text, field, end=end)
+
+    def show(self, time: int) -> str:
+        return show_time(time, self.zone)
+
+
+def parsed(place: str, parse: Callable[..., T], *text: Any) -> T:
+    """The parser's result. Its refusal is made to name the place."""
+    try:
+        return parse(*text)
+    except Refusal as refusal:
+        raise refusal.at(place) from None
+
+
+@cache
+def _select(table: Table, columns: tuple[str, ...]) -> Select[Any]:
+    matches = (table.c[column] == bindparam(column) for column in columns)
+    return table.select().where(*matches).order_by(*table.primary_key)

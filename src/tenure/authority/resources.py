@@ -1,0 +1,205 @@
+"""What clusters charge for, and at what rates."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from sqlalchemy import ColumnElement, select, true
+
+from tenure.authority import records
+from tenure.authority.handlers import handler
+from tenure.authority.reading import Reading, Record, parsed
+from tenure.authority.records import find, find_resource, optional_moment, resource_name
+from tenure.authority.writing import Writing
+from tenure.contract import resources as contract
+from tenure.contract.operation import Page, Removed
+from tenure.core.amounts import canonical_type
+from tenure.core.ledger.money import decimal_su, parse_su
+from tenure.core.ledger.tariff import PricedResource, Rate
+from tenure.core.refusal import Refusal, invalid, quoted, suggestion
+from tenure.store.tables import allocations, clusters, consumption, grants, leases, rates, resources
+
+# With the type, these say what a resource covers.
+SCOPE = ("partition", "qos", "model")
+
+
+@handler
+def add_resource(tx: Writing, request: contract.AddResource) -> contract.Resource:
+    cluster = find(tx, clusters, request.cluster)
+    _check_name_is_free(tx, cluster.id, request.name)
+    values = {"type": canonical_type(request.type)} | _given_scope(request)
+    id_ = records.new_id(tx, resources, request.id)
+    resource = tx.add(resources, id=id_, cluster_id=cluster.id, name=request.name, **values)
+    _check_scope(tx, resource)
+    tx.record("resource.add", resource_name(tx, resource), records.stated(values))
+    if request.rate is not None:
+        add_rate(tx, contract.AddRate(resource=resource.id, rate=request.rate, start=None))
+    return _resource(tx, resource)
+
+
+@handler
+def list_resources(tx: Reading, request: contract.ListResources) -> Page[contract.Resource]:
+    query = resources.select()
+    if request.cluster:
+        query = query.filter_by(cluster_id=find(tx, clusters, request.cluster).id)
+    return records.page(
+        tx, request, query, resources.c.serial, lambda rows: [_resource(tx, row) for row in rows]
+    )
+
+
+@handler
+def show_resource(tx: Reading, request: contract.ShowResource) -> contract.Resource:
+    return _resource(tx, find_resource(tx, request.resource))
+
+
+@handler
+def change_resource(tx: Writing, request: contract.ChangeResource) -> contract.Resource:
+    resource = find_resource(tx, request.resource)
+    subject, values = resource_name(tx, resource), _given_scope(request)
+    if request.name not in (None, resource.name):
+        _check_name_is_free(tx, resource.cluster_id, str(request.name))
+        values["name"] = request.name
+    if changed := tx.change(resources, resource, values):
+        if changed.keys() & set(SCOPE):
+            refuse_if_leased(tx, f"The resource {subject}, as it is,", resource.id)
+            _check_scope(tx, tx.get(resources, resource.id))
+        tx.record("resource.change", subject, records.differences(changed))
+    return _resource(tx, tx.get(resources, resource.id))
+
+
+@handler
+def remove_resource(tx: Writing, request: contract.RemoveResource) -> Removed:
+    resource = find_resource(tx, request.resource)
+    name = resource_name(tx, resource)
+    refuse_if_leased(tx, f"The resource {name}", resource.id)
+    for noun, table, advice in (
+        ("the ledger of allocation", consumption, "Remove its grants to stop its use."),
+        ("the grants of allocation", grants, "Remove those first."),
+    ):
+        using = select(table.c.allocation_id).filter_by(resource_id=resource.id)
+        names = select(allocations.c.name).where(allocations.c.id.in_(using))
+        records.refuse_if_needed(tx, f"The resource {name}", noun, names, advice)
+    tx.remove(rates, resource_id=resource.id)
+    tx.remove(resources, id=resource.id)
+    tx.record("resource.remove", name)
+    return Removed(removed=name)
+
+
+@handler
+def add_rate(tx: Writing, request: contract.AddRate) -> contract.Rate:
+    resource = find_resource(tx, request.resource)
+    values = rate_values(tx, request, default_start=tx.now)
+    rate = tx.add(
+        rates, id=records.new_id(tx, rates, request.id), resource_id=resource.id, **values
+    )
+    tx.record("rate.add", resource_name(tx, resource), records.stated(values))
+    return _rate(tx, rate)
+
+
+@handler
+def list_rates(tx: Reading, request: contract.ListRates) -> Page[contract.Rate]:
+    query = rates.select()
+    if request.resource:
+        query = query.filter_by(resource_id=find_resource(tx, request.resource).id)
+    return records.page(
+        tx, request, query, rates.c.serial, lambda rows: [_rate(tx, row) for row in rows]
+    )
+
+
+@handler
+def remove_rate(tx: Writing, request: contract.RemoveRate) -> Removed:
+    rate = find(tx, rates, request.rate)
+    tx.remove(rates, id=rate.id)
+    details = records.stated({"rate": rate.rate, "start": rate.start, "end": rate.end})
+    tx.record("rate.remove", resource_name(tx, tx.get(resources, rate.resource_id)), details)
+    return Removed(removed=rate.id)
+
+
+def rate_values(
+    tx: Reading, fields: contract.RateFields, default_start: int | None
+) -> dict[str, Any]:
+    term = records.given_term(tx, fields)
+    if not fields.gives("start"):
+        term["start"] = default_start
+        records.check_order(tx, **term)
+    return {"rate": parsed("rate", parse_su, fields.rate), **term}
+
+
+def priced_by_id(tx: Reading) -> Mapping[str, PricedResource]:
+    def gather() -> dict[str, PricedResource]:
+        set_for: dict[str, list[Rate]] = {}
+        for row in tx.rows(rates):
+            set_for.setdefault(row.resource_id, []).append(Rate(row.rate, row.start, row.end))
+        return {
+            r.id: PricedResource(
+                r.id, r.type, r.partition, r.qos, r.model, (*set_for.get(r.id, ()),)
+            )
+            for r in tx.rows(resources)
+        }
+
+    return tx.derived("priced", gather)
+
+
+def priced_resources(tx: Reading, cluster_id: str) -> Sequence[PricedResource]:
+    priced = priced_by_id(tx)
+    return [priced[row.id] for row in tx.rows(resources, cluster_id=cluster_id)]
+
+
+def refuse_if_leased(
+    tx: Reading,
+    subject: str,
+    resource_id: str,
+    among: ColumnElement[bool] = true(),  # noqa: B008
+) -> None:
+    open_leases = tx.execute(select(leases.c.id, leases.c.meter).where(leases.c.open, among))
+    using = [id_ for id_, meter in open_leases if any(line[0] == resource_id for line in meter)]
+    records.refuse_naming(subject, "lease", using, "Release first.")
+
+
+def _given_scope(request: contract.AddResource | contract.ChangeResource) -> dict[str, Any]:
+    return {field: value or None for field, value in records.given(request, *SCOPE).items()}
+
+
+def _check_name_is_free(tx: Reading, cluster_id: str, name: str) -> None:
+    if taken := tx.row(resources, cluster_id=cluster_id, name=name):
+        raise Refusal("conflict", f"The resource {resource_name(tx, taken)} already exists.")
+
+
+def _check_scope(tx: Reading, resource: Record) -> None:
+    """A resource that covers nothing, or the same as another, would never be charged."""
+    cluster = tx.get(clusters, resource.cluster_id)
+    partitions = cluster.totals["partitions"]
+    if partitions and resource.partition not in (None, *partitions):
+        hint = suggestion(resource.partition, partitions)
+        raise invalid(f"{cluster.name} has no partition {quoted(resource.partition)}.{hint}")
+    for other in tx.rows(resources, cluster_id=cluster.id, type=resource.type):
+        if other.id != resource.id and all(
+            getattr(other, f) == getattr(resource, f) for f in SCOPE
+        ):
+            raise Refusal(
+                "conflict",
+                f"{resource_name(tx, other)} already covers this {resource.type}. "
+                "Give one of them a partition, a QOS or a model.",
+            )
+
+
+def _resource(tx: Reading, row: Record) -> contract.Resource:
+    return contract.Resource(
+        id=row.id,
+        name=resource_name(tx, row),
+        cluster=row.cluster_id and records.by_id(tx, clusters)[row.cluster_id].name,
+        type=row.type,
+        partition=row.partition,
+        qos=row.qos,
+        model=row.model,
+        rate=records.optional_su(priced_by_id(tx)[row.id].rate_at(tx.now)),
+    )
+
+
+def _rate(tx: Reading, row: Record) -> contract.Rate:
+    return contract.Rate(
+        id=row.id,
+        resource=resource_name(tx, records.by_id(tx, resources)[row.resource_id]),
+        rate=decimal_su(row.rate),
+        start=optional_moment(row.start),
+        end=optional_moment(row.end),
+    )

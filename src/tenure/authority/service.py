@@ -1,0 +1,184 @@
+"""The door through which every operation comes, whichever edge brings it."""
+
+import logging
+import time
+import uuid
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
+from functools import partial
+from threading import Event, Thread
+from typing import Any, Self, TypeVar
+
+from tenure.authority.access import Credentials, authorize, digest, identify
+from tenure.authority.advance import next_due
+from tenure.authority.handlers import handler_of
+from tenure.authority.idempotency import Key
+from tenure.authority.index import Index, latest
+from tenure.authority.reading import TENURE, Reading
+from tenure.authority.writer import Writer
+from tenure.authority.writing import Writing
+from tenure.contract.operation import Endpoint, Operation, R
+from tenure.core.refusal import Refusal, Unreachable
+from tenure.store import schema, tables
+from tenure.store.database import Database
+
+FIRST_ADMINISTRATOR = "admin"
+_READERS = 4
+
+T = TypeVar("T")
+log = logging.getLogger(__name__)
+
+
+class Snapshot(Reading):
+    """A read, which can also ask the writer what it holds in memory."""
+
+    writer: Writer
+
+
+class Authority:
+    """Any number of these, in any number of processes, may share a database."""
+
+    def __init__(self, location: str, clock: Callable[[], float] = time.time) -> None:
+        self._database = Database(location)
+        try:
+            schema.make_current(self._database)
+        except BaseException:
+            self._database.close()
+            raise
+        self._clock = clock
+        self._writer = Writer(self._database, clock)
+        self._readers = ThreadPoolExecutor(_READERS, "tenure-reader")
+        # Spares an edge one query. Each operation still checks its token in its own transaction.
+        self._digests_seen: set[str] = set()
+        self._closed = Event()
+        self._timer = Thread(target=self._tick, name="tenure-timer", daemon=True)
+
+    @staticmethod
+    def create(location: str, clock: Callable[[], float] = time.time) -> str:
+        """Make a new database, and give the token of its first administrator."""
+        from tenure.authority.users import add_user, create_token
+        from tenure.contract.users import AddUser, CreateToken
+
+        with closing(Database(location, create=True)) as database, database.writing() as connection:
+            schema.create(connection, database.name)
+            site = {"epoch": str(uuid.uuid4()), "timezone": "UTC", "quota": {}}
+            first = {"actor": TENURE.name, "action": "site.init", "subject": "site", "details": {}}
+            connection.execute(tables.site.insert(), site)
+            connection.execute(tables.journal.insert(), {"seq": 1, "at": int(clock()), **first})
+            tx = Writing(connection, Index(), clock)
+            add_user(tx, AddUser(name=FIRST_ADMINISTRATOR, admin=True))
+            secret = create_token(tx, CreateToken(user=FIRST_ADMINISTRATOR, label="init")).token
+            tx.batch.keep()
+            tx.batch.finish()
+        return secret
+
+    def call(self, request: Operation[R], credentials: Credentials, key: str | None = None) -> R:
+        if request.route.method == "GET":
+            return self._read(partial(_carry_out, request, credentials))
+        return self.submit(request, credentials, key).result()
+
+    def submit(
+        self, request: Operation[R], credentials: Credentials, key: str | None = None
+    ) -> Future[R]:
+        """Like `call`, but it never blocks."""
+        if request.route.method == "GET":
+            return self._readers.submit(self.call, request, credentials)
+        return self._writer.submit(partial(_write, request, credentials, key))
+
+    def verify(self, token: str) -> Future[None]:
+        """Whether a request with this token is worth reading."""
+        if digest(token) not in self._digests_seen:
+            return self._readers.submit(self._verify, token)
+        known: Future[None] = Future()
+        known.set_result(None)
+        return known
+
+    def endpoint(self, credentials: Credentials) -> Endpoint:
+        return _DirectEndpoint(self, credentials)
+
+    def ping(self) -> None:
+        self._read(lambda _: None)
+
+    def keep_time(self) -> None:
+        """Journal what falls due as it does. The state is right without this, only told later."""
+        self._timer.start()
+
+    def close(self) -> None:
+        self._closed.set()
+        if self._timer.is_alive():
+            self._timer.join()
+        self._readers.shutdown()
+        self._writer.close()
+        self._database.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _read(self, look: Callable[[Snapshot], T]) -> T:
+        now = int(self._clock())
+        while True:
+            with self._database.reading() as connection:
+                tx = Snapshot(connection, now)
+                tx.now, tx.writer = max(now, latest(tx).at), self._writer
+                if next_due(tx) > tx.now:
+                    return look(tx)
+            # Every turn at writing begins with what has fallen due.
+            now = self._writer.submit(lambda tx: tx.now).result()
+
+    def _verify(self, token: str) -> None:
+        self._read(lambda tx: identify(tx, token))
+        self._digests_seen.add(digest(token))
+
+    def _tick(self) -> None:
+        was_reachable = True
+        while not self._closed.wait(1):
+            try:
+                self.ping()
+                was_reachable = True
+            except Unreachable as error:
+                if was_reachable:
+                    log.warning("%s", error)
+                was_reachable = False
+
+
+class _DirectEndpoint(Endpoint):
+    def __init__(self, authority: Authority, credentials: Credentials) -> None:
+        self._authority = authority
+        self._credentials = credentials
+
+    def call(self, operation: Operation[R], key: str | None = None) -> R:
+        return self._authority.call(operation, self._credentials, key)
+
+
+def _carry_out(request: Operation[R], credentials: Credentials, tx: Reading) -> R:
+    tx.caller = identify(tx, credentials)
+    authorize(tx, request)
+    reply: R = handler_of(type(request))(tx, request)
+    return reply
+
+
+def _write(request: Operation[Any], credentials: Credentials, key: str | None, tx: Writing) -> Any:
+    fields = vars(request)
+    tx.reason = fields.get("reason")
+    if fields.get("dry_run"):
+        # A dry run is the real thing, undone.
+        reply = _carry_out(request, credentials, tx)
+        tx.undo_request()
+        return reply
+    if key is None:
+        return _carry_out(request, credentials, tx)
+    tx.caller = identify(tx, credentials)
+    once = Key(tx, key, request)
+    answer = once.earlier_answer()
+    if answer is None:
+        try:
+            answer = _carry_out(request, credentials, tx)
+        except Refusal as refusal:
+            tx.undo_request()
+            answer = refusal
+        once.keep(answer)
+    return answer

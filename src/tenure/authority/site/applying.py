@@ -1,0 +1,187 @@
+"""Making the site match a description, by the same handlers that single commands use."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from tenure.authority import members as members_
+from tenure.authority import projects as projects_
+from tenure.authority import records
+from tenure.authority import users as users_
+from tenure.authority.allocations import changing as allocations_
+from tenure.authority.allocations import grants as grants_
+from tenure.authority.handlers import handler
+from tenure.authority.reading import Record, parsed
+from tenure.authority.records import find, find_resource, given
+from tenure.authority.site import quota
+from tenure.authority.site.applying_clusters import apply_cluster, prune_clusters
+from tenure.authority.writing import Writing
+from tenure.contract import site as contract
+from tenure.contract.allocations import AddGrant, ChangeGrant, Limits, RemoveAllocation
+from tenure.contract.members import RemoveOverride, SetOverride
+from tenure.contract.projects import AddProject, ChangeProject, RemoveProject
+from tenure.contract.users import AddUser, ChangeUser, RemoveUser, UserFields
+from tenure.core.refusal import Refusal
+from tenure.formats.times import parse_zone
+from tenure.store import tables
+
+
+@handler
+def apply_site(tx: Writing, request: contract.ApplySite) -> contract.Changes:
+    document, prune = request.site, request.prune
+    _check_no_repeats(document)
+    _apply_timezone(tx, document.timezone)
+    for cluster in document.clusters:
+        with located(f"cluster {cluster.name}"):
+            apply_cluster(tx, cluster, prune=prune)
+    for user in document.users:
+        with located(f"user {user.name}"):
+            _apply_user(tx, user)
+    trees_before = tx.site.quota
+    quota.apply_trees(tx, document.quota, prune=prune)
+    for project in document.projects:
+        with located(f"project {project.name}"):
+            _apply_project(tx, project, prune=prune)
+    if prune:
+        _prune(tx, document)
+    if tx.site.quota != trees_before:
+        quota.check_leaves_in_use(tx)
+    changes = [
+        contract.Change(action=entry["action"], subject=entry["subject"], details=entry["details"])
+        for entry in tx.entries
+        if entry["action"] != allocations_.RESTATE
+    ]
+    return contract.Changes(changes=changes, dry_run=request.dry_run)
+
+
+@contextmanager
+def located(place: str) -> Iterator[None]:
+    """Names the place in the file. There, a name that does not exist is bad input."""
+    try:
+        yield
+    except Refusal as refusal:
+        code = "invalid" if refusal.code == "not_found" else refusal.code
+        raise Refusal(code, refusal.message, **refusal.details).at(place) from None
+
+
+def _check_no_repeats(document: contract.SiteDocument) -> None:
+    allocations = [entry for project in document.projects for entry in project.allocations]
+    for noun, names in (
+        ("cluster", [cluster.name for cluster in document.clusters]),
+        ("resource", [f"{c.name}/{r.name}" for c in document.clusters for r in c.resources]),
+        ("user", [user.name for user in document.users]),
+        ("project", [project.name for project in document.projects]),
+        ("allocation", [allocation.name for allocation in allocations]),
+        ("member", [f"{m.user} of {a.name}" for a in allocations for m in a.members]),
+    ):
+        for name, times in Counter(names).items():
+            if times > 1:
+                raise Refusal("invalid", f"The {noun} {name} is listed {times} times.")
+
+
+def _apply_timezone(tx: Writing, name: str | None) -> None:
+    if name is not None:
+        parsed("timezone", parse_zone, name)
+        if changed := tx.change(tables.site, tx.site, {"timezone": name}):
+            tx.record("site.change", "site", records.differences(changed))
+
+
+def _apply_user(tx: Writing, entry: contract.UserEntry) -> None:
+    fields = given(entry, *UserFields.model_fields)
+    if tx.row(tables.users, name=entry.name):
+        users_.change_user(tx, ChangeUser(user=entry.name, **fields))
+    else:
+        users_.add_user(tx, AddUser(name=entry.name, **fields))
+
+
+def _apply_project(tx: Writing, entry: contract.ProjectEntry, *, prune: bool) -> None:
+    fields = given(entry, "title", "pi")
+    if project := tx.row(tables.projects, name=entry.name):
+        listed = {find(tx, tables.users, ref).id for ref in entry.managers}
+        present = [row.user_id for row in tx.rows(tables.managers, project_id=project.id)]
+        fields["remove_managers"] = [id_ for id_ in present if prune and id_ not in listed]
+        change = ChangeProject(project=project.id, add_managers=entry.managers, **fields)
+        projects_.change_project(tx, change)
+    else:
+        projects_.add_project(tx, AddProject(name=entry.name, managers=entry.managers, **fields))
+    project = find(tx, tables.projects, entry.name)
+    for allocation in entry.allocations:
+        with located(f"allocation {allocation.name}"):
+            _apply_allocation(tx, project, allocation, prune=prune)
+
+
+def _apply_allocation(
+    tx: Writing, project: Record, entry: contract.AllocationEntry, *, prune: bool
+) -> None:
+    if allocation := tx.row(tables.allocations, name=entry.name):
+        if allocation.project_id != project.id:
+            owner = tx.get(tables.projects, allocation.project_id).name
+            raise Refusal("conflict", f"It belongs to the project {owner}, and cannot move.")
+        values = allocations_.given_values(tx, entry, allocation)
+        # A figure that has not changed in the file must not undo a deposit made since.
+        if values.get("service_units", allocation.service_units) == allocation.service_units:
+            values.pop("service_units", None)
+        allocations_.update(tx, allocation, values)
+    else:
+        name = records.new_name(tx, tables.allocations, entry.name)
+        allocation = allocations_.new_allocation(tx, project, name, entry)
+    granted = [_apply_grant(tx, allocation, ref, limits) for ref, limits in entry.grants.items()]
+    listed = [_apply_member(tx, allocation, member, prune=prune) for member in entry.members]
+    if prune:
+        for member in _others(tx.rows(tables.members, allocation_id=allocation.id), "id", listed):
+            members_.drop_member(tx, member)
+        for grant in _others(tx.rows(tables.grants, allocation_id=allocation.id), "id", granted):
+            grants_.drop_grant(tx, grant)
+
+
+def _apply_grant(tx: Writing, allocation: Record, ref: str, limits: Limits) -> str:
+    with located(f"grant {ref}"):
+        resource = find_resource(tx, ref)
+        fields = {"allocation": allocation.id, "resource": resource.id, **dict(limits)}
+        if tx.row(tables.grants, allocation_id=allocation.id, resource_id=resource.id):
+            return grants_.change_grant(tx, ChangeGrant(**fields)).id
+        return grants_.add_grant(tx, AddGrant(**fields)).id
+
+
+def _apply_member(
+    tx: Writing, allocation: Record, entry: contract.MemberEntry, *, prune: bool
+) -> str:
+    with located(f"member {entry.user}"):
+        user = find(tx, tables.users, entry.user)
+        if member := tx.row(tables.members, allocation_id=allocation.id, user_id=user.id):
+            members_.update_member(tx, member, entry)
+        else:
+            member = members_.new_member(tx, allocation, user, entry)
+        whose: dict[str, Any] = {"allocation": allocation.id, "user": user.id}
+        for ref, limits in entry.overrides.items():
+            members_.set_override(tx, SetOverride(resource=ref, **whose, **dict(limits)))
+        if prune:
+            listed = [find_resource(tx, ref).id for ref in entry.overrides]
+            for extra in _others(
+                tx.rows(tables.overrides, member_id=member.id), "resource_id", listed
+            ):
+                members_.remove_override(tx, RemoveOverride(resource=extra.resource_id, **whose))
+        return str(member.id)
+
+
+def _prune(tx: Writing, document: contract.SiteDocument) -> None:
+    """What depends on others goes first. Administrators stay, so that nobody is locked out."""
+    listed = [entry.name for project in document.projects for entry in project.allocations]
+    for allocation in _others(tx.rows(tables.allocations), "name", listed):
+        allocations_.remove_allocation(tx, RemoveAllocation(allocation=allocation.id))
+    for project in _others(tx.rows(tables.projects), "name", [p.name for p in document.projects]):
+        projects_.remove_project(tx, RemoveProject(project=project.id))
+    for user in _others(tx.rows(tables.users, admin=False), "name", _named_users(document)):
+        if not any(tx.rows(table, user_id=user.id) for table in (tables.members, tables.managers)):
+            users_.remove_user(tx, RemoveUser(user=user.id))
+    prune_clusters(tx, document.clusters)
+
+
+def _named_users(document: contract.SiteDocument) -> list[str]:
+    return [user.name for user in document.users] + [project.pi for project in document.projects]
+
+
+def _others(rows: Sequence[Record], column: str, listed: Iterable[str]) -> list[Record]:
+    kept = set(listed)
+    return [row for row in rows if getattr(row, column) not in kept]

@@ -1,0 +1,109 @@
+"""The `clusters` of a site file: hardware, resources and rates."""
+
+from collections.abc import Sequence
+
+from tenure.authority import records
+from tenure.authority import resources as resources_
+from tenure.authority.clusters.hardware import change_hardware, stored_hardware
+from tenure.authority.clusters.records import add_cluster, change_cluster, remove_cluster
+from tenure.authority.reading import Record, parsed
+from tenure.authority.writing import Writing
+from tenure.contract.clusters import AddCluster, ChangeCluster, ChangeHardware, RemoveCluster
+from tenure.contract.resources import (
+    AddRate,
+    AddResource,
+    ChangeResource,
+    RemoveRate,
+    RemoveResource,
+)
+from tenure.contract.site import ClusterEntry, ResourceEntry
+from tenure.core.amounts import canonical_type
+from tenure.core.ledger.money import parse_su
+from tenure.core.placement import Graph
+from tenure.core.refusal import Refusal, invalid
+from tenure.formats.node_groups import graph_of
+from tenure.store.tables import clusters, rates, resources
+
+
+def apply_cluster(tx: Writing, entry: ClusterEntry, *, prune: bool) -> None:
+    zone = records.given(entry, "timezone")
+    if tx.row(clusters, name=entry.name):
+        change_cluster(tx, ChangeCluster(cluster=entry.name, **zone))
+    else:
+        add_cluster(tx, AddCluster(name=entry.name, **zone))
+    cluster = records.find(tx, clusters, entry.name)
+    if graph := _described(entry):
+        _apply_hardware(tx, cluster, graph, prune=prune)
+    for resource in entry.resources:
+        parsed(f"resource {resource.name}", _apply_resource, tx, cluster, resource, prune)
+
+
+def prune_clusters(tx: Writing, entries: Sequence[ClusterEntry]) -> None:
+    listed = {entry.name: {resource.name for resource in entry.resources} for entry in entries}
+    for cluster in tx.rows(clusters):
+        for resource in tx.rows(resources, cluster_id=cluster.id):
+            if resource.name not in listed.get(cluster.name, ()):
+                resources_.remove_resource(tx, RemoveResource(resource=resource.id))
+        if cluster.name not in listed:
+            remove_cluster(tx, RemoveCluster(cluster=cluster.id))
+
+
+def _described(entry: ClusterEntry) -> Graph | None:
+    if entry.nodes is not None and entry.graph is None:
+        return graph_of(entry.nodes, entry.partitions, entry.default_partition)
+    if entry.nodes is not None or entry.partitions or entry.default_partition:
+        raise invalid("Give either `nodes`, with any `partitions`, or a `graph`.")
+    return None if entry.graph is None else parsed("graph", Graph.from_document, entry.graph)
+
+
+def _apply_hardware(tx: Writing, cluster: Record, graph: Graph, *, prune: bool) -> None:
+    """Unlike `cluster import`, a site file never takes hardware from a lease."""
+    present = Graph.from_document(stored_hardware(tx, cluster).graph)
+    if not prune and not set(present.node_names) <= set(graph.node_names):
+        listed = [name for name in graph.node_names if present.layout.locate(name)]
+        graph = graph.attach(present.without(listed))
+    if graph == present:
+        return
+    request = ChangeHardware(cluster=cluster.id, force=True)
+    change = change_hardware(tx, request, "cluster.import", graph)
+    hurt = [affected.lease for affected in change.affected if affected.outcome != "restored"]
+    advice = "Release first, or use `tenure cluster import`, which moves leases."
+    records.refuse_naming("The hardware that would go", "lease", hurt, advice)
+
+
+def _apply_resource(tx: Writing, cluster: Record, entry: ResourceEntry, prune: bool) -> None:
+    if entry.rate is not None and entry.rates is not None:
+        raise invalid("Give either `rate` or `rates`.")
+    scope = records.given(entry, *resources_.SCOPE)
+    if not (resource := tx.row(resources, cluster_id=cluster.id, name=entry.name)):
+        request = AddResource(cluster=cluster.id, name=entry.name, type=entry.type, **scope)
+        resource = tx.get(resources, resources_.add_resource(tx, request).id)
+    elif resource.type != canonical_type(entry.type):
+        raise Refusal("conflict", f"Its type is {resource.type}, and a type cannot change.")
+    else:
+        resources_.change_resource(tx, ChangeResource(resource=resource.id, **scope))
+    if entry.rate is not None:
+        _apply_present_rate(tx, resource, entry.rate)
+    if entry.rates is not None:
+        _apply_rates(tx, resource, entry, prune)
+
+
+def _apply_present_rate(tx: Writing, resource: Record, rate: str) -> None:
+    """A first rate holds for all time. A different one starts now, so the past keeps its price."""
+    priced = resources_.priced_by_id(tx)[resource.id]
+    if priced.rate_at(tx.now) != parsed("rate", parse_su, rate):
+        start = "now" if priced.rates else None
+        resources_.add_rate(tx, AddRate(resource=resource.id, rate=rate, start=start))
+
+
+def _apply_rates(tx: Writing, resource: Record, entry: ResourceEntry, prune: bool) -> None:
+    unlisted = list(tx.rows(rates, resource_id=resource.id))
+    for fields in entry.rates or ():
+        values = resources_.rate_values(tx, fields, default_start=None)
+        alike = (r for r in unlisted if all(getattr(r, key) == values[key] for key in values))
+        if same := next(alike, None):
+            unlisted.remove(same)
+        else:
+            resources_.add_rate(tx, AddRate(resource=resource.id, **dict(fields)))
+    for rate in unlisted if prune else ():
+        resources_.remove_rate(tx, RemoveRate(rate=rate.id))

@@ -1,0 +1,126 @@
+"""`tenure check`: the tables against each other, and the writer's memory against the tables."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from sqlalchemy import BigInteger, ColumnElement, case, cast, func, select
+
+from tenure.authority.handlers import handler
+from tenure.authority.index import Scope, graph_of
+from tenure.authority.reading import Reading, Record
+from tenure.authority.service import Snapshot
+from tenure.authority.writing import Writing
+from tenure.contract import site as contract
+from tenure.core.leases import audit
+from tenure.core.leases.lease import Lease
+from tenure.core.leases.tallies import Tally
+from tenure.core.ledger.entries import GRANTING
+from tenure.core.ledger.money import show_su
+from tenure.store.lease_rows import lease_of
+from tenure.store.tables import (
+    allocations,
+    balances,
+    clusters,
+    consumption,
+    journal,
+    leases,
+    ledger,
+)
+
+_IS_CHARGE = ledger.c.kind.not_in([kind.value for kind in GRANTING])
+
+
+@handler
+def check_site(tx: Snapshot, request: contract.CheckSite) -> contract.Findings:
+    checks = (_journal, _balances, _consumption, _leases, _memory)
+    problems = [problem for check in checks for problem in check(tx)]
+    return contract.Findings(ok=not problems, problems=problems)
+
+
+def _journal(tx: Reading) -> Iterator[str]:
+    seq, at = journal.c.seq, journal.c.at
+    before = (func.lag(c, 1, 0).over(order_by=seq).label(f"last_{c.name}") for c in (seq, at))
+    pairs = select(seq, at, *before).subquery()
+    is_broken = (pairs.c.seq != pairs.c.last_seq + 1) | (pairs.c.at < pairs.c.last_at)
+    for row in tx.execute(select(pairs).where(is_broken)):
+        if row.seq != row.last_seq + 1:
+            yield f"The journal lacks entries {row.last_seq + 1} to {row.seq - 1}."
+        else:
+            yield f"Journal entry {row.seq} is dated before the one that it follows."
+
+
+def _balances(tx: Reading) -> Iterator[str]:
+    sides = (_sum(case((side, ledger.c.amount), else_=0)) for side in (~_IS_CHARGE, _IS_CHARGE))
+    query = select(ledger.c.allocation_id, *sides).group_by(ledger.c.allocation_id)
+    summed = {id_: tuple(totals) for id_, *totals in tx.execute(query)}
+    stored = {row.allocation_id: (row.granted, row.charged) for row in tx.rows(balances)}
+    for id_ in stored | summed:
+        pairs = zip(stored.get(id_, (0, 0)), summed.get(id_, (0, 0)), strict=True)
+        for side, (total, entries) in zip(("granted", "charged"), pairs, strict=True):
+            if total != entries:
+                yield (
+                    f"{_name(tx, id_)} records {show_su(total)} {side}, "
+                    f"but its ledger adds up to {show_su(entries)}."
+                )
+
+
+def _consumption(tx: Reading) -> Iterator[str]:
+    key = (ledger.c.allocation_id, ledger.c.user_id, ledger.c.resource_id)
+    query = select(*key, _sum(ledger.c.amount), _sum(ledger.c.quantity)).where(_IS_CHARGE)
+    summed = {
+        (allocation, user or "", resource or "", *totals)
+        for allocation, user, resource, *totals in tx.execute(query.group_by(*key))
+    }
+    for id_ in sorted({row[0] for row in summed ^ set(map(tuple, tx.rows(consumption)))}):
+        yield f"The totals by user and resource of {_name(tx, id_)} differ from its ledger."
+
+
+def _leases(tx: Reading) -> Iterator[str]:
+    query = select(ledger.c.lease_id, _sum(ledger.c.amount)).filter_by(kind="charge")
+    charged = {row[0]: row[1] for row in tx.execute(query.group_by(ledger.c.lease_id))}
+    open_by_cluster = defaultdict(list)
+    for row in tx.execute(leases.select()):
+        lease = lease_of(row)
+        problems = audit.problems_of(lease, row.price, row.posted, charged.get(lease.id, 0), tx.now)
+        yield from (f"Lease {lease.id} {problem}." for problem in problems)
+        if (row.open, row.due_at) != (lease.is_open, lease.due_at):
+            yield f"Lease {lease.id} is {lease.state}, but is not indexed as such."
+        if lease.is_open:
+            open_by_cluster[lease.cluster_id].append(lease)
+    for id_, own in open_by_cluster.items():
+        for problem in audit.hardware_problems(graph_of(tx, id_), own, tx.now):
+            yield f"{tx.get(clusters, id_).name}: {problem}."
+
+
+def _memory(tx: Snapshot) -> Iterator[str]:
+    """With every lease in the tables taken away again, each tally must be empty."""
+    tallies, known, rows, now = tx.writer.submit(_hand_over_index).result()
+    stored = {row.id: lease_of(row) for row in rows}
+    for id_, lease in known.items():
+        if stored.get(id_) != lease:
+            yield f"Lease {id_} differed in memory from its row. Memory has been reloaded."
+    for scope, tally in tallies.items():
+        for lease in stored.values():
+            tally.exchange(lease, None)
+        if not tally.is_empty(now):
+            yield f"The {scope.kind.__name__} {scope.id} differed from the tables, and was rebuilt."
+
+
+def _hand_over_index(
+    tx: Writing,
+) -> tuple[dict[Scope, Tally], dict[str, Lease], Sequence[Record], int]:
+    """The writer starts afresh, so the comparison need not hold the lock."""
+    index = tx.index
+    tallies, known = index.tallies, index.leases
+    rows = tx.execute(leases.select().where(leases.c.open)).all() if tallies or known else []
+    index.tallies, index.leases = {}, {}
+    return tallies, known, rows, tx.now
+
+
+def _sum(amount: ColumnElement[int]) -> ColumnElement[int]:
+    return cast(func.sum(amount), BigInteger)
+
+
+def _name(tx: Reading, allocation_id: str) -> str:
+    row = tx.row(allocations, id=allocation_id)
+    return row.name if row else f"The removed allocation {allocation_id}"

@@ -1,0 +1,100 @@
+"""Quota trees as a site file writes them, and as they are stored."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from sqlalchemy import select
+
+from tenure.authority import records
+from tenure.authority.reading import parsed
+from tenure.authority.writing import Writing
+from tenure.contract.site import QuotaEntry
+from tenure.core.amounts import canonical_type
+from tenure.core.quota.forest import Forest
+from tenure.formats.sizes import format_amount, parse_amount
+from tenure.store.tables import allocations, leases, site
+
+Node = dict[str, Any]
+
+_LIMITS = ("guaranteed", "max")
+
+
+def apply_trees(tx: Writing, entries: Mapping[str, QuotaEntry], *, prune: bool) -> None:
+    stored: dict[str, Node] = tx.site.quota
+    trees = {} if prune else dict(stored)
+    for tree, entry in entries.items():
+        root = _converted(entry.model_dump(), _read_amount, f"quota.{tree}")
+        trees[tree] = root if prune or tree not in stored else _keeping_nodes_of(stored[tree], root)
+    parsed("quota", Forest, trees)
+    tx.change(site, tx.site, {"quota": trees})
+    for tree in stored | trees:
+        old, new = (_flat(roots[tree]) if tree in roots else {} for roots in (stored, trees))
+        for name in old | new:
+            if name not in new:
+                tx.record("quota.remove", f"{tree}/{name}")
+            elif name not in old:
+                tx.record("quota.add", f"{tree}/{name}", records.stated(new[name]))
+            elif old[name] != new[name]:
+                pairs = {k: (old[name][k], v) for k, v in new[name].items() if old[name][k] != v}
+                tx.record("quota.change", f"{tree}/{name}", records.differences(pairs))
+        if old == new and stored[tree] != trees[tree]:
+            tx.record("quota.reorder", tree)
+
+
+def check_leaves_in_use(tx: Writing) -> None:
+    """After the trees change, every allocation and open lease must still count in leaves."""
+    for noun, query in (
+        ("allocation", select(allocations.c.name, allocations.c.quota)),
+        ("lease", select(leases.c.id, leases.c.under).where(leases.c.open)),
+    ):
+        for name, under in tx.execute(query).all():
+            for tree, leaf in under.items():
+                if tx.forest.problem_with({tree: leaf}):
+                    subject = f"The quota leaf {tree}/{leaf}"
+                    records.refuse_naming(subject, noun, [name], "Keep it as a leaf.")
+
+
+def written(root: Node) -> Node:
+    return _converted(root, lambda type_, amount: (type_, format_amount(type_, amount)), "quota")
+
+
+def _read_amount(written_type: str, text: str) -> tuple[str, int]:
+    type_ = canonical_type(written_type)
+    return type_, parse_amount(type_, text)
+
+
+def _converted(node: Node, convert: Callable[[str, Any], tuple[str, Any]], place: str) -> Node:
+    """Without what is empty, and with each limit converted."""
+    limits = {
+        kind: dict(
+            parsed(f"{place}.{kind}.{t}", convert, t, n) for t, n in node.get(kind, {}).items()
+        )
+        for kind in _LIMITS
+    }
+    children = [_converted(c, convert, f"{place}.{c['name']}") for c in node.get("children", ())]
+    whole = {"name": node["name"], **limits, "default": node.get("default"), "children": children}
+    return {key: value for key, value in whole.items() if value}
+
+
+def _keeping_nodes_of(old_root: Node, new_root: Node) -> Node:
+    """The new tree, with each node that it leaves out still beneath its old parent."""
+    nodes = {node["name"]: node for node, _ in _walk(new_root)}
+    nodes.setdefault(old_root["name"], new_root)
+    for node, parent in _walk(old_root):
+        if parent and node["name"] not in nodes:
+            nodes[node["name"]] = {key: value for key, value in node.items() if key != "children"}
+            nodes[parent].setdefault("children", []).append(nodes[node["name"]])
+    return new_root
+
+
+def _flat(root: Node) -> dict[str, Node]:
+    return {
+        node["name"]: {"parent": parent, **{k: node.get(k) for k in (*_LIMITS, "default")}}
+        for node, parent in _walk(written(root))
+    }
+
+
+def _walk(node: Node, parent: str | None = None) -> Iterator[tuple[Node, str | None]]:
+    yield node, parent
+    for child in node.get("children", ()):
+        yield from _walk(child, node["name"])

@@ -1,0 +1,160 @@
+"""People, and the tokens with which they sign in."""
+
+import secrets
+from collections.abc import Sequence
+
+from sqlalchemy import select
+
+from tenure.authority import access, records
+from tenure.authority.handlers import handler
+from tenure.authority.members import drop_member
+from tenure.authority.reading import Reading, Record
+from tenure.authority.records import find, optional_moment
+from tenure.authority.writing import Writing
+from tenure.contract import users as contract
+from tenure.contract.operation import Page, Removed
+from tenure.core.refusal import Refusal, invalid
+from tenure.core.times import moment
+from tenure.store.tables import (
+    allocations,
+    consumption,
+    leases,
+    managers,
+    members,
+    projects,
+    tokens,
+    users,
+)
+
+_FIELDS = tuple(contract.UserFields.model_fields)
+_SECRET_PREFIX = "tnr_"
+
+
+@handler
+def who_am_i(tx: Reading, request: contract.WhoAmI) -> contract.Identity:
+    name, user_id, is_admin = tx.caller
+    return contract.Identity(
+        user=name if user_id else None,
+        admin=is_admin,
+        timezone=tx.site.timezone,
+        now=moment(tx.now),
+    )
+
+
+@handler
+def add_user(tx: Writing, request: contract.AddUser) -> contract.User:
+    hint = request.email.rpartition("@")[0] if request.email else request.full_name
+    values = {field: getattr(request, field) for field in _FIELDS}
+    name = records.new_name(tx, users, request.name, hint)
+    user = tx.add(users, id=records.new_id(tx, users, request.id), name=name, **values)
+    tx.record("user.add", name, records.stated(records.given(request, *_FIELDS)))
+    return _user(user)
+
+
+@handler
+def list_users(tx: Reading, request: contract.ListUsers) -> Page[contract.User]:
+    query = users.select().where(access.is_visible_user(tx))
+    return records.page(tx, request, query, users.c.serial, lambda rows: list(map(_user, rows)))
+
+
+@handler
+def show_user(tx: Reading, request: contract.ShowUser) -> contract.User:
+    return _user(find(tx, users, request.user))
+
+
+@handler
+def change_user(tx: Writing, request: contract.ChangeUser) -> contract.User:
+    user = find(tx, users, request.user)
+    values = records.given(request, *_FIELDS) | records.renamed(tx, users, user, request.name)
+    if changed := tx.change(users, user, values):
+        tx.record("user.change", user.name, records.differences(changed))
+        _keep_an_administrator(tx, user)
+    return _user(tx.get(users, user.id))
+
+
+@handler
+def remove_user(tx: Writing, request: contract.RemoveUser) -> Removed:
+    user = find(tx, users, request.user)
+    keep = "Make the user inactive instead."
+    charged = select(consumption.c.allocation_id).filter_by(user_id=user.id)
+    for noun, names, advice in (
+        ("project", select(projects.c.name).filter_by(pi_id=user.id), "Name another PI first."),
+        ("lease", select(leases.c.id).filter_by(user_id=user.id), keep),
+        (
+            "the ledger of allocation",
+            select(allocations.c.name).where(allocations.c.id.in_(charged)),
+            keep,
+        ),
+    ):
+        records.refuse_if_needed(tx, f"The user {user.name}", noun, names, advice)
+    for member in tx.rows(members, user_id=user.id):
+        drop_member(tx, member)
+    for table in (tokens, managers):
+        tx.remove(table, user_id=user.id)
+    tx.remove(users, id=user.id)
+    tx.record("user.remove", user.name)
+    _keep_an_administrator(tx, user)
+    return Removed(removed=user.name)
+
+
+@handler
+def create_token(tx: Writing, request: contract.CreateToken) -> contract.NewToken:
+    user = find(tx, users, request.user)
+    expires = tx.optional_time(request.expires, "expires", end=True)
+    if expires is not None and expires <= tx.now:
+        raise invalid(f"expires: {tx.show(expires)} has passed.")
+    secret = _SECRET_PREFIX + secrets.token_urlsafe(32)
+    values = {"user_id": user.id, "label": request.label, "created": tx.now, "expires": expires}
+    token = tx.add(tokens, id=f"T{tx.next_seq}", digest=access.digest(secret), **values)
+    details = {"user": user.name, "label": request.label, "expires": expires}
+    tx.record("token.create", token.id, records.stated(details))
+    return contract.NewToken(**dict(_token(token, user.name)), token=secret)
+
+
+@handler
+def list_tokens(tx: Reading, request: contract.ListTokens) -> Page[contract.Token]:
+    query = tokens.select()
+    if not tx.caller.is_admin:
+        query = query.filter_by(user_id=tx.caller.user_id)
+    if request.user:
+        query = query.filter_by(user_id=find(tx, users, request.user).id)
+
+    def present(rows: Sequence[Record]) -> list[contract.Token]:
+        names = records.names_of(tx, users, [row.user_id for row in rows])
+        return [_token(row, names[row.user_id]) for row in rows]
+
+    return records.page(tx, request, query, tokens.c.serial, present)
+
+
+@handler
+def revoke_token(tx: Writing, request: contract.RevokeToken) -> contract.Token:
+    if request.token.startswith(_SECRET_PREFIX):
+        raise invalid("That is a token's secret. Give its id, as `tenure token list` shows it.")
+    token = find(tx, tokens, request.token)
+    if token.user_id != tx.caller.user_id:
+        access.require_admin(tx, "revoke someone else's token")
+    user = tx.get(users, token.user_id)
+    if token.revoked is None:
+        tx.change(tokens, token, {"revoked": tx.now})
+        tx.record("token.revoke", token.id, {"user": user.name})
+    return _token(tx.get(tokens, token.id), user.name)
+
+
+def _keep_an_administrator(tx: Writing, before: Record) -> None:
+    if before.admin and before.active and not tx.rows(users, admin=True, active=True):
+        raise Refusal("conflict", f"{before.name} is the last administrator. Name another first.")
+
+
+def _user(row: Record) -> contract.User:
+    return contract.User(**{field: getattr(row, field) for field in ("id", "name", *_FIELDS)})
+
+
+def _token(row: Record, user: str) -> contract.Token:
+    return contract.Token(
+        id=row.id,
+        user=user,
+        label=row.label,
+        created=moment(row.created),
+        expires=optional_moment(row.expires),
+        revoked=optional_moment(row.revoked),
+    )

@@ -1,0 +1,184 @@
+"""May this be had, and if not, what may? One decision serves a dry run and the real request."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from tenure.core.leases.lease import Holding
+from tenure.core.leases.standing import Standing
+from tenure.core.leases.want import Want
+from tenure.core.placement import FOREVER, Calendar, Placement
+from tenure.core.refusal import Refusal
+from tenure.core.times import iso, show_duration, show_time
+
+# Bounds the search for a time at which both the hardware and every limit have room.
+_MOST_STARTS_TRIED = 200
+
+
+class Term(NamedTuple):
+    start: int
+    duration: int
+    # Whether any later start will do.
+    or_later: bool = False
+
+
+@dataclass(frozen=True)
+class Admission:
+    cluster: str
+    calendar: Calendar
+    standing: Standing
+    # A sentence that names who has some of this hardware in this term, or nothing.
+    name_clash: Callable[[Holding], str]
+
+    def admit(self, want: Want, term: Term) -> Holding | Refusal:
+        answer = self.attempt(want, term)
+        return self._with_remedies(answer, want, term) if isinstance(answer, Refusal) else answer
+
+    def grow(self, want: Want, term: Term) -> Holding | Refusal:
+        """The term is the lease's own, so only a smaller size is offered."""
+        answer = self.attempt(want, term)
+        return self._with_size(answer, want, term) if isinstance(answer, Refusal) else answer
+
+    def extend(self, placement: Placement, end: int, new_end: int) -> Refusal | None:
+        """None if the placement, held until `end`, may be kept until `new_end`."""
+        taken_at = self.calendar.free_until(placement, end)
+        if new_end <= end:
+            refusal: Refusal | None = Refusal(
+                "term", f"The lease ends {self._show(end)}; {self._show(new_end)} is no later."
+            )
+        elif not (refusal := self.standing.objection(placement, end, new_end)):
+            if new_end <= taken_at:
+                return None
+            clash = self.name_clash(Holding(placement, taken_at, taken_at + 1))
+            refusal = Refusal("busy", clash or f"Its hardware is taken {self._show(taken_at)}.")
+        assert refusal
+        latest = end + largest(
+            min(taken_at, self.standing.closes) - end,
+            lambda more: not self.standing.objection(placement, end, end + more),
+        )
+        remedy = f"Latest possible end: {self._show(latest)}"
+        return refusal.adding(
+            f"{remedy}." if latest > end else f"{remedy}, as it stands.", latest_end=iso(latest)
+        )
+
+    def attempt(self, want: Want, term: Term) -> Holding | Refusal:
+        want = self._on_granted_nodes(want)
+        shape = want.shape()
+        start = max(term.start, self.standing.opens) if term.or_later else term.start
+        end = start + term.duration
+        if refusal := self.standing.outside_term(start, end):
+            return refusal
+        if placement := self.calendar.place(shape, start, end):
+            refusal = self.standing.objection(placement, start, end)
+            if not refusal:
+                return Holding(placement, start, end)
+        ideal = self.calendar.ideal(shape)
+        if not ideal:
+            return Refusal("unsatisfiable", f"{self.cluster} could never provide {want}.")
+        if term.or_later:
+            return self._earliest(want, ideal, start, term.duration)
+        return (
+            refusal
+            or self.standing.objection(ideal, start, end)
+            or self._busy(want, f"from {self._show(start)} to {self._show(end)}")
+        )
+
+    def _on_granted_nodes(self, want: Want) -> Want:
+        """A whole node is charged for all it has, so avoid those with something not granted."""
+        if want.is_whole_nodes and (types := self.standing.ungranted_types):
+            narrowed = replace(want, without_types=tuple(types))
+            if self.calendar.ideal(narrowed.shape()):
+                return narrowed
+        return want
+
+    def _earliest(
+        self, want: Want, ideal: Placement, start: int, duration: int
+    ) -> Holding | Refusal:
+        """The calendar and the ceilings take turns to name a start, until they agree."""
+        standing, shape = self.standing, want.shape()
+        latest = standing.closes - duration
+        refusal = None
+        for _ in range(_MOST_STARTS_TRIED):
+            if not (found := self.calendar.earliest(shape, start, duration, latest)):
+                break
+            start, placement = found
+            refusal = standing.objection(placement, start, start + duration)
+            if not refusal:
+                return Holding(placement, start, start + duration)
+            room = standing.first_room(placement, start, duration)
+            chances = [room] if room and room > start else []
+            # Other nodes may come free that cost or count less than these.
+            if placement.amounts != ideal.amounts and (change := self.calendar.next_change(start)):
+                chances.append(change)
+            if not chances:
+                break
+            start = min(chances)
+        closes = standing.closes
+        when = "at any time" if closes == FOREVER else f"in time to end by {self._show(closes)}"
+        return (
+            refusal or standing.objection(ideal, start, start + duration) or self._busy(want, when)
+        )
+
+    def _busy(self, want: Want, when: str) -> Refusal:
+        down = " Some of its hardware is down." if self.calendar.graph.down else ""
+        return Refusal("busy", f"{self.cluster} has no room for {want} {when}.{down}")
+
+    def _with_remedies(self, refusal: Refusal, want: Want, term: Term) -> Refusal:
+        if refusal.code == "busy" and want.names and not term.or_later:
+            named = self.calendar.ideal(want.shape())
+            if named and (clash := self.name_clash(Holding(named, term.start, sum(term[:2])))):
+                refusal = refusal.adding(clash)
+        if refusal.code != "unsatisfiable":
+            refusal = self._with_duration(self._with_start(refusal, want, term), want, term)
+        return self._with_size(refusal, want, term)
+
+    def _with_start(self, refusal: Refusal, want: Want, term: Term) -> Refusal:
+        later = refusal if term.or_later else self.attempt(want, term._replace(or_later=True))
+        if isinstance(later, Refusal):
+            return refusal
+        return refusal.adding(
+            f"Earliest start: {self._show(later.start)}.", earliest_start=iso(later.start)
+        )
+
+    def _with_duration(self, refusal: Refusal, want: Want, term: Term) -> Refusal:
+        longest = largest(term.duration - 1, lambda n: self._fits(want, term._replace(duration=n)))
+        if not longest:
+            return refusal
+        what = "affordable" if refusal.code == "budget" else "possible"
+        sentence = f"Longest {what} term: {show_duration(longest)}"
+        details = {"longest_duration": show_duration(longest), "longest_seconds": longest}
+        if not term.or_later:
+            sentence += f", until {self._show(term.start + longest)}"
+            details["latest_end"] = iso(term.start + longest)
+        return refusal.adding(f"{sentence}.", **details)
+
+    def _with_size(self, refusal: Refusal, want: Want, term: Term) -> Refusal:
+        ever = refusal.code == "unsatisfiable"
+
+        def fits(smaller: Want) -> bool:
+            return bool(self.calendar.ideal(smaller.shape())) if ever else self._fits(smaller, term)
+
+        for size in want.sizes():
+            if most := largest(size.asked - 1, lambda n: fits(size.resized(n))):  # noqa: B023
+                each = " a node" if size.field != "nodes" and want.nodes > 1 else ""
+                shown = size.show(most) + each
+                sentence = f"It has at most {shown}." if ever else f"{shown} would fit."
+                return refusal.adding(sentence, fits={size.field: most})
+        return refusal
+
+    def _fits(self, want: Want, term: Term) -> bool:
+        return not isinstance(self.attempt(want, term), Refusal)
+
+    def _show(self, time: int) -> str:
+        return show_time(time, self.standing.zone)
+
+
+def largest(most: int, is_possible: Callable[[int], bool]) -> int:
+    """The largest possible number from 1 to `most`, or 0, where less is never harder than more."""
+    if most < 1 or not is_possible(1):
+        return 0
+    least = 1
+    while least < most:
+        middle = (least + most + 1) // 2
+        least, most = (middle, most) if is_possible(middle) else (least, middle - 1)
+    return least

@@ -1,0 +1,71 @@
+"""Recounts leases from their holdings, sharing no arithmetic with the meter or the calendar."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from fractions import Fraction
+from itertools import pairwise
+from math import floor
+
+from tenure.core.amounts import NODE, total, unit_of
+from tenure.core.leases.lease import Lease, with_billing
+from tenure.core.leases.states import State
+from tenure.core.ledger.money import show_su
+from tenure.core.placement import Graph, Placement
+from tenure.core.times import HOUR, iso
+
+
+def problems_of(lease: Lease, price: int, posted: int, in_ledger: int, now: int) -> Iterator[str]:
+    cost = floor(_cost(lease, lease.end))
+    if {price, lease.price} != {cost}:
+        yield f"has a price of {show_su(price)}, but its holdings cost {show_su(cost)}"
+    due = floor(_cost(lease, lease.posted_until)) if lease.is_open else cost
+    if {posted, in_ledger} != {due}:
+        found = f"it records {show_su(posted)}, and the ledger {show_su(in_ledger)}"
+        yield f"should have posted {show_su(due)}; {found}"
+    by_the_clock = State.RESERVED if now < lease.start else State.ACTIVE
+    if lease.is_open and (lease.state is not by_the_clock or lease.end <= now):
+        yield f"is {lease.state}, but its term is {iso(lease.start)} to {iso(lease.end)}"
+
+
+def hardware_problems(graph: Graph, leases: Iterable[Lease], now: int) -> Iterator[str]:
+    by_element = defaultdict(list)
+    for lease in leases:
+        if lost := graph.missing(lease.placement)[0]:
+            yield f"lease {lease.id} holds what is down or gone of {', '.join(lost.shares)}"
+        for key in lease.placement.shares:
+            by_element[key].append(lease)
+    for key, holders in by_element.items():
+        running: list[Lease] = []
+        for lease in sorted(holders, key=lambda lease: lease.since):
+            time = max(lease.since, now)
+            running = [other for other in running if other.end > time] + [lease]
+            if len(running) > 1 and _is_overbooked(graph, key, running):
+                ids = ", ".join(other.id for other in running)
+                yield f"{key} is overbooked at {iso(time)} by leases {ids}"
+                break
+
+
+def _is_overbooked(graph: Graph, key: str, leases: list[Lease]) -> bool:
+    shares = [lease.placement.shares[key] for lease in leases]
+    if any(share.parts is None for share in shares):
+        return True
+    held: Counter[str] = Counter()
+    for share in shares:
+        held.update(graph.resources_of(Placement({key: share})))
+    return any(size > graph.vertex_at(path).size for path, size in held.items())
+
+
+def _cost(lease: Lease, until: int) -> Fraction:
+    holdings = (*lease.past, lease.holding)
+    edges = {time for holding in holdings for time in holding[1:]}
+    edges |= {time for r in lease.tariff for rate in r.rates for time in rate[1:] if time}
+    cost = Fraction()
+    for start, end in pairwise(sorted({min(time, until) for time in edges})):
+        held = [placement for placement, since, to in holdings if since <= start < to]
+        amounts = total(placement.amounts for placement in held)
+        amounts[NODE] = len({node for placement in held for node in placement.nodes})
+        models = {type_: total(p.models.get(type_, {}) for p in held) for type_ in amounts}
+        for resource, amount in lease.tariff.divide(with_billing(amounts), models):
+            unit_hours = Fraction(amount * (end - start), unit_of(resource.type) * HOUR)
+            cost += unit_hours * (resource.rate_at(start) or 0)
+    return cost

@@ -1,0 +1,146 @@
+"""A lease as a value. Each change gives a new one, and none rewrites the past."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from tenure.core.amounts import BILLING, CPU, MILLI, NODE
+from tenure.core.leases.states import TRANSITIONS, EndReason, State
+from tenure.core.ledger.entries import Entry, Kind
+from tenure.core.ledger.meter import Line, between, charges, cost_until, lines_for
+from tenure.core.ledger.tariff import PricedResource, Tariff
+from tenure.core.placement import FOREVER, Placement, Shape
+from tenure.core.quota.forest import Under
+
+
+def counted_amounts(placement: Placement) -> dict[str, int]:
+    """What rates and limits see."""
+    return with_billing(placement.amounts | {NODE: len(placement.nodes)})
+
+
+def with_billing(amounts: dict[str, int]) -> dict[str, int]:
+    """A lease's `billing` is the number of its CPUs, as in Slurm by default."""
+    return amounts | {BILLING: -(-amounts.get(CPU, 0) // MILLI)}
+
+
+def shares_of(placement: Placement, tariff: Tariff) -> Sequence[tuple[PricedResource, int]]:
+    models = placement.models if any(resource.model for resource in tariff) else {}
+    return tariff.divide(counted_amounts(placement), models)
+
+
+class Holding(NamedTuple):
+    placement: Placement
+    start: int
+    end: int
+
+
+class Lease(Struct, frozen=True, kw_only=True):
+    id: str
+    serial: int
+    cluster_id: str
+    allocation_id: str
+    user_id: str | None
+    partition: str | None
+    state: State = State.RESERVED
+    end_reason: EndReason | None = None
+    start: int
+    end: int
+    shape: Shape
+    # What it holds from `since` until its end. The holdings that have closed are `past`.
+    placement: Placement = Placement()
+    since: int
+    past: tuple[Holding, ...] = ()
+    # What it lost, and has not had replaced.
+    short: Placement = Placement()
+    under: Under
+    tariff: Tariff
+    meter: tuple[Line, ...] = ()
+    posted_until: int
+
+    @property
+    def is_open(self) -> bool:
+        return self.state is not State.ENDED
+
+    @property
+    def due_at(self) -> int | None:
+        """When the clock alone next changes it."""
+        if self.state is State.RESERVED:
+            return self.start
+        return self.end if self.state is State.ACTIVE else None
+
+    @property
+    def holding(self) -> Holding:
+        return Holding(self.placement, self.since, self.end)
+
+    @property
+    def price(self) -> int:
+        return cost_until(self.meter, FOREVER)
+
+    @property
+    def posted(self) -> int:
+        return cost_until(self.meter, self.posted_until)
+
+    def accrued(self, now: int) -> int:
+        return cost_until(self.meter, now)
+
+    def started(self) -> "Lease":
+        return self._in_state(State.ACTIVE)
+
+    def ended(self, now: int, reason: EndReason) -> "Lease":
+        end = min(self.end, max(now, self.start))
+        meter = tuple(between(self.meter, self.start, end))
+        return replace(self._in_state(State.ENDED), end_reason=reason, end=end, meter=meter)
+
+    def extended(self, end: int) -> "Lease":
+        return replace(self, end=end)._metered_from(self.end)
+
+    def moved(self, placement: Placement, start: int) -> "Lease":
+        """A lease that has not begun, at another time or place."""
+        end = start + self.end - self.start
+        moved = replace(self, start=start, since=start, posted_until=start, end=end, meter=())
+        return replace(moved, short=Placement()).holding_instead(placement, start)
+
+    def without(self, released: Placement, kept: Placement, now: int) -> "Lease":
+        """Only the part that goes is copied into the past, so this costs what is released."""
+        past = self._closing(released, now)
+        return replace(self, placement=kept, past=past)._metered_from(max(now, self.since))
+
+    def holding_instead(self, placement: Placement, now: int) -> "Lease":
+        past, since = self._closing(self.placement, now), max(now, self.since)
+        return replace(self, placement=placement, since=since, past=past)._metered_from(since)
+
+    def settled(self, now: int) -> tuple["Lease", list[Entry]]:
+        """With what has accrued posted, and the ledger entries that post it."""
+        until = min(now, self.end)
+        if until <= self.posted_until:
+            return self, []
+        entries = [
+            Entry(
+                self.allocation_id,
+                Kind.CHARGE,
+                amount,
+                line.start,
+                line.end,
+                self.user_id,
+                line.resource_id,
+                line.quantity,
+                self.id,
+            )
+            for line, amount in charges(self.meter, self.posted_until, until)
+        ]
+        return replace(self, posted_until=until), entries
+
+    def _closing(self, placement: Placement, now: int) -> tuple[Holding, ...]:
+        was_held = placement and now > self.since
+        return (*self.past, Holding(placement, self.since, now)) if was_held else self.past
+
+    def _metered_from(self, time: int) -> "Lease":
+        ahead = lines_for(shares_of(self.placement, self.tariff), time, self.end)
+        return replace(self, meter=(*between(self.meter, self.start, time), *ahead))
+
+    def _in_state(self, state: State) -> "Lease":
+        if state not in TRANSITIONS[self.state]:
+            raise ValueError(f"{self.id} cannot go from {self.state} to {state}")
+        return replace(self, state=state)

@@ -1,0 +1,175 @@
+"""Every limit on one member of one allocation, and the test of a lease against them all."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import tzinfo
+from typing import NamedTuple
+
+from tenure.core.amounts import describe, in_units
+from tenure.core.leases.lease import counted_amounts, shares_of
+from tenure.core.ledger.meter import PARTS, UNIT_MINUTE, Line, exact_cost, lines_for
+from tenure.core.ledger.money import decimal_su, show_su
+from tenure.core.ledger.tariff import Tariff
+from tenure.core.placement import FOREVER, Placement
+from tenure.core.quota.forest import LEASES
+from tenure.core.refusal import Code, Refusal
+from tenure.core.timeline import Timeline
+from tenure.core.times import iso, show_time
+
+
+class Span(NamedTuple):
+    """When an allocation, or a membership of it, is in force."""
+
+    code: Code
+    subject: str
+    start: int | None
+    end: int | None
+
+
+class Ceiling(NamedTuple):
+    """A limit at any one moment: a grant's on a resource, or else a quota node's on a type."""
+
+    subject: str
+    resource_id: str | None
+    type: str
+    limit: int
+    use: Timeline
+
+
+class Allowance(NamedTuple):
+    """A limit on a resource's quantity in all."""
+
+    subject: str
+    resource_id: str
+    limit: int
+    used: int
+
+
+class Purse(NamedTuple):
+    """A limit in service units: an allocation's budget, or a member's cap."""
+
+    subject: str
+    available: int
+    is_spent: bool = False
+
+
+@dataclass(frozen=True)
+class Standing:
+    allocation: str
+    zone: tzinfo
+    spans: Sequence[Span]
+    tariff: Tariff
+    # The names, by id, of the resources that have a rate and are not granted.
+    ungranted: Mapping[str, str]
+    allowances: Sequence[Allowance]
+    purses: Sequence[Purse]
+    ceilings: Sequence[Ceiling]
+    # For a change to a lease: its exact cost so far, whose fraction may tip the rounding.
+    cost_so_far: int = 0
+    # False when adding to a term in which the lease is already counted.
+    counts_as_lease: bool = True
+
+    @property
+    def opens(self) -> int:
+        return max((span.start or 0 for span in self.spans), default=0)
+
+    @property
+    def closes(self) -> int:
+        return min((span.end for span in self.spans if span.end is not None), default=FOREVER)
+
+    @property
+    def ungranted_types(self) -> Collection[str]:
+        return [r.type for r in self.tariff if r.id in self.ungranted and r.model is None]
+
+    def objection(self, placement: Placement, start: int, end: int) -> Refusal | None:
+        """The first limit broken: term, grant, budget, then what is in use at once."""
+        lines = lines_for(shares_of(placement, self.tariff), start, end)
+        return (
+            self.outside_term(start, end)
+            or self._not_granted(lines)
+            or self._over_allowance(lines)
+            or self._over_budget(lines)
+            or self._over_ceiling(placement, start, end)
+        )
+
+    def first_room(self, placement: Placement, not_before: int, duration: int) -> int | None:
+        """A time before which some ceiling is sure to object; None if one always will."""
+        start = not_before
+        for ceiling, asked in self._asked_of_ceilings(placement):
+            if asked > ceiling.limit:
+                return None
+            start = ceiling.use.first_room(ceiling.limit - asked, start, duration)
+        return start
+
+    def outside_term(self, start: int, end: int) -> Refusal | None:
+        for code, subject, opens, closes in self.spans:
+            if opens is not None and start < opens:
+                return Refusal(code, f"{subject} begins {self._show(opens)}.", begins=iso(opens))
+            if closes is not None and end > closes:
+                ends = f"ends {self._show(closes)}, and the lease would end {self._show(end)}"
+                return Refusal(code, f"{subject} {ends}.", ends=iso(closes))
+        return None
+
+    def _not_granted(self, lines: Sequence[Line]) -> Refusal | None:
+        for line in lines:
+            if resource := self.ungranted.get(line.resource_id):
+                return Refusal(
+                    "grant",
+                    f"{self.allocation} has no grant of {resource}. An administrator can add one.",
+                    resource=resource,
+                )
+        return None
+
+    def _over_allowance(self, lines: Sequence[Line]) -> Refusal | None:
+        for subject, resource_id, limit, used in self.allowances:
+            asked = sum(line.quantity for line in lines if line.resource_id == resource_id)
+            if asked and used + asked > limit:
+                used, asked, limit = (-(-n // UNIT_MINUTE) for n in (used, asked, limit))
+                return Refusal(
+                    "grant",
+                    f"{subject}: {used:,} minutes used or held + {asked:,} asked > {limit:,}.",
+                    minutes_used=used,
+                    minutes_asked=asked,
+                    minutes=limit,
+                )
+        return None
+
+    def _over_budget(self, lines: Sequence[Line]) -> Refusal | None:
+        price = (self.cost_so_far % PARTS + exact_cost(lines)) // PARTS
+        for subject, available, is_spent in self.purses:
+            if is_spent or price > max(available, 0):
+                state = "it is spent" if is_spent else f"only {show_su(available)} are available"
+                return Refusal(
+                    "budget",
+                    f"{subject}: this costs {show_su(price)}, and {state}.",
+                    price=f"{decimal_su(price):f}",
+                    available=f"{decimal_su(available):f}",
+                )
+        return None
+
+    def _over_ceiling(self, placement: Placement, start: int, end: int) -> Refusal | None:
+        for ceiling, asked in self._asked_of_ceilings(placement):
+            subject, resource_id, type_, limit, use = ceiling
+            if use.exceeds(limit - asked, start, end):
+                numbers = {"in_use": use.peak(start, end), "asked": asked, "limit": limit}
+                shown = (describe(type_, number) for number in numbers.values())
+                return Refusal(
+                    "grant" if resource_id else "quota",
+                    "{}: {} in use + {} asked > {}.".format(subject, *shown),
+                    type=type_,
+                    **{name: in_units(type_, number) for name, number in numbers.items()},
+                )
+        return None
+
+    def _asked_of_ceilings(self, placement: Placement) -> Iterator[tuple[Ceiling, int]]:
+        if not self.ceilings:
+            return
+        by_type = counted_amounts(placement) | {LEASES: int(self.counts_as_lease)}
+        by_resource = {resource.id: n for resource, n in shares_of(placement, self.tariff)}
+        for ceiling in self.ceilings:
+            key = ceiling.resource_id
+            if asked := by_resource.get(key) if key else by_type.get(ceiling.type):
+                yield ceiling, asked
+
+    def _show(self, time: int) -> str:
+        return show_time(time, self.zone)

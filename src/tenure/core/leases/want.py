@@ -1,0 +1,79 @@
+"""A shape as it was asked for, so that a refusal can offer a smaller one in the same words."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import NamedTuple
+
+from tenure.core.amounts import CPU, GPU, MEMORY, Amounts, describe, unit_of
+from tenure.core.placement import Shape
+
+_NOUNS = {CPU: ("cpus", "CPU"), GPU: ("gpus", "GPU"), MEMORY: ("memory_gib", "GiB")}
+
+
+class Size(NamedTuple):
+    """One way in which a want can shrink."""
+
+    field: str
+    noun: str
+    asked: int
+    resized: Callable[[int], "Want"]
+
+    def show(self, count: int) -> str:
+        return counted(count, self.noun)
+
+
+@dataclass(frozen=True)
+class Want:
+    nodes: int = 1
+    # None asks for whole nodes.
+    per_node: Amounts | None = None
+    models: Mapping[str, str] = field(default_factory=dict)
+    # Stands in for the three above.
+    jobspec: Shape | None = None
+    partition: str | None = None
+    features: tuple[str, ...] = ()
+    names: tuple[str, ...] | None = None
+    not_in_partitions: tuple[str, ...] = ()
+    without_types: tuple[str, ...] = ()
+
+    @property
+    def is_whole_nodes(self) -> bool:
+        return self.jobspec is None and self.per_node is None
+
+    def shape(self) -> Shape:
+        return (self.jobspec or Shape.of_nodes(self.nodes, self.per_node, self.models)).within(
+            self.partition, self.features, self.names, self.not_in_partitions, self.without_types
+        )
+
+    def sizes(self) -> Iterator[Size]:
+        if self.jobspec is None:
+            yield Size("nodes", "node", self.nodes, lambda count: replace(self, nodes=count))
+        for type_, amount in sorted((self.per_node or {}).items(), key=lambda t: t[0] != GPU):
+            name, noun = _NOUNS.get(type_, (type_, type_))
+            yield Size(name, noun, -(-amount // unit_of(type_)), partial(self._with, type_))
+
+    def __str__(self) -> str:
+        if self.jobspec:
+            what = "this jobspec"
+        elif self.per_node is None:
+            what = counted(self.nodes, "whole node")
+        else:
+            each = ", ".join(
+                f"{describe(type_, amount)} {type_}:{self.models.get(type_, '')}".removesuffix(":")
+                for type_, amount in self.per_node.items()
+            )
+            what = f"{counted(self.nodes, 'node')} with {each}"
+        where = (
+            f" ({', '.join(self.features)})" if self.features else "",
+            f" in {self.partition}" if self.partition else "",
+            " among those named" if self.names else "",
+        )
+        return what + "".join(where)
+
+    def _with(self, type_: str, units: int) -> "Want":
+        return replace(self, per_node={**(self.per_node or {}), type_: units * unit_of(type_)})
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 or noun == 'GiB' else 's'}"

@@ -1,0 +1,1 @@
+"""Quota trees: guarantees and ceilings on use at one moment."""

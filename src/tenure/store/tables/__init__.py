@@ -1,0 +1,32 @@
+"""The schema. A change here needs a migration in `store/migrations/versions`."""
+
+from tenure.store.tables.allocations import allocations, grants, members, overrides
+from tenure.store.tables.clusters import clusters, hardware, rates, resources
+from tenure.store.tables.columns import metadata
+from tenure.store.tables.leases import leases
+from tenure.store.tables.ledger import balances, consumption, ledger
+from tenure.store.tables.people import managers, projects, tokens, users
+from tenure.store.tables.site import journal, replies, site
+
+__all__ = [
+    "allocations",
+    "balances",
+    "clusters",
+    "consumption",
+    "grants",
+    "hardware",
+    "journal",
+    "leases",
+    "ledger",
+    "managers",
+    "members",
+    "metadata",
+    "overrides",
+    "projects",
+    "rates",
+    "replies",
+    "resources",
+    "site",
+    "tokens",
+    "users",
+]

@@ -1,0 +1,65 @@
+"""Allocations, their grants and their members."""
+
+from sqlalchemy import Table, UniqueConstraint
+
+from tenure.store.tables.columns import (
+    document,
+    identity,
+    metadata,
+    number,
+    reference,
+    term,
+    text,
+    unique,
+)
+
+allocations = Table(
+    "allocations",
+    metadata,
+    *identity(),
+    unique("name"),
+    text("title", null=True),
+    reference("project_id", "projects", index=True),
+    text("status"),
+    *term(),
+    # The budget as last stated, before later deposits and transfers. Null is unmetered.
+    number("service_units", null=True),
+    document("quota"),
+    # Its end, until that has been journalled.
+    number("due_at", null=True, index=True),
+)
+
+grants = Table(
+    "grants",
+    metadata,
+    *identity(),
+    reference("allocation_id", "allocations"),
+    reference("cluster_id", "clusters"),
+    reference("resource_id", "resources", index=True),
+    number("amount"),
+    number("minutes"),
+    UniqueConstraint("allocation_id", "resource_id"),
+)
+
+members = Table(
+    "members",
+    metadata,
+    *identity(),
+    reference("allocation_id", "allocations"),
+    reference("user_id", "users", index=True),
+    text("status"),
+    *term(),
+    number("cap", null=True),
+    UniqueConstraint("allocation_id", "user_id"),
+)
+
+overrides = Table(
+    "overrides",
+    metadata,
+    *identity(),
+    reference("member_id", "members"),
+    reference("resource_id", "resources", index=True),
+    number("amount"),
+    number("minutes"),
+    UniqueConstraint("member_id", "resource_id"),
+)

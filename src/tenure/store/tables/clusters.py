@@ -1,0 +1,58 @@
+"""Clusters, their hardware, and what they charge."""
+
+from sqlalchemy import Table, UniqueConstraint
+
+from tenure.store.tables.columns import (
+    document,
+    identity,
+    metadata,
+    number,
+    reference,
+    serial,
+    term,
+    text,
+    unique,
+)
+
+clusters = Table(
+    "clusters",
+    metadata,
+    *identity(),
+    unique("name"),
+    text("timezone", null=True),
+    # The graph's totals, so that a list of clusters loads no graph.
+    document("totals"),
+)
+
+hardware = Table(
+    "hardware",
+    metadata,
+    serial(),
+    reference("cluster_id", "clusters"),
+    document("graph"),
+    # [name or path, is up], oldest first. Kept apart, so that importing a file again keeps them.
+    document("marks"),
+    UniqueConstraint("cluster_id"),
+)
+
+resources = Table(
+    "resources",
+    metadata,
+    *identity(),
+    reference("cluster_id", "clusters", null=True),
+    text("name"),
+    text("type"),
+    text("partition", null=True),
+    text("qos", null=True),
+    text("model", null=True),
+    UniqueConstraint("cluster_id", "name"),
+)
+
+rates = Table(
+    "rates",
+    metadata,
+    *identity(),
+    reference("resource_id", "resources", index=True),
+    number("rate"),
+    *term(),
+)

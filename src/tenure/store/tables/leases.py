@@ -1,0 +1,33 @@
+"""Leases, open and ended."""
+
+from sqlalchemy import Boolean, Column, Index, Table
+
+from tenure.store.tables.columns import document, identity, metadata, number, reference, text
+
+leases = Table(
+    "leases",
+    metadata,
+    *identity(),
+    reference("cluster_id", "clusters"),
+    reference("allocation_id", "allocations"),
+    reference("user_id", "users", null=True),
+    text("partition", null=True),
+    text("state"),
+    text("end_reason", null=True),
+    number("start"),
+    number("end"),
+    # The shape asked for, the holdings, and what is missing from them.
+    document("hardware"),
+    document("under"),
+    document("tariff"),
+    document("meter"),
+    number("posted_until"),
+    # The rest follow from the columns above, and are here to be searched and summed.
+    Column("open", Boolean, nullable=False),
+    number("due_at", null=True, index=True),
+    number("price"),
+    number("posted"),
+    Index(None, "open", "serial"),
+    Index(None, "allocation_id", "open"),
+    Index(None, "cluster_id", "end"),
+)

@@ -1,0 +1,47 @@
+"""The ledger, and the running totals that spare anyone from summing it."""
+
+from sqlalchemy import Index, PrimaryKeyConstraint, Table
+
+from tenure.store.tables.columns import metadata, number, reference, serial, text
+
+# It only grows, and so has no foreign keys: an entry outlives an allocation that was never used.
+ledger = Table(
+    "ledger",
+    metadata,
+    serial(),
+    number("at"),
+    text("allocation_id"),
+    text("kind"),
+    number("amount"),
+    # The interval that the entry covers.
+    number("start"),
+    number("end"),
+    text("user_id", null=True),
+    text("resource_id", null=True),
+    # Thousandths of a unit of the resource, times seconds.
+    number("quantity"),
+    text("lease_id", null=True),
+    text("reason", null=True),
+    Index(None, "allocation_id", "serial"),
+)
+
+balances = Table(
+    "balances",
+    metadata,
+    reference("allocation_id", "allocations"),
+    number("granted"),
+    number("charged"),
+    PrimaryKeyConstraint("allocation_id"),
+)
+
+# Charges by user and resource. An empty id stands for none.
+consumption = Table(
+    "consumption",
+    metadata,
+    text("allocation_id"),
+    text("user_id"),
+    text("resource_id"),
+    number("charged"),
+    number("quantity"),
+    PrimaryKeyConstraint("allocation_id", "user_id", "resource_id"),
+)

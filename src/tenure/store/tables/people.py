@@ -1,0 +1,47 @@
+"""Users, their tokens, and projects."""
+
+from sqlalchemy import Boolean, Column, Table, UniqueConstraint
+
+from tenure.store.tables.columns import identity, metadata, number, reference, serial, text, unique
+
+users = Table(
+    "users",
+    metadata,
+    *identity(),
+    unique("name"),
+    text("email", null=True, index=True),
+    text("full_name", null=True),
+    Column("admin", Boolean, nullable=False),
+    Column("active", Boolean, nullable=False),
+)
+
+tokens = Table(
+    "tokens",
+    metadata,
+    *identity(),
+    unique("digest"),
+    reference("user_id", "users", index=True),
+    text("label", null=True),
+    number("created"),
+    number("expires", null=True),
+    number("revoked", null=True),
+)
+
+projects = Table(
+    "projects",
+    metadata,
+    *identity(),
+    unique("name"),
+    text("title", null=True),
+    reference("pi_id", "users", index=True),
+    number("created"),
+)
+
+managers = Table(
+    "managers",
+    metadata,
+    serial(),
+    reference("project_id", "projects"),
+    reference("user_id", "users", index=True),
+    UniqueConstraint("project_id", "user_id"),
+)

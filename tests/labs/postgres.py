@@ -1,0 +1,70 @@
+"""A throw-away PostgreSQL server on loopback, from Debian's package."""
+
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+
+import psycopg
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+class Postgres:
+    def __init__(self, folder, *, durable):
+        versions = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
+        initdb = versions[-1] if versions else shutil.which("initdb")
+        if not initdb:
+            raise RuntimeError("PostgreSQL is not installed: apt-get install postgresql")
+        self._programs = Path(initdb).parent
+        self._folder = Path(folder)
+        self._port = free_port()
+        self._numbers = count()
+        self._options = f"-h 127.0.0.1 -p {self._port} -k {folder}" + ("" if durable else " -F")
+        # PostgreSQL refuses to run as root.
+        self._user = "postgres" if os.geteuid() == 0 else None
+        if self._user:
+            shutil.chown(folder, self._user)
+        self._run("initdb", "--no-sync", "--auth=trust", "--username=tenure", "--encoding=UTF8")
+
+    def start(self):
+        self._run("pg_ctl", "start", "--wait", "--log=log", "-o", self._options)
+
+    def stop(self):
+        self._run("pg_ctl", "stop", "--mode=fast")
+
+    def new_database(self):
+        """The URL of an empty database."""
+        name = f"site{next(self._numbers)}"
+        with psycopg.connect(self._url("postgres"), autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return self._url(name)
+
+    def _url(self, name):
+        return f"postgresql://tenure@127.0.0.1:{self._port}/{name}"
+
+    def _run(self, program, *arguments):
+        command = [self._programs / program, *arguments, "-D", self._folder / "data"]
+        subprocess.run(
+            command, user=self._user, cwd=self._folder, check=True, stdout=subprocess.DEVNULL
+        )
+
+
+@contextmanager
+def postgres_server(*, durable=False):
+    """Only benchmarks need `durable`: a test kills Tenure, never the machine."""
+    with tempfile.TemporaryDirectory(prefix="tenure-postgres-") as folder:
+        server = Postgres(folder, durable=durable)
+        server.start()
+        try:
+            yield server
+        finally:
+            server.stop()

@@ -68,11 +68,10 @@ def graph_of(content: Content) -> Graph:
     _check_edges(content)
     content.edges.clear()
     vertices, down = {}, []
-    alike: dict[Vertex, Vertex] = {}
     for path, facts, vertex in _vertices(content):
         if path in vertices:
             raise invalid(f"Two vertices have the path {quoted(path, 200)}.")
-        vertices[path] = alike.setdefault(vertex, vertex)
+        vertices[path] = vertex
         if facts.status:
             down.append(path)
     if not vertices:

@@ -13,13 +13,17 @@ from tenure.core.placement.constraint import ANY_NODE, Constraint
 from tenure.core.placement.jobs import LIFETIME
 from tenure.core.placement.shape import MAX_ENTRIES, MAX_NESTING, UNBOUNDED, Count, Entry
 from tenure.core.placement.vertex import MAX_ELEMENTS, SLOT
-from tenure.core.refusal import invalid, quoted, suggestion
+from tenure.core.refusal import Refusal, invalid, quoted, suggestion
 from tenure.formats import typed
 from tenure.formats.documents import load_json, load_yaml
 
 MAX_CHARACTERS = 4_000_000
 
 _OPERATORS = ("properties", "hostlist", "ranks", "and", "or", "not")
+
+
+class Contradiction(Refusal):
+    """A jobspec that is well formed, but asks for what cannot be."""
 
 
 class _Range(Struct, forbid_unknown_fields=True):
@@ -103,7 +107,9 @@ class _Reader:
     def entries(self, resources: list[_Resource], depth: int, in_slot: bool) -> tuple[Entry, ...]:
         self._count(len(resources), depth)
         if len(resources) > 1 and len({resource.type for resource in resources}) < len(resources):
-            raise invalid("Resources that are listed together must differ in type.")
+            raise Contradiction(
+                "invalid", "Resources that are listed together must differ in type."
+            )
         return tuple([self._entry(resource, depth, in_slot) for resource in resources])
 
     def _entry(self, resource: _Resource, depth: int, in_slot: bool) -> Entry:
@@ -111,7 +117,9 @@ class _Reader:
         if is_slot and (resource.label is None or not resource.children):
             raise invalid("A slot needs a label, and resources under `with`.")
         if in_slot and resource.exclusive is False:
-            raise invalid(f"All that is in a slot is exclusive, {quoted(resource.type)} too.")
+            raise Contradiction(
+                "invalid", f"All that is in a slot is exclusive, {quoted(resource.type)} too."
+            )
         given = resource.count
         count = (
             Count(given, given)

@@ -2,8 +2,9 @@
 
 import gc
 import sys
+from io import BufferedIOBase
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, cast
 
 import typer
 
@@ -49,4 +50,4 @@ def query(
     answers = (JsonAnswers if invocation.wants_json() else TextAnswers)(
         jobs, None if brief else form
     )
-    Console(jobs, answers).run(sys.stdin.buffer, sys.stdout.buffer)
+    Console(jobs, answers).run(cast(BufferedIOBase, sys.stdin.buffer), sys.stdout.buffer)

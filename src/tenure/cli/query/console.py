@@ -1,8 +1,9 @@
 """The command language of Fluxion's `resource-query`."""
 
-import io
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Iterator
 from functools import lru_cache
+from io import BufferedIOBase
 from typing import BinaryIO, TypeVar
 
 from tenure.cli.query.answers import Answers, Facts
@@ -54,20 +55,17 @@ class Console:
     def __init__(self, jobs: Jobs, answers: Answers) -> None:
         self._jobs, self._answers = jobs, answers
 
-    def run(self, commands: BinaryIO, output: BinaryIO) -> None:
+    def run(self, commands: BufferedIOBase, output: BinaryIO) -> None:
         """Answer each line with one answer, until `quit` or the end."""
-        while line := commands.readline(MAX_LINE_BYTES):
-            if len(line) == MAX_LINE_BYTES:
-                raise invalid(f"A command is longer than the limit of {MAX_LINE_BYTES:,} bytes.")
+        for line in _lines(commands, before_waiting=output.flush):
             words = line.decode(errors="replace").removeprefix("\ufeff").split()
             if words == ["quit"]:
-                return
-            if words[:1] == ["multi-match"] and len(words) > 2:
-                for file in words[2:]:
-                    output.write(self._written(["match", words[1], file]))
+                break
+            if len(words) > 2 and words[0] == "multi-match":
+                output.writelines(self._written(["match", words[1], file]) for file in words[2:])
             elif words and not words[0].startswith("#"):
                 output.write(self._written(words))
-            output.flush()
+        output.flush()
 
     def _written(self, words: list[str]) -> bytes:
         try:
@@ -79,8 +77,7 @@ class Console:
         jobs = self._jobs
         match words:
             case ["match", operation, file] if operation in _OPERATIONS:
-                shape, duration = _read(file, _jobspec)
-                return self._match(operation, shape, duration or LIFETIME)
+                return self._match(operation, *self._request(operation, file))
             case ["cancel", jobid]:
                 return _after_release(jobs.cancel(_number(jobid)))
             case ["partial-cancel", jobid, "rv1exec", file]:
@@ -131,9 +128,18 @@ class Console:
                 raise _misuse(words[0])
         return {"status": "ok"}, None
 
+    def _request(self, operation: str, file: str) -> tuple[Shape, int]:
+        try:
+            shape, duration = _read(file, _jobspec)
+        except jobspec.Contradiction:
+            if operation.startswith("allocate"):
+                self._jobs.next_id()  # Fluxion finds these only once it has numbered the job.
+            raise
+        self._jobs.check(shape)
+        return shape, duration or LIFETIME
+
     def _match(self, operation: str, shape: Shape, duration: int) -> Answer:
         jobs = self._jobs
-        jobs.check(shape)
         if operation == "satisfiability":
             return {
                 "status": "satisfiable" if jobs.is_satisfiable(shape) else "unsatisfiable"
@@ -167,6 +173,17 @@ class Console:
         return _placed(self._jobs.replay(jobid, at, duration, graph.placement_of(paths)))
 
 
+def _lines(stream: BufferedIOBase, before_waiting: Callable[[], None]) -> Iterator[bytes]:
+    unfinished = b""
+    while chunk := stream.read1(_SMALL_BYTES):
+        *lines, unfinished = (unfinished + chunk).split(b"\n")
+        yield from lines
+        if len(unfinished) > MAX_LINE_BYTES:
+            raise invalid(f"A command is longer than the limit of {MAX_LINE_BYTES:,} bytes.")
+        before_waiting()
+    yield unfinished
+
+
 def _read(file: str, reader: Callable[[str], T]) -> T:
     text = _small_text(file) or read_text(file)
     try:
@@ -178,8 +195,11 @@ def _read(file: str, reader: Callable[[str], T]) -> T:
 def _small_text(file: str) -> str | None:
     """A short, plain file, read directly: `read_text` would take longer than the match does."""
     try:
-        with io.FileIO(file) as stream:
-            data = stream.read(_SMALL_BYTES) if stream.seekable() else b""
+        descriptor = os.open(file, os.O_RDONLY)
+        try:
+            data = os.pread(descriptor, _SMALL_BYTES, 0)  # It fails on a pipe, and takes nothing.
+        finally:
+            os.close(descriptor)
         return data.decode() if len(data) < _SMALL_BYTES else None
     except (OSError, ValueError):
         return None

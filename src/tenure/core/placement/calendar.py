@@ -5,7 +5,7 @@ from tenure.core.placement.graph import Graph
 from tenure.core.placement.placement import Placement
 from tenure.core.placement.plan import Plan, Planner
 from tenure.core.placement.policy import BEST_FIT, Policy
-from tenure.core.placement.search import Search
+from tenure.core.placement.search import search
 from tenure.core.placement.shape import Shape
 from tenure.core.placement.supply import Supply
 from tenure.core.placement.timeline import FOREVER, first_opening
@@ -63,7 +63,7 @@ class Calendar:
     def _attempt(self, plan: Plan, usage: Usage | None, start: int, end: int) -> Placement | None:
         start = max(start, self._usage.horizon)
         supply = Supply(plan, usage, start, min(max(end, start + 1), FOREVER))
-        return holdings.placement_of(self._layout, Search(plan, supply).run()) or None
+        return holdings.placement_of(self._layout, search(plan, supply)) or None
 
     def _next_chance(self, plan: Plan, after: int, duration: int, latest: int) -> int:
         """The next time at which enough nodes might be free for long enough."""

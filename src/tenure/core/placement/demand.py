@@ -1,7 +1,7 @@
 """What one entry asks of a node, with all that has been learned about who can meet it."""
 
 from collections.abc import Iterable, Iterator
-from enum import Enum, auto
+from enum import IntEnum, auto
 from functools import lru_cache
 
 from tenure.core.placement.inside import Inside
@@ -15,7 +15,7 @@ from tenure.core.placement.use import IDLE, Use
 from tenure.core.placement.vertex import NODE_TYPES
 
 
-class Role(Enum):
+class Role(IntEnum):
     """What the node is to the entry."""
 
     ITSELF = auto()

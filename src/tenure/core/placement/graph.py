@@ -42,6 +42,7 @@ class Graph:
         self.down = frozenset(self.path_of(*place) for place in places)
         #: The set of elements that are down, or beneath one that is.
         self.down_elements = layout.beneath(bits.set_of([n for n, inner in places if not inner]))
+        self._down_numbers = frozenset(bits.members(self.down_elements))
         #: Of each node with something down inside it, the set of those vertices.
         self.faults: dict[int, int] = {}
         for number, inner in places:
@@ -229,7 +230,7 @@ class Graph:
 
     def missing(self, placement: Placement) -> tuple[Placement, Placement]:
         """What is down or no longer in this graph, and what is kept."""
-        return holdings.missing(self.layout, placement, self.down_elements, self.faults)
+        return holdings.missing(self.layout, placement, self._down_numbers, self.faults)
 
     def merge(self, placements: Iterable[Placement]) -> Placement:
         return holdings.merge(self.layout, placements)

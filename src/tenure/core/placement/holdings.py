@@ -1,8 +1,7 @@
 """Taking placements apart and putting them together."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 
-from tenure.core.placement import bits
 from tenure.core.placement.layout import Layout
 from tenure.core.placement.placement import Placement, Share, Tally
 from tenure.core.placement.template import Template
@@ -14,6 +13,8 @@ _MOST_NAMED = 10
 
 def claims(layout: Layout, placement: Placement) -> list[tuple[int, Use]]:
     """Each element of the placement that the layout has, and what is held of it."""
+    if placement.resolved and placement.resolved[0] is layout.numbering:
+        return placement.resolved[1]
     by_key, templates, found = layout.by_key, layout.templates, []
     for key, share in placement.shares.items():
         number = by_key.get(key)
@@ -26,10 +27,17 @@ def claims(layout: Layout, placement: Placement) -> list[tuple[int, Use]]:
 
 
 def placement_of(layout: Layout, held: Mapping[int, Use]) -> Placement:
-    keys, templates = layout.keys, layout.templates
-    return Placement(
-        {keys[n]: templates[n].share(held[n]) for n in sorted(held) if held[n] is not IDLE}
-    )
+    keys, templates, shares = layout.keys, layout.templates, {}
+    found = [(number, held[number]) for number in sorted(held) if held[number] is not IDLE]
+    last_template = last_use = None
+    for number, use in found:
+        if use is not last_use or templates[number] is not last_template:
+            last_template, last_use = templates[number], use
+            share = last_template.share(use)
+        shares[keys[number]] = share
+    placement = Placement(shares)
+    placement.resolved = layout.numbering, found
+    return placement
 
 
 def carried(placement: Placement, old: Layout, new: Layout) -> Placement:
@@ -115,14 +123,13 @@ def _held_beneath(layout: Layout, placement: Placement, number: int, inner: int)
 
 
 def missing(
-    layout: Layout, placement: Placement, down: int, faults: Mapping[int, int]
+    layout: Layout, placement: Placement, down: Container[int], faults: Mapping[int, int]
 ) -> tuple[Placement, Placement]:
-    """`down` is the set of elements that are down, and `faults` the down vertices of others."""
+    """`down` has the elements that are down, and `faults` the down vertices of others."""
     lost, kept = {}, {}
-    down_numbers = set(bits.members(down))
     for key, share in placement.shares.items():
         number = layout.find(key)
-        if number is None or number in down_numbers:
+        if number is None or number in down:
             lost[key] = share
             continue
         template = layout.templates[number]

@@ -5,11 +5,11 @@ from collections.abc import Collection, Iterable, Iterator
 from tenure.core.amounts import CPU, MILLI, unit_of
 from tenure.core.placement import bits
 from tenure.core.placement.offers import Matcher, Offer
-from tenure.core.placement.policy import Policy
+from tenure.core.placement.policy import NODE_WEIGHT, Policy
 from tenure.core.placement.shape import Entry
 from tenure.core.placement.template import Template
 from tenure.core.placement.use import Use
-from tenure.core.placement.vertex import SLOT, amount_type
+from tenure.core.placement.vertex import NODE, SLOT, amount_type
 
 
 class Inside(Matcher[Use]):
@@ -23,6 +23,8 @@ class Inside(Matcher[Use]):
         self._down = down
         self._policy = policy
         self.ranks_slots = bool(policy.sign)
+        # What depends on the node's id is added later, so that like nodes can share their offers.
+        self._bonus = NODE_WEIGHT if policy.node_first and template.type == NODE else 0
         self._touched = template.touched(use)
         self._wholes, wholes = template.outermost(whole_types)
         spoiled = sum(1 << n for n in wholes if not self._is_idle(n))
@@ -40,9 +42,8 @@ class Inside(Matcher[Use]):
     def children(self, entry: Entry, parent: int, in_slot: bool) -> Iterable[Offer[Use]]:
         template = self._template
         row, size = template.rows[parent].get(entry.type, (0, 0))
-        if size and not (
-            self._policy.sign or entry.children or self._wholes[row.bit_length() - 1] >= 0
-        ):
+        are_alike = size and not self._policy.sign and self._wholes[row.bit_length() - 1] < 0
+        if are_alike and not entry.children:
             return [self._row(row & ~self._blocked, size, in_slot or entry.exclusive)]
         numbers = self._ranked(bits.members(row & ~self._blocked))
         return filter(None, (self._offer(entry, number, in_slot) for number in numbers))
@@ -100,14 +101,13 @@ class Inside(Matcher[Use]):
         return Offer(self._score(number), vertex.size, tuple(parts))
 
     def _whole(self, number: int) -> Use:
-        """Fluxion's policies hold even what is down. A lease pays for what it holds."""
         subtree = self._template.subtrees[number]
         return self._template.all_of(subtree & ~self._down if self._policy.best_fit else subtree)
 
     def _score(self, number: int) -> int:
         if self._policy.best_fit:
             return self._room(number)
-        return self._policy.sign * (self._template.vertices[number].id + 1)
+        return self._policy.sign * (self._template.vertices[number].id + 1 + self._bonus)
 
     def _room(self, number: int) -> int:
         """How much is free at and beneath a vertex, as a mere rank: CPUs of a pool count too."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 from tenure.core.placement import holdings, idset
@@ -41,10 +42,10 @@ class Jobs:
         return [job for job in self.all.values() if job.status != "cancelled"]
 
     def check(self, shape: Shape) -> None:
-        for entry in shape.walk():
-            if entry.type not in self._types:
-                hint = suggestion(entry.type, self._types)
-                raise invalid(f"The graph has no resource of type {quoted(entry.type)}.{hint}")
+        for type_ in _types_in(shape):
+            if type_ not in self._types:
+                hint = suggestion(type_, self._types)
+                raise invalid(f"The graph has no resource of type {quoted(type_)}.{hint}")
 
     def is_satisfiable(self, shape: Shape) -> bool:
         return self._calendar.ideal(shape, self._policy) is not None
@@ -141,3 +142,8 @@ class Jobs:
             calendar.hold(job.placement, job.start, job.end)
         self.graph, self._calendar = graph, calendar
         self._types |= graph.types
+
+
+@lru_cache(maxsize=1024)
+def _types_in(shape: Shape) -> list[str]:
+    return [entry.type for entry in shape.walk()]

@@ -84,6 +84,7 @@ class Layout:
     def __init__(self, elements: Mapping[str, Element]) -> None:
         check_limit(len(elements), MAX_ELEMENTS, "nodes and vertices outside nodes")
         check_limit(sum(len(e.template.paths) for e in elements.values()), MAX_VERTICES, "vertices")
+        self.numbering = object()  # Stands for this layout without keeping it alive.
         self.paths: list[str] = []
         self.firsts: list[int] = []
         self._number(elements)
@@ -185,8 +186,9 @@ class Layout:
 
     def beneath(self, elements: int) -> int:
         """The elements with all that they contain."""
-        for container in bits.members(elements & self.containers):
-            elements |= self.subtree(container)
+        if containers := elements & self.containers:
+            for container in bits.members(containers):
+                elements |= self.subtree(container)
         return elements
 
     def children(self, number: int) -> int:

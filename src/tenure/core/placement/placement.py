@@ -8,6 +8,7 @@ from typing import Any, Self
 from msgspec import Struct
 
 from tenure.core import hostlist
+from tenure.core.placement.use import Use
 
 Tally = tuple[tuple[str, int], ...]
 Models = tuple[tuple[str, str, int], ...]  # A type, a model, and how many devices are of it.
@@ -32,10 +33,12 @@ class Placement:
     It holds no number of the graph's, so it outlives a graph that is imported again.
     """
 
-    __slots__ = ("shares",)
+    __slots__ = ("resolved", "shares")
 
     def __init__(self, shares: dict[str, Share] | None = None) -> None:
         self.shares = shares or {}
+        #: For one that was just placed: which numbering it was in, and its claims by number.
+        self.resolved: tuple[object, list[tuple[int, Use]]] | None = None
 
     def __bool__(self) -> bool:
         return bool(self.shares)

@@ -2,6 +2,8 @@
 
 from collections import OrderedDict
 from functools import lru_cache
+from itertools import accumulate
+from operator import or_
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -65,6 +67,12 @@ class Plan:
         self.allowed = layout.everything ^ layout.nodes | shape.constraint.nodes(graph)
         self._keys: dict[tuple[Entry, Role], DemandKey] = {}
         self._tops: dict[Entry, tuple[int, int]] = {}
+        #: Ever smaller sets of the most valuable nodes, for best fit to try doing without.
+        self.dearer_nodes: list[int] = []
+        if policy.best_fit and any(
+            e.type not in NODE_TYPES and self.tops(e)[0] for e in shape.entries
+        ):
+            self.dearer_nodes = list(accumulate(layout.tiers[:0:-1], or_))[::-1]
 
     def demand(self, entry: Entry, role: Role) -> Demand:
         if (entry, role) not in self._keys:

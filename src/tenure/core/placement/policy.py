@@ -2,6 +2,9 @@
 
 from typing import NamedTuple
 
+# Under a `node_first` policy, a vertex in a node scores this much times the node's id plus 2.
+NODE_WEIGHT = 10_000
+
 
 class Policy(NamedTuple):
     """`sign` is 1 to prefer low ids, -1 to prefer high ones, and 0 to pay them no heed."""

@@ -16,7 +16,19 @@ from tenure.core.placement.vertex import NODE_TYPES, SLOT
 _FEW = 64  # Up to this count it is quicker to try than to count first.
 
 
-class Search(Matcher[Claim]):
+def search(plan: Plan, supply: Supply) -> dict[int, Use]:
+    """What to hold of each element; nothing if the shape does not fit."""
+    usable = supply.usable
+    held = _Search(plan, supply).run()
+    # Racks are tried in order, whatever is in them, so see whether less valuable nodes would do.
+    for dearer in plan.dearer_nodes if held else ():
+        supply.usable = bits.minus(usable, dearer)
+        if cheaper := _Search(plan, supply).run():
+            return cheaper
+    return held
+
+
+class _Search(Matcher[Claim]):
     def __init__(self, plan: Plan, supply: Supply) -> None:
         self._plan, self._supply = plan, supply
         self._layout = plan.graph.layout
@@ -27,7 +39,6 @@ class Search(Matcher[Claim]):
             supply.usable = bits.minus(supply.usable, self._layout.beneath(bits.set_of(spoiled)))
 
     def run(self) -> dict[int, Use]:
-        """What to hold of each element; nothing if the shape does not fit."""
         claims: list[Claim] = []
         for entry in self._plan.shape.entries:
             found = self._at_any_depth(entry, claims)
@@ -129,4 +140,4 @@ class Search(Matcher[Claim]):
 
     def _all_beneath(self, number: int) -> list[Claim]:
         numbers = range(self._layout.firsts[number], number + 1)
-        return [(element, self._layout.templates[element].whole) for element in numbers]
+        return [(element, self._supply.all_of(element)) for element in numbers]

@@ -8,6 +8,7 @@ from tenure.core.placement import bits
 from tenure.core.placement.demand import Demand
 from tenure.core.placement.offers import Offer, by_score
 from tenure.core.placement.plan import Plan
+from tenure.core.placement.policy import NODE_WEIGHT
 from tenure.core.placement.shape import Count
 from tenure.core.placement.usage import Usage
 from tenure.core.placement.use import IDLE, Use
@@ -15,7 +16,6 @@ from tenure.core.placement.vertex import NODE
 
 Claim = tuple[int, Use]
 
-_NODE_WEIGHT = 10_000
 _RUNNERS_UP = 3  # How many more shared nodes than it needs best fit compares.
 
 
@@ -37,6 +37,13 @@ class Supply:
 
     def use_of(self, number: int) -> Use:
         return self._usage.peak(number, self._start, self._end) if self._usage else IDLE
+
+    def all_of(self, number: int) -> Use:
+        """Fluxion's policies hold even what is down. A lease pays for what it holds."""
+        template = self._layout.templates[number]
+        if self._policy.best_fit and number in self._faults:
+            return template.within(template.whole, ~self._faults[number])
+        return template.whole
 
     def in_order(self, elements: int, type_: str) -> Iterable[int]:
         """Elements of one type, in the order of the policy."""
@@ -71,10 +78,9 @@ class Supply:
         return offers
 
     def _nodes(
-        self, demand: Demand, scope: int, type_: str
+        self, demand: Demand, fresh: int, doubtful: int, type_: str
     ) -> Iterator[tuple[int, list[Offer[Use]]]]:
         """Each node that offers anything, in the order of the policy."""
-        fresh, doubtful = self._candidates(demand, scope)
         if self._policy.best_fit:
             groups = [nodes & tier for tier in self._layout.tiers for nodes in (doubtful, fresh)]
         else:
@@ -90,7 +96,7 @@ class Supply:
 
     def nodes(self, demand: Demand, scope: int, type_: str) -> Iterator[Offer[Claim]]:
         """The nodes themselves, as offers."""
-        for number, offers in self._nodes(demand, scope, type_):
+        for number, offers in self._nodes(demand, *self._candidates(demand, scope), type_):
             score = self._policy.sign * (self._layout.vertices[number].id + 1)
             yield Offer(score, 1, ((number, offers[0].parts[0]),))
 
@@ -102,13 +108,13 @@ class Supply:
         if available < count.min:
             return None
         if doubtful and count.max > count.min:
-            available = sum(1 for _ in islice(self._nodes(demand, scope, type_), count.max))
-            fresh, doubtful = self._candidates(demand, scope)
+            fitting = self._nodes(demand, fresh, doubtful, type_)
+            available = sum(1 for _ in islice(fitting, count.max))
         wanted = count.largest(available)
         if self._policy.best_fit:
             claims = self._best_fit(demand, fresh, doubtful, wanted)
         elif doubtful:
-            nodes = islice(self._nodes(demand, scope, type_), wanted)
+            nodes = islice(self._nodes(demand, fresh, doubtful, type_), wanted)
             claims = [(number, offers[0].parts[0]) for number, offers in nodes]
         else:
             claims = self._fresh_claims(demand, islice(self.in_order(fresh, type_), wanted))
@@ -140,10 +146,10 @@ class Supply:
 
     def insides(self, demand: Demand, scope: int) -> Iterable[Offer[Claim]]:
         """What the nodes offer of their contents, the best first."""
-        if not self._policy.sign:
-            nodes = self._nodes(demand, scope, NODE)
-            return (self._from(number, offer) for number, offers in nodes for offer in offers)
         fresh, doubtful = self._candidates(demand, scope)
+        if not self._policy.sign:
+            nodes = self._nodes(demand, fresh, doubtful, NODE)
+            return (self._from(number, offer) for number, offers in nodes for offer in offers)
         worn = (self._from(n, o) for n in bits.members(doubtful) for o in self._look_at(demand, n))
         streams: list[Iterable[Offer[Claim]]] = [sorted(worn, key=by_score)]
         for template, offers in demand.when_idle.items():
@@ -167,7 +173,7 @@ class Supply:
     def _from(self, number: int, offer: Offer[Use]) -> Offer[Claim]:
         score, node = offer.score, self._layout.vertices[number]
         if self._policy.node_first and node.type == NODE:
-            score += self._policy.sign * offer.weight * _NODE_WEIGHT * (node.id + 2)
+            score += self._policy.sign * offer.weight * NODE_WEIGHT * (node.id + 1)
         return placed(number, offer, score)
 
 

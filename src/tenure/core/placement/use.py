@@ -58,8 +58,11 @@ def peak(uses: list[Use]) -> Use:
     """All that is held at any of several times."""
     if len(uses) == 1:
         return uses[0]
-    held = 0
+    held, rows = 0, []
     for use in uses:
         held |= use.held
-    amounts = zip_longest(*[use.amounts for use in uses], fillvalue=0)
-    return use_of(held, list(map(max, amounts)))
+        if use.amounts:
+            rows.append(use.amounts)
+    if not rows:
+        return Use(held) if held else IDLE
+    return Use(held, tuple(map(max, zip_longest(*rows, fillvalue=0))))

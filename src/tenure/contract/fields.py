@@ -87,3 +87,7 @@ VertexPath = Annotated[
 
 ServiceUnits = Annotated[Decimal, PlainSerializer("{:f}".format, return_type=str, when_used="json")]
 Units = Annotated[int | float, Field(description="CPUs, GiB or devices.")]
+
+# A key with nothing after it is null in YAML.
+EMPTY_LIST = BeforeValidator(lambda value: [] if value is None else value)
+EMPTY_MAP = BeforeValidator(lambda value: {} if value is None else value)

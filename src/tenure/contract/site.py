@@ -6,7 +6,17 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from tenure.contract.allocations import AllocationFields, Limits
-from tenure.contract.fields import Line, Money, Name, Quantity, Ref, Several, Text, When
+from tenure.contract.fields import (
+    EMPTY_LIST,
+    EMPTY_MAP,
+    Line,
+    Money,
+    Name,
+    Ref,
+    Several,
+    Text,
+    When,
+)
 from tenure.contract.members import MemberFields
 from tenure.contract.operation import (
     ADMINISTRATORS,
@@ -18,6 +28,7 @@ from tenure.contract.operation import (
     Reply,
     Route,
 )
+from tenure.contract.quota import QuotaEntry
 from tenure.contract.resources import RateFields, ResourceFields
 from tenure.contract.users import UserFields
 
@@ -26,10 +37,7 @@ def _short_for(key: str) -> BeforeValidator:
     return BeforeValidator(lambda value: value if isinstance(value, dict) else {key: value})
 
 
-# A key with nothing after it is null in YAML.
-_EMPTY_LIST = BeforeValidator(lambda value: [] if value is None else value)
-_EMPTY_MAP = BeforeValidator(lambda value: {} if value is None else value)
-LimitsByResource = Annotated[dict[Ref, Annotated[Limits, _EMPTY_MAP]], _EMPTY_MAP]
+LimitsByResource = Annotated[dict[Ref, Annotated[Limits, EMPTY_MAP]], EMPTY_MAP]
 
 
 class ResourceEntry(ResourceFields):
@@ -45,7 +53,7 @@ class ClusterEntry(Input):
     partitions: dict[Line, str] | None = None
     default_partition: Line | None = None
     graph: dict[str, Any] | None = None
-    resources: Annotated[list[ResourceEntry], _EMPTY_LIST] = []
+    resources: Annotated[list[ResourceEntry], EMPTY_LIST] = []
 
 
 class UserEntry(UserFields):
@@ -60,31 +68,23 @@ class MemberEntry(MemberFields):
 class AllocationEntry(AllocationFields):
     name: Name
     grants: LimitsByResource = {}
-    members: Annotated[list[Annotated[MemberEntry, _short_for("user")]], _EMPTY_LIST] = []
+    members: Annotated[list[Annotated[MemberEntry, _short_for("user")]], EMPTY_LIST] = []
 
 
 class ProjectEntry(Input):
     name: Name
     title: Line | None = None
     pi: Ref
-    managers: Annotated[Several[Ref], _EMPTY_LIST] = []
-    allocations: Annotated[list[AllocationEntry], _EMPTY_LIST] = []
-
-
-class QuotaEntry(Input):
-    name: Name
-    guaranteed: dict[Line, Quantity] = {}
-    max: dict[Line, Quantity] = {}
-    default: Name | None = Field(None, description="On a root: the leaf for other allocations.")
-    children: Annotated[list["QuotaEntry"], _EMPTY_LIST] = []
+    managers: Annotated[Several[Ref], EMPTY_LIST] = []
+    allocations: Annotated[list[AllocationEntry], EMPTY_LIST] = []
 
 
 class SiteDocument(Input):
     timezone: Line | None = None
-    clusters: Annotated[list[ClusterEntry], _EMPTY_LIST] = []
-    users: Annotated[list[Annotated[UserEntry, _short_for("name")]], _EMPTY_LIST] = []
-    quota: Annotated[dict[Name, QuotaEntry], _EMPTY_MAP] = {}
-    projects: Annotated[list[ProjectEntry], _EMPTY_LIST] = []
+    clusters: Annotated[list[ClusterEntry], EMPTY_LIST] = []
+    users: Annotated[list[Annotated[UserEntry, _short_for("name")]], EMPTY_LIST] = []
+    quota: Annotated[dict[Name, QuotaEntry], EMPTY_MAP] = {}
+    projects: Annotated[list[ProjectEntry], EMPTY_LIST] = []
 
 
 class Change(Reply):

@@ -8,7 +8,7 @@ from sqlalchemy import select
 from tenure.authority import records
 from tenure.authority.reading import parsed
 from tenure.authority.writing import Writing
-from tenure.contract.site import QuotaEntry
+from tenure.contract.quota import QuotaEntry
 from tenure.core.amounts import canonical_type
 from tenure.core.quota.forest import Forest
 from tenure.formats.sizes import format_amount, parse_amount

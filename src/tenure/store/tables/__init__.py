@@ -1,23 +1,27 @@
 """The schema. A change here needs a migration in `store/migrations/versions`."""
 
+from tenure.store.tables import connectors, custos, requests, usage
 from tenure.store.tables.allocations import allocations, grants, members, overrides
 from tenure.store.tables.clusters import clusters, hardware, rates, resources
 from tenure.store.tables.columns import metadata
 from tenure.store.tables.leases import leases
 from tenure.store.tables.ledger import balances, consumption, ledger
-from tenure.store.tables.people import managers, projects, tokens, users
+from tenure.store.tables.people import logins, managers, projects, tokens, users
 from tenure.store.tables.site import journal, replies, site
 
 __all__ = [
     "allocations",
     "balances",
     "clusters",
+    "connectors",
     "consumption",
+    "custos",
     "grants",
     "hardware",
     "journal",
     "leases",
     "ledger",
+    "logins",
     "managers",
     "members",
     "metadata",
@@ -25,8 +29,10 @@ __all__ = [
     "projects",
     "rates",
     "replies",
+    "requests",
     "resources",
     "site",
     "tokens",
+    "usage",
     "users",
 ]

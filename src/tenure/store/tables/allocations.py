@@ -25,6 +25,8 @@ allocations = Table(
     # The budget as last stated, before later deposits and transfers. Null is unmetered.
     number("service_units", null=True),
     document("quota"),
+    # The highest priority that its members may ask for.
+    number("max_priority", null=True),
     # Its end, until that has been journalled.
     number("due_at", null=True, index=True),
 )
@@ -38,6 +40,8 @@ grants = Table(
     reference("resource_id", "resources", index=True),
     number("amount"),
     number("minutes"),
+    # The QOS that new associations get in Slurm.
+    text("qos", null=True),
     UniqueConstraint("allocation_id", "resource_id"),
 )
 

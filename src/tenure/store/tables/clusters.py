@@ -20,6 +20,7 @@ clusters = Table(
     *identity(),
     unique("name"),
     text("timezone", null=True),
+    document("connector", null=True),
     # The graph's totals, so that a list of clusters loads no graph.
     document("totals"),
 )

@@ -45,3 +45,15 @@ managers = Table(
     reference("user_id", "users", index=True),
     UniqueConstraint("project_id", "user_id"),
 )
+
+# A user's login on a cluster, where it is not their name.
+logins = Table(
+    "logins",
+    metadata,
+    *identity(),
+    reference("cluster_id", "clusters"),
+    reference("user_id", "users", index=True),
+    text("login"),
+    UniqueConstraint("cluster_id", "user_id"),
+    UniqueConstraint("cluster_id", "login"),
+)

@@ -1,0 +1,1 @@
+"""What connectors have seen and done."""

@@ -1,0 +1,1 @@
+"""What Custos's records have and Tenure's own do not."""

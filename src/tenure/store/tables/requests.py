@@ -1,0 +1,1 @@
+"""What PIs ask for, and what was decided."""

@@ -1,0 +1,1 @@
+"""Batch jobs, and the accounts under which they run."""

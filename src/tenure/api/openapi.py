@@ -78,6 +78,10 @@ def describe_api() -> Json:
         "components": {
             "securitySchemes": {"bearer": {"type": "http", "scheme": "bearer"}},
             "schemas": schemas | {"Error": _ERROR},
+            "responses": {
+                status: _response(meaning, {"$ref": _SCHEMAS + "Error"})
+                for status, meaning in _FAILURES.items()
+            },
         },
     }
 
@@ -150,8 +154,7 @@ def _probe(name: str, summary: str, *failures: str) -> Json:
 
 
 def _failures(*statuses: str) -> Json:
-    error = {"$ref": _SCHEMAS + "Error"}
-    return {status: _response(_FAILURES[status], error) for status in statuses}
+    return {status: {"$ref": f"#/components/responses/{status}"} for status in statuses}
 
 
 def _response(description: str, schema: Json) -> Json:

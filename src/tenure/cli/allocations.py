@@ -156,6 +156,6 @@ def _fields(allocation: AllocationDetail) -> View:
         "held": su(allocation.held),
         "available": su(allocation.available),
         "grants": [limits_of(grant) for grant in allocation.grants] or "none",
-        "quota": [f"{tree}={leaf}" for tree, leaf in allocation.quota.items()],
+        "quota": allocation.quota,
         "id": allocation.id,
     }

@@ -187,16 +187,12 @@ def _fields(cluster: Cluster) -> View:
         "cpus": cluster.cpus,
         "memory": f"{text_of(round(cluster.memory_mb / 1024, 1))} GiB",
         "gpus": cluster.gpus,
-        "components": _counts(cluster.components),
-        "partitions": _counts(cluster.partitions),
+        "components": cluster.components,
+        "partitions": cluster.partitions,
         "down": _vertices(cluster.down),
         "time zone": cluster.timezone,
         "id": cluster.id,
     }
-
-
-def _counts(counts: dict[str, int]) -> list[str]:
-    return [f"{name}={count:,}" for name, count in counts.items()]
 
 
 def _change_fields(change: HardwareChange) -> View:

@@ -105,7 +105,7 @@ class _DemoSite:
         self._now = tour_start - _HISTORY_DAYS * DAY
         self.clock: Callable[[], float] = lambda: self._now
         location = str(folder / "demo.db")
-        self.tokens = {"admin": Authority.create(location)}
+        self.tokens = {"admin": Authority.create(location, self.clock)}
         self.authority = keep_open(Authority(location, clock=lambda: self.clock()))
         admin = self.authority.endpoint(self.tokens["admin"])
         admin.call(ApplySite.parse({"site": read_site(Path(__file__).with_name("demo_site.yaml"))}))

@@ -1,5 +1,8 @@
 """`tenure log`."""
 
+import re
+from contextlib import suppress
+from datetime import datetime
 from itertools import islice
 from typing import Annotated
 
@@ -12,9 +15,9 @@ from tenure.cli.output import View, show_list, text_of
 from tenure.cli.terminal import note
 from tenure.contract.operation import MAX_PAGE
 from tenure.contract.site import Change, JournalEntry, ListJournal
-from tenure.core import hostlist
 
 _RECENT = 50
+_UTC_TIME = re.compile(r"[0-9-]{10}T[0-9:]{8}Z")
 
 app = typer.Typer()
 
@@ -52,16 +55,17 @@ def log(
 
 
 def describe_details(change: Change) -> str:
-    return " ".join(
-        f"{name}={_detail(name, value)}"
-        for name, value in change.details.items()
-        if value not in (None, [], {})
+    return "; ".join(
+        f"{name} {text}" for name, value in change.details.items() if (text := _detail(value))
     )
 
 
-def _detail(name: str, value: object) -> str:
-    if name == "nodes" and isinstance(value, list):
-        return hostlist.compress(map(str, value))
+def _detail(value: object) -> str:
+    if isinstance(value, dict) and value.keys() == {"from", "to"}:
+        return f"{_detail(value['from']) or 'none'} -> {_detail(value['to']) or 'none'}"
+    if isinstance(value, str) and _UTC_TIME.fullmatch(value):
+        with suppress(ValueError, OverflowError):  # A title can look like a time and not be one.
+            return text_of(datetime.fromisoformat(value))
     return text_of(value)
 
 

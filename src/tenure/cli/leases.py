@@ -23,8 +23,8 @@ from tenure.cli.options import (
     option,
     read_document,
 )
-from tenure.cli.output import View, amounts, counted, show, show_list, su, text_of
-from tenure.cli.terminal import print_json, say
+from tenure.cli.output import View, amounts, counted, print_fields, show, show_list, su, text_of
+from tenure.cli.terminal import print_json
 from tenure.contract.leases import (
     ChangeLease,
     CreateLease,
@@ -37,6 +37,7 @@ from tenure.contract.leases import (
     ShowPlacement,
 )
 from tenure.core import hostlist
+from tenure.core.amounts import describe
 from tenure.core.times import seconds_of, show_duration
 from tenure.formats.documents import load_json, load_yaml
 
@@ -123,8 +124,10 @@ def show_lease(
     if format != "paths" or wants_json():
         print_json(placement)
     else:
-        for path, size in placement.items():
-            say(f"{text_of(path)}  {text_of(size)}")
+        # A divisible pool is named for its type, and its size is an amount of that type.
+        print_fields(
+            {text_of(path): describe(path.split("/")[-1], size) for path, size in placement.items()}
+        )
 
 
 @app.command("list")
@@ -228,6 +231,8 @@ def _change(kind: type[ChangeLease], lease: str, dry_run: bool, **fields: Any) -
 
 
 def _what_changed(kind: type[ChangeLease], before: Lease, after: Lease, dry_run: bool) -> str:
+    if before.end_reason:
+        return f"Lease {after.id} had already ended."
     nodes = abs(len(after.nodes) - len(before.nodes))
     if kind is ExtendLease:
         did, does, what = "Extended", "extend", f"lease {after.id}"
@@ -274,7 +279,7 @@ def _fields(lease: Lease) -> View:
         "start": lease.start,
         "end": term and f"{text_of(lease.end)} ({term})",
         "nodes": lease.nodes and f"{hostlist.compress(lease.nodes)} ({len(lease.nodes):,})",
-        "holds": amounts(lease.amounts),
+        "size": amounts(lease.amounts),
         "short of": amounts(lease.short),
         "price": su(lease.price),
         "charged": su(lease.charged),

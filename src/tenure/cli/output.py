@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from tenure.cli import calls, invocation, tables
 from tenure.cli.terminal import note, print_json, printable, say, width
-from tenure.contract.operation import R, Removed, Reply
+from tenure.contract.operation import R, Removed
 from tenure.core.amounts import GIB, unit_of
 from tenure.core.times import seconds_of, show_time
 from tenure.formats.times import parse_zone
@@ -68,9 +68,7 @@ def text_of(value: object) -> str:
         case list():
             return ", ".join(map(text_of, value))
         case dict():
-            return ", ".join(f"{text_of(key)} {text_of(item)}" for key, item in value.items())
-        case Reply():
-            return text_of(dict(value))
+            return ", ".join(f"{text_of(key)}={text_of(item)}" for key, item in value.items())
     return printable(str(value))
 
 

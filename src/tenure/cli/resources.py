@@ -50,7 +50,7 @@ def add_resource(
         model=model,
         id=id,
     )
-    show(added, _fields, f"Added the resource {_full_name(added)}.")
+    show(added, _fields, f"Added the resource {added.name}.")
 
 
 @app.command("show")
@@ -84,7 +84,7 @@ def change_resource(
         qos=qos,
         model=model,
     )
-    show(changed, _fields, f"Changed the resource {_full_name(changed)}.")
+    show(changed, _fields, f"Changed the resource {changed.name}.")
 
 
 @app.command("remove")
@@ -93,13 +93,9 @@ def remove_resource(resource: ResourceName) -> None:
     show_removed(call(RemoveResource, resource=resource), f"the resource {resource}")
 
 
-def _full_name(resource: Resource) -> str:
-    return f"{resource.cluster}/{resource.name}" if resource.cluster else resource.name
-
-
 def _row(resource: Resource) -> View:
     return {
-        "name": _full_name(resource),
+        "name": resource.name,
         "type": resource.type,
         "su/hour": resource.rate,
         "partition": resource.partition,

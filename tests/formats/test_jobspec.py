@@ -26,7 +26,8 @@ def test_yaml_and_json_read_alike_however_they_were_saved():
     text = json.dumps(shorthand.jobspec("node:2(slot:1(core:4))", 91))
     expected = jobspec.read(text)
     assert expected[1] == 91
-    for saved in (YAML, "\ufeff" + YAML.replace("\n", "\r\n"), "\ufeff\n" + text):
+    quoted = YAML.replace("count: 2", "count: '2'")
+    for saved in (YAML, quoted, "\ufeff" + YAML.replace("\n", "\r\n"), "\ufeff\n" + text):
         assert jobspec.read(saved) == expected
 
 

@@ -179,12 +179,12 @@ def _default_id(node: _Node) -> int:
 
 def _check_edges(content: Content) -> None:
     """Paths give the tree, so an edge has only to agree with them."""
-    paths = {str(node.id): node.metadata.paths.containment for node in content.nodes}
+    paths = {node.id: node.metadata.paths.containment for node in content.nodes}
     if len(paths) < len(content.nodes):
         raise invalid("Two vertices of the graph have the same id.")
     for edge in content.edges:
         try:
-            parent, child = paths[str(edge.source)], paths[str(edge.target)]
+            parent, child = paths[edge.source], paths[edge.target]
         except KeyError as missing:
             raise invalid(
                 f"An edge names the vertex {quoted(missing.args[0])}, which is not there."

@@ -90,7 +90,7 @@ def _templates_by_rank(execution: _Execution, templates: Templates) -> dict[int,
 
 
 def _children(entry: _Ranks) -> list[tuple[str, int]]:
-    runs = {type_: idset.runs(ids) for type_, ids in entry.children.items()}
+    runs = {type_: idset.runs(ids) for type_, ids in sorted(entry.children.items())}
     check_limit(sum(map(idset.count, runs.values())), MAX_NODE_VERTICES, "vertices in one node")
     return [(type_, number) for type_, ids in runs.items() for number in idset.expand(ids)]
 

@@ -21,7 +21,7 @@ def decode(text: str, type_: type[T], what: str) -> T:
 
 def convert(document: Any, type_: type[T], what: str) -> T:
     try:
-        return msgspec.convert(document, type_)
+        return msgspec.convert(document, type_, strict=False)  # YAML may quote a number.
     except msgspec.ValidationError as error:
         raise invalid(f"This is not {what}: {error}.") from None
     except RecursionError:

@@ -45,8 +45,12 @@ def query(
     if policy not in POLICIES:
         raise invalid(f"There is no policy {quoted(policy)}.{suggestion(policy, POLICIES)}")
     types = [word.strip() for word in allowlist.split(",")] if allowlist else None
-    jobs = Jobs(read_graph(graph, allowlist=types), POLICIES[policy])
-    gc.freeze()  # The graph lives to the end, so the collector need not go through it again.
+    gc.disable()  # The graph lives to the end, so the collector need never go through it.
+    try:
+        jobs = Jobs(read_graph(graph, allowlist=types), POLICIES[policy])
+        gc.freeze()
+    finally:
+        gc.enable()
     answers = (JsonAnswers if invocation.wants_json() else TextAnswers)(
         jobs, None if brief else form
     )

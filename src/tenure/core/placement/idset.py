@@ -36,6 +36,9 @@ def compress(numbers: Iterable[int]) -> str:
 
 def written(ascending: list[tuple[int, int]], width: int = 1) -> str:
     """Runs that touch are written as one."""
+    if len(ascending) == 1 and width == 1:
+        first, last = ascending[0]
+        return str(first) if first == last else f"{first}-{last}"
     items = []
     first, last = ascending[0]
     for start, end in [*ascending[1:], (1 << 63, 0)]:

@@ -157,10 +157,13 @@ class Timeline:
 
     def during(self, start: int, end: int) -> int:
         """All that is in the set at any time of the term."""
-        if not (self._waiting or self._root.times):
-            return self._at_horizon
-        members = self.at(start)
-        return self._root.stirred(start, end, members)
+        root = self._settled() if self._waiting else self._root
+        if root.pages:
+            return root.stirred(start, end, self.at(start))
+        first, last = bisect_right(root.times, start), bisect_left(root.times, end)
+        return reduce(
+            or_, root.flips[first:last], reduce(xor, root.flips[:first], self._at_horizon)
+        )
 
     def changes(self, after: int) -> Iterator[tuple[int, int]]:
         for times, flips in self._settled().leaves(after):

@@ -40,6 +40,10 @@ def test_gpu_nodes_go_last_to_a_jobspec_too(text):
     assert nodes_for(Calendar(racks()), shape(text)) == "node2"
 
 
+def test_a_range_takes_all_that_it_can_gpu_nodes_too():
+    assert nodes_for(Calendar(racks()), shape("rack:1..!")) == "node[0-3]"
+
+
 def test_large_memory_is_kept_for_those_who_need_it():
     calendar = Calendar(Graph.of_nodes([group("big1", PLAIN | {"memory": 512 * GIB}), group("n1")]))
     assert nodes_for(calendar, cpus(1)) == "n1"

@@ -69,9 +69,9 @@ class Plan:
         self._tops: dict[Entry, tuple[int, int]] = {}
         #: Ever smaller sets of the most valuable nodes, for best fit to try doing without.
         self.dearer_nodes: list[int] = []
-        if policy.best_fit and any(
-            e.type not in NODE_TYPES and self.tops(e)[0] for e in shape.entries
-        ):
+        is_fixed = all(entry.count.min == entry.count.max for entry in shape.walk())
+        above_nodes = (e.type not in NODE_TYPES and self.tops(e)[0] for e in shape.entries)
+        if policy.best_fit and is_fixed and any(above_nodes):
             self.dearer_nodes = list(accumulate(layout.tiers[:0:-1], or_))[::-1]
 
     def demand(self, entry: Entry, role: Role) -> Demand:

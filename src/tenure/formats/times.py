@@ -3,6 +3,7 @@
 import re
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from fractions import Fraction
+from functools import lru_cache
 from zoneinfo import ZoneInfo, available_timezones
 
 from tenure.core.refusal import Refusal, invalid, quoted, suggestion
@@ -42,6 +43,7 @@ def parse_zone(name: str) -> ZoneInfo:
         raise invalid(f"{quoted(name)} is not a time zone.{hint}") from None
 
 
+@lru_cache(maxsize=1024)
 def parse_duration(text: str) -> int:
     """Seconds, from `90s`, `1.5h`, `2d4h` or Slurm's `1-12:00:00`."""
     seconds = _seconds_in(text.strip().lower())

@@ -7,12 +7,12 @@ from typing import NamedTuple
 from tenure.core.leases.lease import Holding
 from tenure.core.leases.standing import Standing
 from tenure.core.leases.want import Want
-from tenure.core.placement import FOREVER, Calendar, Placement
+from tenure.core.placement import FOREVER, Calendar, Placement, Shape
 from tenure.core.refusal import Refusal
 from tenure.core.times import iso, show_duration, show_time
 
-# Bounds the search for a time at which both the hardware and every limit have room.
-_MOST_STARTS_TRIED = 200
+# How often a search for the earliest start looks for cheaper nodes than those that a limit refused.
+_MOST_DETOURS = 200
 
 
 class Term(NamedTuple):
@@ -68,20 +68,17 @@ class Admission:
         end = start + term.duration
         if refusal := self.standing.outside_term(start, end):
             return refusal
-        if placement := self.calendar.place(shape, start, end):
-            refusal = self.standing.objection(placement, start, end)
-            if not refusal:
-                return Holding(placement, start, end)
-        ideal = self.calendar.ideal(shape)
-        if not ideal:
-            return Refusal("unsatisfiable", f"{self.cluster} could never provide {want}.")
         if term.or_later:
-            return self._earliest(want, ideal, start, term.duration)
-        return (
-            refusal
-            or self.standing.objection(ideal, start, end)
-            or self._busy(want, f"from {self._show(start)} to {self._show(end)}")
-        )
+            found = self._earliest(shape, start, term.duration)
+        elif placement := self.calendar.place(shape, start, end):
+            found = self.standing.objection(placement, start, end) or Holding(placement, start, end)
+        else:
+            found = None
+        if found:
+            return found
+        if not (ideal := self.calendar.ideal(shape)):
+            return Refusal("unsatisfiable", f"{self.cluster} could never provide {want}.")
+        return self.standing.objection(ideal, start, end) or self._busy(want, term)
 
     def _on_granted_nodes(self, want: Want) -> Want:
         """A whole node is charged for all it has, so avoid those with something not granted."""
@@ -91,16 +88,12 @@ class Admission:
                 return narrowed
         return want
 
-    def _earliest(
-        self, want: Want, ideal: Placement, start: int, duration: int
-    ) -> Holding | Refusal:
+    def _earliest(self, shape: Shape, start: int, duration: int) -> Holding | Refusal | None:
         """The calendar and the ceilings take turns to name a start, until they agree."""
-        standing, shape = self.standing, want.shape()
+        standing, calendar = self.standing, self.calendar
         latest = standing.closes - duration
-        refusal = None
-        for _ in range(_MOST_STARTS_TRIED):
-            if not (found := self.calendar.earliest(shape, start, duration, latest)):
-                break
+        refusal, detours = None, 0
+        while found := calendar.earliest(shape, start, duration, latest):
             start, placement = found
             refusal = standing.objection(placement, start, start + duration)
             if not refusal:
@@ -108,18 +101,22 @@ class Admission:
             room = standing.first_room(placement, start, duration)
             chances = [room] if room and room > start else []
             # Other nodes may come free that cost or count less than these.
-            if placement.amounts != ideal.amounts and (change := self.calendar.next_change(start)):
-                chances.append(change)
+            ideal = calendar.ideal(shape) if detours < _MOST_DETOURS else None
+            if ideal and ideal.amounts != placement.amounts:
+                detours += 1
+                chances += filter(None, [calendar.next_change(start)])
             if not chances:
                 break
             start = min(chances)
-        closes = standing.closes
-        when = "at any time" if closes == FOREVER else f"in time to end by {self._show(closes)}"
-        return (
-            refusal or standing.objection(ideal, start, start + duration) or self._busy(want, when)
-        )
+        return refusal
 
-    def _busy(self, want: Want, when: str) -> Refusal:
+    def _busy(self, want: Want, term: Term) -> Refusal:
+        if not term.or_later:
+            when = f"from {self._show(term.start)} to {self._show(term.start + term.duration)}"
+        elif self.standing.closes < FOREVER:
+            when = f"in time to end by {self._show(self.standing.closes)}"
+        else:
+            when = "at any time"
         down = " Some of its hardware is down." if self.calendar.graph.down else ""
         return Refusal("busy", f"{self.cluster} has no room for {want} {when}.{down}")
 

@@ -46,8 +46,8 @@ def test_nodes_that_look_the_same_share_a_row_and_the_legend_explains_each_mark(
         "hpc, 2027-03-01 00:00 UTC to 2027-03-03 00:00 UTC",
         "",
         "                   |Mon 01     |12:00      |Tue 02     |12:00",
-        "n[1-2]           2 AAAAAAAAAAAA....................................",
         "n[3-4]           2 AAAAAAAAAAAA............########################",
+        "n[1-2]           2 AAAAAAAAAAAA....................................",
         "n5               1 ......bbb.......................................",
         "n[6-7]           2 ................................................",
         "n8               1 !!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!",
@@ -74,8 +74,8 @@ def test_a_fragmented_machine_of_16384_nodes_fits_the_screen_and_counts_every_no
     ]
     lines = chart("n[00000-16383]", stretches, hours=168)
     assert max(map(len, lines)) <= 80
-    assert len(lines) <= 2 * MAX_ROWS + 8
-    counts = [line.split()[0] for line in lines if line.startswith(" ") and "#" in line]
+    assert len(lines) <= MAX_ROWS + 8
+    counts = [line.split()[1] for line in lines if line.startswith("n")]
     counts += [line.split()[2] for line in lines if line.startswith("... and")]
     assert sum(int(count.replace(",", "")) for count in counts) == 16384
 

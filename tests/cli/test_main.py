@@ -41,7 +41,7 @@ def test_a_local_command_loads_no_http_library(shell):
 def test_a_remote_command_loads_no_database_library(shell, server, monkeypatch):
     monkeypatch.setenv("TENURE_URL", server[0])
     monkeypatch.setenv("TENURE_TOKEN", server[1])
-    assert not {"sqlalchemy", "starlette"} & set(libraries_loaded_by("user", "list"))
+    assert libraries_loaded_by("user", "list") == ["httpx", "pydantic"]
 
 
 def test_every_command_loads_and_offers_json(shell):

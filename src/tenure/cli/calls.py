@@ -1,5 +1,6 @@
 """Carrying operations out, alike on a database and against a server."""
 
+import sys
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -49,6 +50,8 @@ def endpoint() -> Endpoint:
         raise Refusal(
             "unauthenticated", "There is no token. Run `tenure login`, or set TENURE_TOKEN."
         )
+    # Else httpx loads a command line of its own, with Rich and Pygments, and ours starts slowly.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     from tenure.client import Client
 
     return invocation.keep_open(Client(target.url, target.token))

@@ -43,18 +43,19 @@ def draw(calendar: Calendar, zone: tzinfo, width: int) -> Iterator[str]:
     axis = _axis(start, end, zone, max(width - margin, _FEWEST_COLUMNS))
     letters = _letters(calendar.busy)
     rows = _rows(calendar, axis, letters)
-    largest = set(sorted(rows, key=lambda row: -len(rows[row]))[:MAX_ROWS])
+    largest = sorted(rows, key=lambda row: -len(rows[row]))[:MAX_ROWS]
 
     yield f"{calendar.cluster}, {show_time(start, zone)} to {show_time(end, zone)}"
     yield ""
     yield (" " * margin + _ticks(axis, zone)).rstrip()
-    for row, nodes in rows.items():
-        if row in largest:
-            label = hostlist.compress(nodes)
-            if len(label) > _WIDEST_LABEL:
-                yield _abridged(nodes, width)
-                label = ""
-            yield f"{label:{_WIDEST_LABEL}} {len(nodes):{count_width},} {row}"
+    for row in sorted(largest, key=lambda row: -len(row.rstrip(_FREE + _DOWN))):
+        label = hostlist.compress(rows[row])
+        if len(label) > width:
+            label = f"{rows[row][0]},..."
+        if len(label) > _WIDEST_LABEL:
+            yield label
+            label = ""
+        yield f"{label:{_WIDEST_LABEL}} {len(rows[row]):{count_width},} {row}"
     if hidden := sum(len(nodes) for row, nodes in rows.items() if row not in largest):
         yield f"... and {hidden:,} nodes in {len(rows) - MAX_ROWS:,} smaller rows: see --nodes."
     yield f"{'tenths idle':{margin}}{_idle_tenths(rows, axis)}"
@@ -137,14 +138,6 @@ def _idle_tenths(rows: dict[str, list[str]], axis: _Axis) -> str:
         for column in range(axis.columns)
     )
     return "".join(_FREE if count == total else str(count * 10 // total) for count in idle)
-
-
-def _abridged(nodes: list[str], width: int) -> str:
-    label, shown = hostlist.compress(nodes), len(nodes)
-    while len(label) > width and shown > 1:
-        shown //= 2
-        label = f"{hostlist.compress(nodes[:shown])} and {len(nodes) - shown:,} more"
-    return label
 
 
 def _legend(drawn: str, letters: dict[str | None, str], axis: _Axis) -> str:

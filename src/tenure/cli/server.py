@@ -29,8 +29,6 @@ def init() -> None:
     from tenure.authority import Authority
 
     database, target = state.database(), state.target()
-    if database.location == str(state.default_database()):
-        state.default_database().parent.mkdir(parents=True, exist_ok=True)
     token = Authority.create(database.location)
     if wants_json():
         print_json({"database": str(database), "user": "admin", "token": token})

@@ -14,7 +14,7 @@ from tenure.authority.records import find
 from tenure.authority.writing import Writing
 from tenure.contract import clusters as contract
 from tenure.core import hostlist
-from tenure.core.placement import Graph
+from tenure.core.placement import Graph, NodeGroup
 from tenure.core.refusal import Refusal, invalid
 from tenure.store.tables import clusters, hardware
 
@@ -90,6 +90,26 @@ def change_hardware(
     )
 
 
+def keeping_nodes_of(present: Graph, described: Graph) -> Graph:
+    """What is described, and the present nodes that it leaves out."""
+    listed = [name for name in present.node_names if described.layout.locate(name)]
+    if len(listed) == len(present.node_names):
+        return described
+    both = described.attach(present.without(listed))
+    if _contents(both) == _contents(present) and _members(both) == _members(present):
+        return present
+    if groups := described.node_groups():
+        # Numbered afresh, or the nodes kept would share ranks with those described.
+        unlisted = set(present.node_names) - set(listed)
+        for group in present.node_groups() or ():
+            if names := [name for name in group.names if name in unlisted]:
+                groups.append(NodeGroup(names, group.amounts, group.models, group.features))
+                unlisted -= set(names)
+        if not unlisted:
+            return Graph.of_nodes(groups, both.partitions, both.default_partition)
+    return both
+
+
 def stored_hardware(tx: Reading, cluster: Record) -> Record:
     return tx.execute(hardware.select().filter_by(cluster_id=cluster.id)).one()
 
@@ -139,6 +159,10 @@ def _contents(graph: Graph) -> dict[str, object]:
         )
         if vertex.type != "cluster"
     }
+
+
+def _members(graph: Graph) -> object:
+    return graph.default_partition, {name: set(nodes) for name, nodes in graph.partitions.items()}
 
 
 def _listed(keys: list[str]) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from tenure.authority import records
 from tenure.authority import resources as resources_
-from tenure.authority.clusters.hardware import change_hardware, stored_hardware
+from tenure.authority.clusters.hardware import change_hardware, keeping_nodes_of, stored_hardware
 from tenure.authority.clusters.records import add_cluster, change_cluster, remove_cluster
 from tenure.authority.reading import Record, parsed
 from tenure.authority.writing import Writing
@@ -59,9 +59,8 @@ def _described(entry: ClusterEntry) -> Graph | None:
 def _apply_hardware(tx: Writing, cluster: Record, graph: Graph, *, prune: bool) -> None:
     """Unlike `cluster import`, a site file never takes hardware from a lease."""
     present = Graph.from_document(stored_hardware(tx, cluster).graph)
-    if not prune and not set(present.node_names) <= set(graph.node_names):
-        listed = [name for name in graph.node_names if present.layout.locate(name)]
-        graph = graph.attach(present.without(listed))
+    if not prune:
+        graph = keeping_nodes_of(present, graph)
     if graph == present:
         return
     request = ChangeHardware(cluster=cluster.id, force=True)

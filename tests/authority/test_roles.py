@@ -1,0 +1,199 @@
+"""Every operation against every role. An operation that is missing here fails the first test."""
+
+import pytest
+
+import tenure as t
+from tenure.contract import all_operations
+from tenure.core.refusal import Refusal
+from tenure.formats.node_groups import graph_of
+
+# Least powerful first. Each is a user of that name; the outsider is PI of another project.
+ROLES = ("outsider", "member", "holder", "manager", "pi", "admin")
+
+SITE = """
+clusters:
+  - name: hpc
+    nodes: [{names: "n[1-4]", cpus: 8}]
+    resources: [{name: cpu, type: cpu, rate: 1}, {name: gpu, type: gpu}, {name: spare, type: disk}]
+  - name: empty
+users: [outsider, member, holder, manager, pi, newcomer]
+projects:
+  - name: ocean
+    pi: pi
+    managers: [manager]
+    allocations:
+      - name: tides
+        service_units: 1000
+        grants: {hpc/cpu: {}, hpc/gpu: {}}
+        members: [holder, {user: member, overrides: {hpc/cpu: {amount: 8}}}]
+      - {name: unused, service_units: 10}
+  - {name: cells, pi: outsider, allocations: [{name: yeast, members: [outsider]}]}
+  - {name: dormant, pi: outsider}
+"""
+GRAPH = graph_of([{"names": "n[1-5]", "cpus": 8}]).to_document()
+TIDES = {"allocation": "tides"}
+MEMBER = {**TIDES, "user": "member"}
+AN_HOUR = {**TIDES, "nodes": 1, "duration": "1h"}
+
+
+def from_role(least):
+    return ROLES[ROLES.index(least) :]
+
+
+ALLOWED = {
+    from_role("outsider"): [
+        t.WhoAmI(),
+        t.ListUsers(),
+        t.ListTokens(),
+        t.ListProjects(),
+        t.ListAllocations(),
+        t.ListLeases(),
+        t.ListJournal(),
+        t.ListClusters(),
+        t.ShowCluster(cluster="hpc"),
+        t.ShowCalendar(cluster="hpc"),
+        t.ListResources(),
+        t.ShowResource(resource="hpc/cpu"),
+        t.ListRates(),
+    ],
+    from_role("member"): [
+        t.ShowUser(user="holder"),
+        t.ShowProject(project="ocean"),
+        t.ShowAllocation(**TIDES),
+        t.ListGrants(**TIDES),
+        t.ShowGrant(**TIDES, resource="hpc/cpu"),
+        t.ListMembers(**TIDES),
+        t.ShowMember(**MEMBER),
+        t.ShowLease(lease="held"),
+        t.ShowPlacement(lease="held"),
+    ],
+    from_role("holder"): [
+        t.CreateLease(**AN_HOUR, user="holder"),
+        t.ExtendLease(lease="held", by="1h"),
+        t.GrowLease(lease="held", cpus=1),
+        t.ReleaseLease(lease="held"),
+    ],
+    ("holder", "admin"): [t.CreateToken(user="holder"), t.RevokeToken(token="SPARE")],
+    from_role("manager"): [
+        t.ChangeProject(project="ocean", title="Seas", add_managers=["newcomer"]),
+        t.RemoveFromProject(project="ocean", user="member"),
+        t.AddMember(**TIDES, user="newcomer"),
+        t.ChangeMember(**MEMBER, cap=5),
+        t.RemoveMember(**MEMBER),
+        t.SetOverride(**MEMBER, resource="hpc/gpu", amount=1),
+        t.RemoveOverride(**MEMBER, resource="hpc/cpu"),
+    ],
+    from_role("admin"): [
+        t.ApplySite(site={}),
+        t.ExportSite(),
+        t.CheckSite(),
+        t.AddUser(name="another"),
+        t.ChangeUser(user="pi", admin=True),
+        t.RemoveUser(user="newcomer"),
+        t.AddProject(name="another", pi="pi"),
+        t.ChangeProject(project="ocean", pi="manager"),
+        t.RemoveProject(project="dormant"),
+        t.AddAllocation(project="ocean", service_units=1),
+        t.ChangeAllocation(**TIDES, service_units=2000),
+        t.RemoveAllocation(allocation="unused"),
+        t.AddGrant(**TIDES, resource="hpc/spare"),
+        t.ChangeGrant(**TIDES, resource="hpc/cpu", amount=99),
+        t.RemoveGrant(**TIDES, resource="hpc/gpu"),
+        t.AddResource(cluster="hpc", name="memory", type="memory"),
+        t.ChangeResource(resource="hpc/spare", name="scratch"),
+        t.RemoveResource(resource="hpc/spare"),
+        t.AddRate(resource="hpc/cpu", rate=0),
+        t.RemoveRate(rate="later"),
+        t.AddCluster(name="another"),
+        t.ChangeCluster(cluster="hpc", name="big"),
+        t.RemoveCluster(cluster="empty"),
+        t.ImportCluster(cluster="hpc", graph=GRAPH),
+        t.AttachHardware(cluster="hpc", graph=GRAPH),
+        t.DetachHardware(cluster="hpc", nodes="n4"),
+        t.MarkDown(cluster="hpc", nodes="n4"),
+        t.MarkUp(cluster="hpc", nodes="n4"),
+    ],
+}
+CASES = [
+    pytest.param(operation, roles, id=type(operation).__name__)
+    for roles, operations in ALLOWED.items()
+    for operation in operations
+]
+
+
+@pytest.fixture
+def site(blank_site):
+    blank_site.apply(SITE)
+    blank_site.call(t.CreateLease(**AN_HOUR, user="holder", id="held"))
+    blank_site.call(t.AddRate(resource="hpc/cpu", rate=2, start="+1d", id="later"))
+    for role in ROLES:
+        blank_site.token(role)
+    return blank_site
+
+
+def code_for(site, operation, token):
+    try:
+        site.authority.call(operation, token)
+    except Refusal as refusal:
+        return refusal.code
+    return None
+
+
+def test_every_operation_has_a_case():
+    assert {type(case.values[0]) for case in CASES} == set(all_operations())
+
+
+@pytest.mark.parametrize(("operation", "allowed"), CASES)
+def test_only_these_roles_may(site, operation, allowed):
+    if isinstance(operation, t.RevokeToken):
+        operation = t.RevokeToken(token=site.call(t.CreateToken(user="holder")).id)
+    last_entry = t.ListJournal(order="newest", limit=1)
+    before = site.call(last_entry)
+
+    assert code_for(site, operation, "not-a-token") == "unauthenticated"
+    for role in set(ROLES) - set(allowed):
+        assert code_for(site, operation, site.token(role)) == "forbidden", role
+    assert site.call(last_entry) == before
+
+    # After the first has done it, the others may find it done.
+    assert code_for(site, operation, site.token(allowed[0])) is None
+    for role in allowed[1:]:
+        assert code_for(site, operation, site.token(role)) in (None, "conflict", "not_found"), role
+
+
+def test_lists_show_only_ones_own_projects(site):
+    def seen(listing, field, by):
+        return {getattr(row, field) for row in site.all(listing, by=by)}
+
+    assert seen(t.ListProjects(), "name", "member") == {"ocean"}
+    assert seen(t.ListAllocations(), "name", "outsider") == {"yeast"}
+    assert seen(t.ListAllocations(project="ocean"), "name", "outsider") == set()
+    assert seen(t.ListUsers(), "name", "outsider") == {"outsider"}
+    assert seen(t.ListUsers(), "name", "member") == {"member", "holder", "manager", "pi"}
+    assert seen(t.ListTokens(), "user", "pi") == {"pi"}
+    assert seen(t.ListLeases(), "id", "member") == {"held"}
+    assert seen(t.ListLeases(all=True, user="holder"), "id", "outsider") == set()
+    assert "held" in seen(t.ListJournal(), "subject", "member")
+    assert seen(t.ListJournal(lease="held"), "subject", "outsider") == set()
+
+
+def test_a_pi_leases_as_themselves_only_if_they_are_a_member(site):
+    assert site.refusal(t.CreateLease(**AN_HOUR), by="pi").code == "membership"
+
+
+def test_a_token_stops_working_when_revoked_expired_or_its_user_is_inactive(site):
+    revoked, expiring = (site.call(t.CreateToken(user="pi", expires="+1h")) for _ in range(2))
+    write = t.ChangeProject(project="ocean", title="Seas")
+    assert [code_for(site, write, token.token) for token in (revoked, expiring)] == [None, None]
+
+    site.call(t.RevokeToken(token=revoked.id))
+    assert code_for(site, write, revoked.token) == "unauthenticated"
+    site.advance(hours=1)
+    assert code_for(site, write, expiring.token) == "unauthenticated"
+    site.call(t.ChangeUser(user="pi", active=False))
+    assert code_for(site, t.WhoAmI(), site.token("pi")) == "unauthenticated"
+
+
+def test_the_last_administrator_stays(site):
+    assert site.refusal(t.ChangeUser(user="admin", admin=False)).code == "conflict"
+    assert site.refusal(t.RemoveUser(user="admin")).code == "conflict"

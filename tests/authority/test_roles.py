@@ -33,7 +33,7 @@ projects:
 GRAPH = graph_of([{"names": "n[1-5]", "cpus": 8}]).to_document()
 TIDES = {"allocation": "tides"}
 MEMBER = {**TIDES, "user": "member"}
-AN_HOUR = {**TIDES, "nodes": 1, "duration": "1h"}
+AN_HOUR = {**TIDES, "cpus": 1, "duration": "1h"}
 
 
 def from_role(least):

@@ -5,13 +5,15 @@ from typing import Any
 
 from sqlalchemy import bindparam, func, select
 
+from tenure.authority.leases.back_end import is_driven
 from tenure.authority.leases.saving import save_lease
 from tenure.authority.reading import Reading
 from tenure.authority.writing import Writing
+from tenure.core.leases.lease import Lease
 from tenure.core.leases.states import EndReason, State
 from tenure.core.placement import FOREVER
 from tenure.store.lease_rows import lease_of
-from tenure.store.tables import allocations, leases
+from tenure.store.tables import allocations, clusters, leases
 
 _NEXT_DUE = select(*(select(func.min(t.c.due_at)).scalar_subquery() for t in (leases, allocations)))
 _DUE_LEASES, _DUE_ALLOCATIONS = (
@@ -32,27 +34,32 @@ def advance(tx: Writing) -> None:
     due: list[tuple[int, int, int, Any]] = [
         (row.due_at, _ALLOCATION_ENDS, row.serial, row)
         for row in tx.execute(_DUE_ALLOCATIONS, {"now": now})
-    ] + [
-        (
-            row.due_at,
-            _LEASE_STARTS if row.state == State.RESERVED else _LEASE_ENDS,
-            row.serial,
-            lease_of(row),
-        )
-        for row in tx.execute(_DUE_LEASES, {"now": now})
-    ]
+    ] + [_event_of(lease_of(row)) for row in tx.execute(_DUE_LEASES, {"now": now})]
     heapq.heapify(due)
     while due:
-        time, event, serial, subject = heapq.heappop(due)
+        time, event, _, subject = heapq.heappop(due)
         tx.now = max(time, tx.index.head.at)
         if event == _ALLOCATION_ENDS:
             tx.change(allocations, subject, {"due_at": None})
             tx.record("allocation.expire", subject.name, allocation=subject)
-        elif event == _LEASE_ENDS:
-            save_lease(tx, subject.ended(time, EndReason.EXPIRED), "lease.expire")
-        else:
-            started = save_lease(tx, subject.started(), "lease.start")
-            if started.end <= now:
-                heapq.heappush(due, (started.end, _LEASE_ENDS, serial, started))
+        elif (following := _event_of(_step(tx, subject, time, now)))[0] <= now:
+            heapq.heappush(due, following)
     tx.now = now
     tx.index.next_due = next_due(tx)
+
+
+def _event_of(lease: Lease) -> tuple[int, int, int, Lease]:
+    event = _LEASE_STARTS if lease.state is State.RESERVED else _LEASE_ENDS
+    return FOREVER if lease.due_at is None else lease.due_at, event, lease.serial, lease
+
+
+def _step(tx: Writing, lease: Lease, due_at: int, now: int) -> Lease:
+    if lease.state is State.RESERVED:
+        needs_set_up = is_driven(tx.get(clusters, lease.cluster_id))
+        return save_lease(tx, lease.started(needs_set_up=needs_set_up), "lease.start")
+    if lease.state is State.ENDING:
+        return save_lease(tx, lease.lingering(now), "lease.linger")
+    if lease.state is State.STARTING:
+        lease = lease.noting("The cluster never confirmed it, so nothing was charged.")
+        return save_lease(tx, lease.ended(due_at, EndReason.FAILED), "lease.fail")
+    return save_lease(tx, lease.ended(due_at, EndReason.EXPIRED), "lease.expire")

@@ -6,12 +6,14 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, bindparam, select
 
 from tenure.authority.reading import Memo, Reading
+from tenure.core.leases.foreign import ForeignUse
 from tenure.core.leases.lease import Lease
 from tenure.core.leases.tallies import AllocationTally, ClusterTally, QuotaTally, Tally
 from tenure.core.placement import Graph
 from tenure.store import tables
 from tenure.store.lease_rows import lease_of
 from tenure.store.tables import journal, leases
+from tenure.store.tables.connectors import foreign_use
 
 # Further behind than this, loading afresh is quicker than catching up.
 _MOST_ENTRIES_BEHIND = 5000
@@ -142,6 +144,11 @@ def graph_of(tx: Reading, cluster_id: str) -> Graph:
     return marked(Graph.from_document(stored.graph), stored.marks)
 
 
+def foreign_use_of(tx: Reading, cluster_id: str) -> list[ForeignUse]:
+    stored = tx.execute(select(foreign_use.c.uses).filter_by(cluster_id=cluster_id)).scalar()
+    return list(map(ForeignUse.from_document, stored or ()))
+
+
 def marked(graph: Graph, marks: list[Any]) -> Graph:
     for is_up in (True, False):
         if paths := [path for path, up in marks if up == is_up]:
@@ -157,7 +164,7 @@ def _scopes_of(lease: Lease) -> Iterator[Scope]:
 
 _BLANK_TALLIES: dict[type[Tally], Callable[[Reading, str], tuple[Tally, ColumnElement[bool]]]] = {
     ClusterTally: lambda tx, id_: (
-        ClusterTally(id_, graph_of(tx, id_)),
+        ClusterTally(id_, graph_of(tx, id_), foreign_use_of(tx, id_)),
         leases.c.cluster_id == id_,
     ),
     AllocationTally: lambda _, id_: (AllocationTally(id_), leases.c.allocation_id == id_),

@@ -18,7 +18,7 @@ from tenure.authority.index import Index, latest
 from tenure.authority.reading import TENURE, Reading
 from tenure.authority.writer import Writer
 from tenure.authority.writing import Writing
-from tenure.contract.operation import Endpoint, Operation, R
+from tenure.contract.operation import BackEndOperation, Endpoint, Operation, R
 from tenure.core.refusal import Refusal, Unreachable
 from tenure.store import schema, tables
 from tenure.store.database import Database
@@ -27,6 +27,8 @@ FIRST_ADMINISTRATOR = "admin"
 _READERS = 4
 
 T = TypeVar("T")
+# Carries out an operation that needs a back end, given what its handler returned.
+BackEnds = Callable[["Authority", Operation[Any], Any], Any]
 log = logging.getLogger(__name__)
 
 
@@ -49,6 +51,9 @@ class Authority:
         self._clock = clock
         self._writer = Writer(self._database, clock)
         self._readers = ThreadPoolExecutor(_READERS, "tenure-reader")
+        # Apart from the readers, so that a back end that hangs delays no other request.
+        self._askers = ThreadPoolExecutor(_READERS, "tenure-asker")
+        self.back_ends: BackEnds | None = None
         # Spares an edge one query. Each operation still checks its token in its own transaction.
         self._digests_seen: set[str] = set()
         self._closed = Event()
@@ -74,6 +79,8 @@ class Authority:
         return secret
 
     def call(self, request: Operation[R], credentials: Credentials, key: str | None = None) -> R:
+        if isinstance(request, BackEndOperation):
+            return self._ask_back_end(request, credentials)
         if request.route.method == "GET":
             return self._read(partial(_carry_out, request, credentials))
         return self.submit(request, credentials, key).result()
@@ -82,6 +89,8 @@ class Authority:
         self, request: Operation[R], credentials: Credentials, key: str | None = None
     ) -> Future[R]:
         """Like `call`, but it never blocks."""
+        if isinstance(request, BackEndOperation):
+            return self._askers.submit(self.call, request, credentials)
         if request.route.method == "GET":
             return self._readers.submit(self.call, request, credentials)
         return self._writer.submit(partial(_write, request, credentials, key))
@@ -93,6 +102,14 @@ class Authority:
         known: Future[None] = Future()
         known.set_result(None)
         return known
+
+    def read(self, look: Callable[[Reading], T]) -> T:
+        """For connectors, which act as Tenure itself."""
+        return self._read(look)
+
+    def write(self, decide: Callable[[Writing], T]) -> T:
+        """For connectors. `decide` has the lock, so it must not wait on a back end."""
+        return self._writer.submit(decide).result()
 
     def endpoint(self, credentials: Credentials) -> Endpoint:
         return _DirectEndpoint(self, credentials)
@@ -108,6 +125,7 @@ class Authority:
         self._closed.set()
         if self._timer.is_alive():
             self._timer.join()
+        self._askers.shutdown()
         self._readers.shutdown()
         self._writer.close()
         self._database.close()
@@ -128,6 +146,14 @@ class Authority:
                     return look(tx)
             # Every turn at writing begins with what has fallen due.
             now = self._writer.submit(lambda tx: tx.now).result()
+
+    def _ask_back_end(self, request: Operation[R], credentials: Credentials) -> R:
+        """Its handler only checks the request. The rest happens outside any transaction."""
+        errand = self._read(partial(_carry_out, request, credentials))
+        if not self.back_ends:
+            raise Refusal("conflict", "This process runs no connectors.")
+        reply: R = self.back_ends(self, request, errand)
+        return reply
 
     def _verify(self, token: str) -> None:
         self._read(lambda tx: identify(tx, token))

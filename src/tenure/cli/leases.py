@@ -77,6 +77,7 @@ def create_lease(
     ] = None,
     duration: Annotated[str | None, option("DURATION", "Such as 45m, 4h or 2d.", "--for")] = None,
     until: Until = None,
+    share: Annotated[bool, flag("--share", "Let the allocation's other members use it.")] = False,
     id: Id = None,
     reason: Reason = None,
     key: Key = None,
@@ -98,15 +99,17 @@ def create_lease(
         start=start,
         duration=duration,
         end=until,
+        share=share,
         id=id,
         reason=reason,
         dry_run=dry_run,
         **_shape(nodes, cpus, memory, gpus, component, feature, on, jobspec),
     )
     preview = f"Dry run: this would be granted, for {su(lease.price)}."
-    show(
-        lease, _fields, preview if dry_run else f"Granted lease {lease.id}, for {su(lease.price)}."
-    )
+    if dry_run:
+        show(lease, _fields, preview)
+    else:
+        _show(lease, f"Granted lease {lease.id}, for {su(lease.price)}.")
 
 
 @app.command("show")
@@ -118,7 +121,7 @@ def show_lease(
 ) -> None:
     """Show a lease. What --format r or jgf prints, `release --placement` accepts."""
     if format is None:
-        show(call(ShowLease, lease=lease), _fields)
+        _show(call(ShowLease, lease=lease))
         return
     placement = call(ShowPlacement, lease=lease, format=format).placement
     if format != "paths" or wants_json():
@@ -227,7 +230,14 @@ def _shape(
 def _change(kind: type[ChangeLease], lease: str, dry_run: bool, **fields: Any) -> None:
     before = None if wants_json() else call(ShowLease, lease=lease)
     after = call(kind, lease=lease, dry_run=dry_run, **fields)
-    show(after, _fields, _what_changed(kind, before, after, dry_run) if before else None)
+    _show(after, _what_changed(kind, before, after, dry_run) if before else None)
+
+
+def _show(lease: Lease, headline: str | None = None) -> None:
+    show(lease, _fields, headline)
+    if lease.sbatch and not wants_json():
+        # On a line of its own and never wrapped, so that it can be copied.
+        print(f"\nTo run a job in it, add your script to:\n  {lease.sbatch}")
 
 
 def _what_changed(kind: type[ChangeLease], before: Lease, after: Lease, dry_run: bool) -> str:
@@ -255,10 +265,16 @@ def _term(lease: Lease) -> str | None:
     return show_duration(max(0, seconds_of(lease.end) - seconds_of(lease.start)))
 
 
+def _state_in_a_word(lease: Lease) -> str:
+    if lease.state == "ending":
+        return lease.state
+    return lease.end_reason or ("short" if lease.short else lease.state)
+
+
 def _row(lease: Lease) -> View:
     return {
         "id": lease.id,
-        "state": lease.end_reason or ("short" if lease.short else lease.state),
+        "state": _state_in_a_word(lease),
         "allocation": lease.allocation,
         "user": lease.user,
         "start": lease.start,
@@ -273,7 +289,7 @@ def _fields(lease: Lease) -> View:
         "id": lease.id,
         "state": f"{lease.state} ({lease.end_reason})" if lease.end_reason else lease.state,
         "allocation": lease.allocation,
-        "user": lease.user,
+        "user": f"{lease.user} (shared with the allocation)" if lease.shared else lease.user,
         "cluster": lease.cluster,
         "partition": lease.partition,
         "start": lease.start,
@@ -284,4 +300,5 @@ def _fields(lease: Lease) -> View:
         "price": su(lease.price),
         "charged": su(lease.charged),
         "held": su(lease.held),
+        "notes": " ".join(lease.notes),
     }

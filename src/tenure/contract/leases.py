@@ -52,6 +52,9 @@ class Lease(Reply):
     price: ServiceUnits = Field(description="What it costs in all: `charged` plus `held`.")
     held: ServiceUnits
     charged: ServiceUnits
+    shared: bool = Field(description="Whether every member of the allocation may use it.")
+    sbatch: str | None = Field(description="On a Slurm cluster, how to submit a job to it.")
+    notes: list[str] = Field(description="What its holder should know, such as why it was moved.")
 
 
 class LeasePlacement(Reply):
@@ -84,6 +87,7 @@ class CreateLease(ShapeFields, Operation[Lease]):
     start: When = Field("now", description="A time, or `earliest`.")
     duration: Duration | None = None
     end: When | None = Field(None, description="Instead of `duration`.")
+    share: bool = Field(False, description="Let every member of the allocation use it.")
     id: Id | None = None
     reason: Text | None = None
     dry_run: bool = False

@@ -101,6 +101,10 @@ class Operation(Input, Generic[R]):
         return _reply_type(cls)
 
 
+class BackEndOperation:
+    """Marks an operation that a connector answers, by asking a cluster."""
+
+
 class Page(Reply, Generic[R]):
     items: list[R]
     next: str | None = Field(description="Pass as `after` for the next page; null on the last.")

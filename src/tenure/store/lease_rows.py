@@ -36,6 +36,11 @@ def row_of(lease: Lease) -> dict[str, Any]:
         "tariff": list(lease.tariff),
         "meter": lease.meter,
         "posted_until": lease.posted_until,
+        "shared": lease.is_shared,
+        "set_up": lease.is_set_up,
+        "cleared_by": lease.cleared_by,
+        "job_partition": lease.job_partition,
+        "notes": lease.notes or None,
         "open": lease.is_open,
         "due_at": lease.due_at,
         "price": lease.price,
@@ -65,6 +70,11 @@ def lease_of(row: Record) -> Lease:
         tariff=_tariff(msgspec.json.encode(row.tariff)),
         meter=tuple(map(Line._make, row.meter)),
         posted_until=row.posted_until,
+        is_shared=row.shared,
+        is_set_up=row.set_up,
+        cleared_by=row.cleared_by,
+        job_partition=row.job_partition,
+        notes=tuple(row.notes or ()),
     )
 
 

@@ -2,10 +2,11 @@
 
 from tenure.authority import access, records
 from tenure.authority.handlers import handler
-from tenure.authority.index import graph_of
+from tenure.authority.index import foreign_use_of, graph_of
 from tenure.authority.leases.wants import expand_all
 from tenure.authority.reading import Reading, Record
 from tenure.contract import clusters as contract
+from tenure.core.leases.lease import Holding
 from tenure.core.placement import Graph, Placement, bits
 from tenure.core.refusal import Refusal, quoted, suggestion
 from tenure.core.times import DAY, moment
@@ -24,21 +25,27 @@ def show_calendar(tx: Reading, request: contract.ShowCalendar) -> contract.Calen
     records.check_order(tx, start, end)
     graph = graph_of(tx, cluster.id)
     nodes = _chosen_nodes(cluster, graph, request)
-    in_span = (leases.c.cluster_id == cluster.id, leases.c.end > start, leases.c.start < end)
-    busy = []
+    lasts = (leases.c.end > start) | (leases.c.cleared_by > start)
+    in_span = (leases.c.cluster_id == cluster.id, lasts, leases.c.start < end)
+    nobody: dict[str, str | None] = dict.fromkeys(("lease", "allocation", "user"))
+    taken: list[tuple[Holding, dict[str, str | None]]] = [
+        (Holding(held, max(since, start), min(until, end)), nobody)
+        for held, since, until in (use.holding for use in foreign_use_of(tx, cluster.id))
+    ]
     for lease in map(lease_of, tx.execute(leases.select().where(*in_span)).all()):
         allocation = tx.get(allocations, lease.allocation_id)
-        owner: dict[str, str | None] = dict.fromkeys(("lease", "allocation", "user"))
+        owner = nobody
         if access.sees(tx, allocation.project_id):
             user = lease.user_id and tx.get(users, lease.user_id).name
             owner = {"lease": lease.id, "allocation": allocation.name, "user": user}
-        busy += [
-            contract.Busy(nodes=held, start=moment(since), end=moment(until), whole=whole, **owner)
-            for placement, since, until in (*lease.past, lease.holding)
-            if max(since, start) < min(until, end)
-            for whole in (True, False)
-            if (held := _held(placement, nodes, whole=whole))
-        ]
+        taken += [(holding, owner) for holding in (*lease.past, lease.blocking)]
+    busy = [
+        contract.Busy(nodes=held, start=moment(since), end=moment(until), whole=whole, **owner)
+        for (placement, since, until), owner in taken
+        if max(since, start) < min(until, end)
+        for whole in (True, False)
+        if (held := _held(placement, nodes, whole=whole))
+    ]
     down = (graph.layout.keys[number] for number in bits.members(graph.down_elements))
     return contract.Calendar(
         cluster=cluster.name,

@@ -27,6 +27,7 @@ def repair_leases(
     """First every loss is taken, and then what is left is shared out, soonest lease first."""
     calendar_of(tx, cluster.id)
     own = [lease for lease in tx.index.leases.values() if lease.cluster_id == cluster.id]
+    own = [lease for lease in own if not lease.is_over]
     on_changed = Calendar(graph)
     losses, short = {}, []
     for lease in sorted(own, key=lambda lease: (lease.start, lease.serial)):

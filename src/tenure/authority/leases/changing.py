@@ -5,6 +5,7 @@ from dataclasses import replace
 import msgspec
 
 from tenure.authority.handlers import handler
+from tenure.authority.leases.back_end import reserves_in_slurm
 from tenure.authority.leases.creating import check_length
 from tenure.authority.leases.saving import save_lease
 from tenure.authority.leases.showing import describe_holding, describe_placement, reply_for
@@ -68,12 +69,15 @@ def grow_lease(tx: Writing, request: contract.GrowLease) -> contract.Lease:
 def release_lease(tx: Writing, request: contract.ReleaseLease) -> contract.Lease:
     is_partial = bool(request.nodes or request.resources) or request.placement is not None
     lease = _find(tx, request.lease)
-    if not lease.is_open and not is_partial:
+    if lease.is_over and not is_partial:
         return reply_for(tx, lease)
     _check_open(lease)
     if is_partial:
         graph = calendar_of(tx, lease.cluster_id).graph
         released, kept = _split(graph, lease, request)
+        is_within_node = not kept.shares.keys().isdisjoint(released.nodes)
+        if is_within_node and reserves_in_slurm(tx.get(clusters, lease.cluster_id)):
+            raise Refusal("conflict", "Slurm reserves whole nodes, so only nodes can be released.")
         if kept.amounts:
             rest = lease.without(released, kept, tx.now)
             details = describe_placement(released)
@@ -106,7 +110,7 @@ def _find(tx: Writing, id_: str) -> Lease:
 
 
 def _check_open(lease: Lease) -> None:
-    if not lease.is_open:
+    if lease.is_over:
         raise Refusal("conflict", f"Lease {lease.id} has ended ({lease.end_reason}).")
 
 

@@ -3,10 +3,12 @@
 import re
 from collections.abc import Sequence
 
+from msgspec.structs import replace
 from sqlalchemy import Table, select
 
 from tenure.authority import access
 from tenure.authority.handlers import handler
+from tenure.authority.leases.back_end import is_driven, reserves_in_slurm
 from tenure.authority.leases.saving import save_lease
 from tenure.authority.leases.showing import describe_holding, reply_for
 from tenure.authority.leases.standing import admission_for, calendar_of, check_may_lease
@@ -18,6 +20,7 @@ from tenure.authority.writing import Writing
 from tenure.contract import leases as contract
 from tenure.core.leases.admission import Term
 from tenure.core.leases.lease import Lease
+from tenure.core.leases.reservations import partition_of
 from tenure.core.ledger.tariff import Tariff
 from tenure.core.refusal import Refusal, invalid, quoted
 from tenure.core.times import DAY, MINUTE
@@ -55,13 +58,18 @@ def create_lease(tx: Writing, request: contract.CreateLease) -> contract.Lease:
         shape=want.shape(),
         under=tx.forest.with_defaults(allocation.quota),
         tariff=Tariff.select(known, partition),
+        is_shared=request.share,
     )
     granted = admission_for(tx, lease).admit(want, term)
     if isinstance(granted, Refusal):
         raise granted
     lease = lease.moved(granted.placement, granted.start)
+    if reserves_in_slurm(cluster):
+        lease = replace(lease, job_partition=partition_of(calendar.graph, lease.placement.nodes[0]))
+    if want.is_rounded_up:
+        lease = lease.noting("Slurm reserves whole nodes, so it holds and pays for all of each.")
     if lease.start <= tx.now:
-        lease = lease.started()
+        lease = lease.started(needs_set_up=is_driven(cluster))
     save_lease(tx, lease, "lease.create", {"user": user.name, **describe_holding(granted)})
     reply = reply_for(tx, lease)
     return reply.model_copy(update={"id": None}) if request.dry_run else reply
@@ -96,7 +104,8 @@ def _default_allocation(tx: Writing, user: Record | None) -> Record:
     user_id = user.id if user else tx.caller.user_id
     own = [member.allocation_id for member in tx.rows(members, user_id=user_id, status="active")]
     if not own and not user and tx.caller.is_admin:
-        candidates = tx.rows(allocations)
+        if not (candidates := tx.rows(allocations)):
+            raise Refusal("not_found", "This site has no allocations yet.")
     else:
         candidates = [tx.get(allocations, id_) for id_ in own]
     if not candidates:

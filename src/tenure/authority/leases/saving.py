@@ -27,7 +27,7 @@ def save_lease(
     tx.record(
         action,
         lease.id,
-        {**(details or {}), "price": f"{decimal_su(row['price']):f}"},
+        {**(details or {}), "total_su": f"{decimal_su(row['price']):f}"},
         allocation=tx.get(allocations, lease.allocation_id),
         cluster_id=lease.cluster_id,
         lease_id=lease.id,

@@ -6,6 +6,7 @@ from typing import Any
 from tenure.authority import access
 from tenure.authority.handlers import handler
 from tenure.authority.index import graph_of
+from tenure.authority.leases.back_end import account_names, reserves_in_slurm
 from tenure.authority.reading import Reading, Record
 from tenure.authority.records import by_id, find, find_lease_row, names_of, page
 from tenure.contract import leases as contract
@@ -13,6 +14,7 @@ from tenure.contract.operation import Page
 from tenure.core import hostlist
 from tenure.core.amounts import in_units
 from tenure.core.leases.lease import Holding, Lease
+from tenure.core.leases.reservations import sbatch_line
 from tenure.core.ledger.money import decimal_su
 from tenure.core.placement import Placement
 from tenure.core.times import iso, moment
@@ -41,8 +43,11 @@ def list_leases(tx: Reading, request: contract.ListLeases) -> Page[contract.Leas
     def present(rows: Sequence[Record]) -> list[contract.Lease]:
         allocation = names_of(tx, allocations, [row.allocation_id for row in rows])
         user = names_of(tx, users, [row.user_id for row in rows])
+        shown = [(lease_of(row), allocation[row.allocation_id]) for row in rows]
+        accounts = account_names(tx, [pair for pair in shown if _takes_jobs(tx, pair[0])])
         return [
-            _reply(tx, lease_of(r), allocation[r.allocation_id], user.get(r.user_id)) for r in rows
+            _reply(tx, lease, name, user.get(lease.user_id), accounts.get(lease.id))
+            for lease, name in shown
         ]
 
     return page(tx, request, query, leases.c.serial, present)
@@ -66,7 +71,9 @@ def show_placement(tx: Reading, request: contract.ShowPlacement) -> contract.Lea
 
 def reply_for(tx: Reading, lease: Lease) -> contract.Lease:
     user = tx.get(users, lease.user_id).name if lease.user_id else None
-    return _reply(tx, lease, tx.get(allocations, lease.allocation_id).name, user)
+    allocation = tx.get(allocations, lease.allocation_id).name
+    account = account_names(tx, [(lease, allocation)])[lease.id] if _takes_jobs(tx, lease) else None
+    return _reply(tx, lease, allocation, user, account)
 
 
 def describe_placement(placement: Placement) -> dict[str, Any]:
@@ -78,7 +85,14 @@ def describe_holding(holding: Holding) -> dict[str, Any]:
     return describe_placement(holding.placement) | term
 
 
-def _reply(tx: Reading, lease: Lease, allocation: str, user: str | None) -> contract.Lease:
+def _takes_jobs(tx: Reading, lease: Lease) -> bool:
+    in_slurm = reserves_in_slurm(by_id(tx, clusters)[lease.cluster_id])
+    return in_slurm and bool(lease.placement) and not lease.is_over
+
+
+def _reply(
+    tx: Reading, lease: Lease, allocation: str, user: str | None, account: str | None
+) -> contract.Lease:
     price, accrued = lease.price, lease.accrued(tx.now)
     short = _in_units(lease.short)
     if nodes_short := sum(node not in lease.placement.shares for node in lease.short.nodes):
@@ -99,6 +113,9 @@ def _reply(tx: Reading, lease: Lease, allocation: str, user: str | None) -> cont
         price=decimal_su(price),
         held=decimal_su(price - accrued),
         charged=decimal_su(accrued),
+        shared=lease.is_shared,
+        sbatch=sbatch_line(lease, account, tx.now) if account else None,
+        notes=list(lease.notes),
     )
 
 

@@ -15,7 +15,7 @@ from tenure.core.leases.standing import Allowance, Ceiling, Purse, Span, Standin
 from tenure.core.leases.tallies import EVERYONE, AllocationTally, ClusterTally, QuotaTally
 from tenure.core.ledger.meter import UNIT_MINUTE, exact_cost
 from tenure.core.ledger.money import MAX_SU
-from tenure.core.placement import Calendar
+from tenure.core.placement import FOREVER, Calendar
 from tenure.core.refusal import Refusal
 from tenure.store.tables import (
     allocations,
@@ -118,7 +118,7 @@ def standing_of(tx: Writing, lease: Lease, *, counts_as_lease: bool = True) -> S
 def _budget(tx: Writing, allocation: Record, tally: AllocationTally) -> Purse:
     posted = posted_balance(tx, allocation.id)
     granted = MAX_SU if allocation.service_units is None else posted.granted
-    available = granted - posted.charged - tally.unposted[EVERYONE]
+    available = granted - posted.charged - posted.held_by_jobs - tally.unposted[EVERYONE]
     return Purse(f"Budget of {allocation.name}", available, is_spent=posted.charged >= granted)
 
 
@@ -148,14 +148,23 @@ def _name_clash(tx: Writing, cluster_id: str, wanted: Holding) -> str:
         for lease in tx.index.leases.values()
         if lease.cluster_id == cluster_id
         and lease.since < wanted.end
-        and wanted.start < lease.end
+        and wanted.start < lease.blocking.end
         and not nodes.isdisjoint(lease.placement.shares)
     )
     if not (lease := min(clashes, key=lambda lease: (lease.since, lease.serial), default=None)):
-        return ""
+        return _name_foreign_use(tx, cluster_id, wanted)
     is_visible = access.sees(tx, tx.get(allocations, lease.allocation_id).project_id)
     shared = hostlist.compress(node for node in lease.placement.nodes if node in nodes)
     return (
         f"{f'Lease {lease.id}' if is_visible else 'Another project'} has {shared} "
-        f"from {tx.show(lease.since)} to {tx.show(lease.end)}."
+        f"from {tx.show(lease.since)} "
+        + ("until it has been cleared." if lease.is_over else f"to {tx.show(lease.end)}.")
     )
+
+
+def _name_foreign_use(tx: Writing, cluster_id: str, wanted: Holding) -> str:
+    for use in tx.tally(ClusterTally, cluster_id).foreign:
+        if shared := use.nodes_in_way_of(wanted):
+            until = "" if use.holding.end == FOREVER else f" until {tx.show(use.holding.end)}"
+            return f"{hostlist.compress(shared)}: {use.what}{until}."
+    return ""

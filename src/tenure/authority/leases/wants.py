@@ -4,11 +4,12 @@ import re
 from collections.abc import Collection
 from dataclasses import replace
 
+from tenure.authority.leases.back_end import reserves_in_slurm
 from tenure.authority.reading import Reading, Record, parsed
 from tenure.authority.resources import priced_resources
 from tenure.contract.leases import ShapeFields
 from tenure.core import hostlist
-from tenure.core.amounts import CPU, GPU, MEMORY
+from tenure.core.amounts import CPU, GPU, MEMORY, NODE
 from tenure.core.leases.want import Want
 from tenure.core.placement import Calendar, Graph
 from tenure.core.refusal import Refusal, invalid, quoted, suggestion
@@ -23,13 +24,16 @@ def want_of(request: ShapeFields, cluster: Record, graph: Graph) -> tuple[Want, 
     per_node, models = _per_node(request)
     names = expand_all(request.on, "on") if request.on else None
     _check_known(cluster, graph, names or (), request.features)
-    want = Want(features=tuple(request.features), names=names)
+    is_rounded_up = bool(per_node or request.jobspec) and reserves_in_slurm(cluster)
+    want = Want(features=tuple(request.features), names=names, is_rounded_up=is_rounded_up)
     if request.jobspec is not None:
         from tenure.formats import jobspec
 
         if per_node or request.nodes is not None:
             raise invalid("A jobspec is the whole shape. Give it without nodes or sizes.")
         shape, duration = parsed("jobspec", jobspec.from_document, request.jobspec)
+        if is_rounded_up and not all(any(e.type == NODE for e in t.walk()) for t in shape.entries):
+            raise invalid("jobspec: Slurm reserves whole nodes, so ask for nodes.")
         return replace(want, jobspec=shape), duration
     if request.nodes is None and not (per_node or names):
         raise invalid("Say what to lease: nodes, cpus, memory, gpus, components or a jobspec.")

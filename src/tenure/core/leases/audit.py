@@ -22,14 +22,21 @@ def problems_of(lease: Lease, price: int, posted: int, in_ledger: int, now: int)
     if {posted, in_ledger} != {due}:
         found = f"it records {show_su(posted)}, and the ledger {show_su(in_ledger)}"
         yield f"should have posted {show_su(due)}; {found}"
-    by_the_clock = State.RESERVED if now < lease.start else State.ACTIVE
-    if lease.is_open and (lease.state is not by_the_clock or lease.end <= now):
+    if lease.is_open and not _agrees_with_clock(lease, now):
         yield f"is {lease.state}, but its term is {iso(lease.start)} to {iso(lease.end)}"
 
 
+def _agrees_with_clock(lease: Lease, now: int) -> bool:
+    if lease.state is State.ENDING:
+        return lease.end <= max(now, lease.start) and now < (lease.cleared_by or 0)
+    expected = {State.RESERVED} if now < lease.start else {State.STARTING, State.ACTIVE}
+    return lease.state in expected and now < lease.end
+
+
 def hardware_problems(graph: Graph, leases: Iterable[Lease], now: int) -> Iterator[str]:
+    """An ending lease is left out: it may overrun its successor, and is not mended."""
     by_element = defaultdict(list)
-    for lease in leases:
+    for lease in (lease for lease in leases if not lease.is_over):
         if lost := graph.missing(lease.placement)[0]:
             yield f"lease {lease.id} holds what is down or gone of {', '.join(lost.shares)}"
         for key in lease.placement.shares:

@@ -13,6 +13,13 @@ from tenure.core.ledger.meter import Line, between, charges, cost_until, lines_f
 from tenure.core.ledger.tariff import PricedResource, Tariff
 from tenure.core.placement import FOREVER, Placement, Shape
 from tenure.core.quota.forest import Under
+from tenure.core.times import MINUTE
+
+# Setting up is part of the term. A back end that takes longer than this delays the charge.
+SET_UP_TIME = MINUTE
+# How long a back end is expected to need for clearing. It gets longer for as long as it is silent.
+CLEARING_TIME = 5 * MINUTE
+_MOST_NOTES = 20
 
 
 def counted_amounts(placement: Placement) -> dict[str, int]:
@@ -58,21 +65,41 @@ class Lease(Struct, frozen=True, kw_only=True):
     tariff: Tariff
     meter: tuple[Line, ...] = ()
     posted_until: int
+    # Whether every member of the allocation may use it.
+    is_shared: bool = False
+    # Whether a back end has confirmed that it holds the hardware, now or for the term to come.
+    is_set_up: bool = False
+    # Where jobs for it are submitted, if it has no `partition` to say so.
+    job_partition: str | None = None
+    # While it is ending, the time by which the back end should have cleared it.
+    cleared_by: int | None = None
+    # What its holder should know about it, oldest first.
+    notes: tuple[str, ...] = ()
 
     @property
     def is_open(self) -> bool:
         return self.state is not State.ENDED
 
     @property
+    def is_over(self) -> bool:
+        """Its term has closed, though its hardware may not be free yet."""
+        return self.state in (State.ENDING, State.ENDED)
+
+    @property
     def due_at(self) -> int | None:
         """When the clock alone next changes it."""
         if self.state is State.RESERVED:
             return self.start
-        return self.end if self.state is State.ACTIVE else None
+        return self.end if self.state in (State.STARTING, State.ACTIVE) else self.cleared_by
 
     @property
     def holding(self) -> Holding:
         return Holding(self.placement, self.since, self.end)
+
+    @property
+    def blocking(self) -> Holding:
+        """What it keeps from others, which outlasts its term while it is ending."""
+        return Holding(self.placement, self.since, self.cleared_by or self.end)
 
     @property
     def price(self) -> int:
@@ -83,15 +110,43 @@ class Lease(Struct, frozen=True, kw_only=True):
         return cost_until(self.meter, self.posted_until)
 
     def accrued(self, now: int) -> int:
-        return cost_until(self.meter, now)
+        return cost_until(self.meter, self.posted_until if self.state is State.STARTING else now)
 
-    def started(self) -> "Lease":
-        return self._in_state(State.ACTIVE)
+    def started(self, *, needs_set_up: bool = False) -> "Lease":
+        must_wait = needs_set_up and not self.is_set_up
+        return self._in_state(State.STARTING if must_wait else State.ACTIVE)
+
+    def set_up(self, now: int) -> "Lease":
+        """The back end holds the hardware."""
+        lease = replace(self, is_set_up=True)
+        if self.state is not State.STARTING:
+            return lease
+        on_time = now <= self.start + SET_UP_TIME
+        return (lease if on_time else lease._unused_until(now))._in_state(State.ACTIVE)
 
     def ended(self, now: int, reason: EndReason) -> "Lease":
+        """Charging stops. If a back end may hold anything of it, it is `ending` until `cleared`."""
         end = min(self.end, max(now, self.start))
-        meter = tuple(between(self.meter, self.start, end))
-        return replace(self._in_state(State.ENDED), end_reason=reason, end=end, meter=meter)
+        never_began = self.state is State.STARTING
+        lease = self._unused_until(end) if never_began else self
+        meter = tuple(between(lease.meter, self.start, end))
+        lease = replace(lease, end_reason=reason, end=end, meter=meter)
+        if not (self.is_set_up or never_began):
+            return lease._in_state(State.ENDED)
+        return replace(lease._in_state(State.ENDING), cleared_by=max(self.end, now + CLEARING_TIME))
+
+    def lingering(self, now: int) -> "Lease":
+        """The back end is overdue. Each wait doubles the last, so a long silence costs little."""
+        return replace(self, cleared_by=now + max(CLEARING_TIME, now - self.end))
+
+    def cleared(self) -> "Lease":
+        return replace(self._in_state(State.ENDED), is_set_up=False, cleared_by=None)
+
+    def noting(self, note: str) -> "Lease":
+        return replace(self, notes=(*self.notes, note)[-_MOST_NOTES:])
+
+    def shortened(self, end: int) -> "Lease":
+        return replace(self, end=end, meter=tuple(between(self.meter, self.start, end)))
 
     def extended(self, end: int) -> "Lease":
         return replace(self, end=end)._metered_from(self.end)
@@ -114,7 +169,7 @@ class Lease(Struct, frozen=True, kw_only=True):
     def settled(self, now: int) -> tuple["Lease", list[Entry]]:
         """With what has accrued posted, and the ledger entries that post it."""
         until = min(now, self.end)
-        if until <= self.posted_until:
+        if until <= self.posted_until or self.state is State.STARTING:
             return self, []
         entries = [
             Entry(
@@ -131,6 +186,9 @@ class Lease(Struct, frozen=True, kw_only=True):
             for line, amount in charges(self.meter, self.posted_until, until)
         ]
         return replace(self, posted_until=until), entries
+
+    def _unused_until(self, time: int) -> "Lease":
+        return replace(self, since=time, posted_until=time, past=(), meter=())._metered_from(time)
 
     def _closing(self, placement: Placement, now: int) -> tuple[Holding, ...]:
         was_held = placement and now > self.since

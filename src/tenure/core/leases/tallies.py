@@ -6,7 +6,9 @@ or goes, and a changed lease does both.
 
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 
+from tenure.core.leases.foreign import ForeignUse
 from tenure.core.leases.lease import Lease, counted_amounts
 from tenure.core.ledger.meter import between
 from tenure.core.placement import FOREVER, Calendar, Graph
@@ -35,21 +37,34 @@ class Tally(ABC):
 
 
 class ClusterTally(Tally):
-    def __init__(self, cluster_id: str, graph: Graph) -> None:
+    def __init__(self, cluster_id: str, graph: Graph, foreign: Sequence[ForeignUse] = ()) -> None:
         self.cluster_id = cluster_id
         self.calendar = Calendar(graph)
+        self.foreign: Sequence[ForeignUse] = ()
+        self.exchange_foreign(foreign)
+
+    def exchange_foreign(self, foreign: Sequence[ForeignUse]) -> None:
+        for use in self.foreign:
+            self.calendar.free(*use.holding)
+        for use in foreign:
+            self.calendar.hold(*use.holding)
+        self.foreign = foreign
 
     def covers(self, lease: Lease) -> bool:
         return lease.cluster_id == self.cluster_id
 
     def count(self, lease: Lease, sign: int) -> None:
-        (self.calendar.hold if sign > 0 else self.calendar.free)(*lease.holding)
+        (self.calendar.hold if sign > 0 else self.calendar.free)(*lease.blocking)
 
     def is_empty(self, now: int) -> bool:
-        return self.calendar.next_change(now) is None
+        foreign = self.foreign
+        self.exchange_foreign(())
+        is_empty = self.calendar.next_change(now) is None
+        self.exchange_foreign(foreign)
+        return is_empty
 
     def exchange(self, old: Lease | None, new: Lease | None) -> None:
-        if not (old and new and old.holding == new.holding):
+        if not (old and new and old.blocking == new.blocking):
             super().exchange(old, new)
 
 
@@ -93,7 +108,7 @@ class QuotaTally(Tally):
         for node in self.forest.nodes_over(lease.under):
             for type_ in node.max:
                 if amount := amounts.get(type_):
-                    self.use[node, type_].add(lease.since, lease.end, sign * amount)
+                    self.use[node, type_].add(lease.since, lease.blocking.end, sign * amount)
 
     def is_empty(self, now: int) -> bool:
         return not any(self.use.values())

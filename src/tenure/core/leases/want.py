@@ -5,8 +5,12 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
 
+import msgspec
+
 from tenure.core.amounts import CPU, GPU, MEMORY, Amounts, describe, unit_of
 from tenure.core.placement import Shape
+from tenure.core.placement.shape import Entry
+from tenure.core.placement.vertex import NODE
 
 _NOUNS = {CPU: ("cpus", "CPU"), GPU: ("gpus", "GPU"), MEMORY: ("memory_gib", "GiB")}
 
@@ -36,13 +40,18 @@ class Want:
     names: tuple[str, ...] | None = None
     not_in_partitions: tuple[str, ...] = ()
     without_types: tuple[str, ...] = ()
+    # The back end holds whole nodes only, so the sizes just say which nodes will do.
+    is_rounded_up: bool = False
 
     @property
     def is_whole_nodes(self) -> bool:
-        return self.jobspec is None and self.per_node is None
+        return self.is_rounded_up or (self.jobspec is None and self.per_node is None)
 
     def shape(self) -> Shape:
-        return (self.jobspec or Shape.of_nodes(self.nodes, self.per_node, self.models)).within(
+        shape = self.jobspec or Shape.of_nodes(self.nodes, self.per_node, self.models)
+        if self.is_rounded_up:
+            shape = Shape(tuple(map(_with_whole_nodes, shape.entries)), shape.constraint)
+        return shape.within(
             self.partition, self.features, self.names, self.not_in_partitions, self.without_types
         )
 
@@ -73,6 +82,12 @@ class Want:
 
     def _with(self, type_: str, units: int) -> "Want":
         return replace(self, per_node={**(self.per_node or {}), type_: units * unit_of(type_)})
+
+
+def _with_whole_nodes(entry: Entry) -> Entry:
+    if entry.type == NODE:
+        return msgspec.structs.replace(entry, exclusive=True)
+    return msgspec.structs.replace(entry, children=tuple(map(_with_whole_nodes, entry.children)))
 
 
 def counted(count: int, noun: str) -> str:

@@ -1,1 +1,48 @@
 """What connectors have seen and done."""
+
+from sqlalchemy import Column, ForeignKey, PrimaryKeyConstraint, Table, Text, UniqueConstraint
+
+from tenure.store.tables.columns import document, metadata, number, text
+
+
+def _part_of(name: str, table: str) -> Column[str]:
+    return Column(name, Text, ForeignKey(f"{table}.id", ondelete="CASCADE"), nullable=False)
+
+
+# The Slurm account that Tenure made or adopted for an allocation. It outlives a change of name.
+managed_accounts = Table(
+    "managed_accounts",
+    metadata,
+    _part_of("allocation_id", "allocations"),
+    _part_of("cluster_id", "clusters"),
+    text("name"),
+    PrimaryKeyConstraint("allocation_id", "cluster_id"),
+    UniqueConstraint("cluster_id", "name"),
+)
+
+# One snapshot for each cluster that has any, rewritten only when it changes.
+foreign_use = Table(
+    "foreign_use",
+    metadata,
+    _part_of("cluster_id", "clusters"),
+    document("uses"),
+    PrimaryKeyConstraint("cluster_id"),
+)
+
+# Who runs a cluster's connector, and how its last pass went. No index depends on it, so it is
+# written without a journal entry.
+passes = Table(
+    "passes",
+    metadata,
+    _part_of("cluster_id", "clusters"),
+    # Each claim takes the next epoch, and only the latest may write.
+    number("epoch"),
+    text("claimant", null=True),
+    number("claimed_until"),
+    number("last_at", null=True),
+    number("last_good_at", null=True),
+    document("report", null=True),
+    # Accounting has been read up to here.
+    number("charged_until", null=True),
+    PrimaryKeyConstraint("cluster_id"),
+)

@@ -22,6 +22,11 @@ leases = Table(
     document("tariff"),
     document("meter"),
     number("posted_until"),
+    Column("shared", Boolean, nullable=False),
+    Column("set_up", Boolean, nullable=False),
+    number("cleared_by", null=True),
+    text("job_partition", null=True),
+    document("notes", null=True),
     # The rest follow from the columns above, and are here to be searched and summed.
     Column("open", Boolean, nullable=False),
     number("due_at", null=True, index=True),

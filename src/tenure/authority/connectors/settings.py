@@ -1,0 +1,20 @@
+"""Giving a cluster a connector, changing it, or taking it away."""
+
+from tenure.authority import records
+from tenure.authority.leases.back_end import is_driven
+from tenure.authority.leases.confirming import leave_to_clock, store_foreign_use
+from tenure.authority.reading import Record
+from tenure.authority.writing import Writing
+from tenure.contract.connectors import ConnectorSettings
+from tenure.store.tables import clusters
+
+
+def set_connector(tx: Writing, cluster: Record, settings: ConnectorSettings | None) -> None:
+    document = settings.model_dump(exclude_defaults=True) if settings else None
+    if not (changed := tx.change(clusters, cluster, {"connector": document})):
+        return
+    tx.record("cluster.change", cluster.name, records.differences(changed), cluster_id=cluster.id)
+    if not is_driven(tx.get(clusters, cluster.id)):
+        leave_to_clock(tx, cluster)
+    if not settings:
+        store_foreign_use(tx, cluster, ())

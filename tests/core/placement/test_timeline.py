@@ -5,7 +5,8 @@ from operator import or_
 import pytest
 
 from tenure.core.placement import FOREVER
-from tenure.core.placement.timeline import Timeline, first_opening
+from tenure.core.placement.openings import Need, Openings
+from tenure.core.placement.timeline import Timeline
 
 END = 1500
 
@@ -65,14 +66,19 @@ def test_the_first_opening_is_the_first_that_trying_every_second_finds():
     for _ in range(150):
         one.add(chance)
         other.add(chance)
-    busy = [a | b for a, b in zip(one.sets, other.sets, strict=True)] + [0] * 100
-    for _ in range(150):
-        members, duration = chance.randrange(1, 256), chance.randint(1, 60)
-        count, start = chance.randint(1, members.bit_count()), chance.randrange(END)
+    openings = Openings()
+    for turn in range(300):
+        if turn % 20 == 0:
+            term = one.terms.pop()
+            one.flip(*term)
+            openings.forget(term[0])
+        busy = [a | b for a, b in zip(one.sets, other.sets, strict=True)] + [0] * 100
+        members, duration = chance.choice([0b11111111, 0b1101001]), chance.randint(1, 60)
+        count, start = chance.randint(1, members.bit_count()), chance.randrange(END // 4)
         expected = next(
             time
             for time in range(start, END + 1)
             if (members & ~reduce(or_, busy[time : time + duration])).bit_count() >= count
         )
-        timelines = one.timeline, other.timeline
-        assert first_opening(*timelines, members, count, start, duration, END) == expected
+        need = Need(members, count, duration)
+        assert openings.first(one.timeline, other.timeline, need, start, END) == expected

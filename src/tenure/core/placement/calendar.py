@@ -2,13 +2,14 @@
 
 from tenure.core.placement import bits, holdings
 from tenure.core.placement.graph import Graph
+from tenure.core.placement.openings import Need
 from tenure.core.placement.placement import Placement
 from tenure.core.placement.plan import Plan, Planner
 from tenure.core.placement.policy import BEST_FIT, Policy
 from tenure.core.placement.search import search
 from tenure.core.placement.shape import Shape
 from tenure.core.placement.supply import Supply
-from tenure.core.placement.timeline import FOREVER, first_opening
+from tenure.core.placement.timeline import FOREVER
 from tenure.core.placement.usage import Usage
 from tenure.core.placement.use import Use
 
@@ -28,7 +29,7 @@ class Calendar:
         """Undo a hold, or any part of it, for any part of its term."""
         claims = holdings.claims(self._layout, placement)
         self._usage.free(claims, start, end)
-        self._planner.forget_misfits([number for number, _ in claims], start, end)
+        self._planner.note_freed([number for number, _ in claims], start, end)
 
     def forget_before(self, time: int) -> None:
         """From now on, any earlier time stands for this one."""
@@ -69,14 +70,15 @@ class Calendar:
         """The next time at which enough nodes might be free for long enough."""
         usage = self._usage
         start = usage.next_change(max(after, usage.horizon))
-        if start > latest or not (floor := plan.floor()):
+        if start > latest or not (floor := plan.floor):
             return start
-        demand = floor.demand
+        demand = plan.demand(floor.entry, floor.role)
         nodes = bits.minus(demand.serving & plan.allowed, self.graph.down_elements)
         if nodes.bit_count() < floor.nodes:
             return FOREVER
         too_full = usage.shared if demand.needs_idle else demand.misfits.timeline(usage.horizon)
-        return first_opening(usage.taken, too_full, nodes, floor.nodes, start, duration, latest)
+        need = Need(nodes, floor.nodes, duration)
+        return demand.openings.first(usage.taken, too_full, need, start, latest)
 
     def free_until(self, placement: Placement, start: int) -> int:
         """The first time from `start` at which any of the placement could not be had."""

@@ -8,6 +8,7 @@ from tenure.core.placement.inside import Inside
 from tenure.core.placement.layout import Layout
 from tenure.core.placement.misfits import Misfits
 from tenure.core.placement.offers import Offer
+from tenure.core.placement.openings import Openings
 from tenure.core.placement.policy import Policy
 from tenure.core.placement.shape import Entry
 from tenure.core.placement.template import Template
@@ -32,7 +33,7 @@ class Demand:
         self._policy, self._whole_types = policy, whole_types
         self.offers = lru_cache(maxsize=4096)(self._offers)
         self.is_steady = entry.is_steady()
-        self.misfits = Misfits()
+        self.misfits, self.openings = Misfits(), Openings()
         is_node = role in (Role.ITSELF, Role.IN_SLOT)
         templates = [
             template

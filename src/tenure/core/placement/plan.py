@@ -1,7 +1,7 @@
 """What can be worked out about a shape before any time is named."""
 
 from collections import OrderedDict
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import accumulate
 from operator import or_
 from typing import NamedTuple
@@ -22,9 +22,10 @@ DemandKey = tuple[Entry, Role, Policy, frozenset[str]]
 
 
 class Floor(NamedTuple):
-    """No placement of the shape can do with fewer nodes that meet this demand."""
+    """No placement of the shape can do with fewer nodes that meet the entry in the role."""
 
-    demand: Demand
+    entry: Entry
+    role: Role
     nodes: int
 
 
@@ -48,9 +49,10 @@ class Planner:
         self._demands.move_to_end(key)
         return self._demands[key]
 
-    def forget_misfits(self, freed: list[int], start: int, end: int) -> None:
+    def note_freed(self, freed: list[int], start: int, end: int) -> None:
         for demand in self._demands.values():
             demand.misfits.forget(freed, start, end)
+            demand.openings.forget(start)
 
 
 class Plan:
@@ -96,6 +98,7 @@ class Plan:
             self._tops[entry] = bits.minus(tops, covered), bits.minus(layout.nodes, covered)
         return self._tops[entry]
 
+    @cached_property
     def floor(self) -> Floor | None:
         floors = [floor for entry in self.shape.entries if (floor := self._top_floor(entry))]
         return max(floors, key=lambda floor: floor.nodes, default=None)
@@ -105,13 +108,13 @@ class Plan:
             return self._floor(entry, 1, in_slot=False)
         demand = self.demand(entry, Role.ANCESTOR)
         sizes = [sum(offer.size for offer in offers) for offers in demand.when_idle.values()]
-        return Floor(demand, -(-entry.count.min // max(sizes)) if sizes and demand.is_steady else 1)
+        nodes = -(-entry.count.min // max(sizes)) if sizes and demand.is_steady else 1
+        return Floor(entry, Role.ANCESTOR, nodes)
 
     def _floor(self, entry: Entry, times: int, in_slot: bool) -> Floor | None:
         layout = self.graph.layout
         if entry.type in NODE_TYPES:
-            demand = self.demand(entry, Role.IN_SLOT if in_slot else Role.ITSELF)
-            return Floor(demand, times * entry.count.min)
+            return Floor(entry, Role.IN_SLOT if in_slot else Role.ITSELF, times * entry.count.min)
         size = layout.largest_sizes.get(entry.type, 1)
         times *= -(-entry.count.min // max(size, 1))
         inner = (self._floor(e, times, in_slot or entry.type == SLOT) for e in entry.children)

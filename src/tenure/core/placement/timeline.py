@@ -75,12 +75,7 @@ class _Page:
         return self._absent(stilled)
 
     def _absent(self, members: int) -> int:
-        for stirred in self.stirs:
-            if not members:
-                break
-            if both := members & stirred:
-                members ^= both
-        return members
+        return members and members ^ (members & reduce(or_, self.stirs, 0))
 
     def _replace(self, at: int, other: "_Page") -> None:
         self.times[at : at + 1] = other.times
@@ -194,53 +189,3 @@ class Timeline:
         self._settled()
         self.horizon = max(self.horizon, time)
         return concerned
-
-
-def first_opening(
-    one: Timeline, other: Timeline, members: int, count: int, start: int, duration: int, latest: int
-) -> int:
-    """The first time from `start` at which so many of the members stay out of both timelines for
-    the duration. If there is none up to `latest`, some later time.
-
-    The window slides as a queue made of two stacks, so that each change is visited at most twice.
-    """
-    older: list[tuple[int, int]] = []  # Earliest last: a time, and what is out from then on.
-    newer: list[tuple[int, int]] = []
-    newer_out, opening = members, FOREVER
-    for time, out in _absences(one, other, members, start):
-        if time >= opening + duration or min(time, opening) > latest:
-            return min(time, opening)
-        if out.bit_count() < count:
-            older, newer, newer_out, opening = [], [], members, FOREVER
-            continue
-        newer.append((time, out))
-        newer_out &= out
-        while (older[-1][1] & newer_out if older else newer_out).bit_count() < count:
-            if not older:
-                newer_out = members
-                older = [(when, newer_out := newer_out & then) for when, then in reversed(newer)]
-                newer, newer_out = [], members
-            older.pop()
-        opening = older[-1][0] if older else newer[0][0]
-    return opening
-
-
-def _absences(
-    one: Timeline, other: Timeline, members: int, start: int
-) -> Iterator[tuple[int, int]]:
-    """From `start`, and at each later change, those of the members that are in neither."""
-    end = (FOREVER, 0)
-    ones, others = one.changes(start), other.changes(start)
-    (one_time, one_flip), (other_time, other_flip) = next(ones, end), next(others, end)
-    universe = (1 << members.bit_length()) - 1
-    out_of_one, out_of_other = universe ^ one.at(start), members & (universe ^ other.at(start))
-    time = start
-    while time < FOREVER:
-        yield time, out_of_one & out_of_other
-        time = one_time if one_time < other_time else other_time
-        if time == one_time:
-            out_of_one ^= one_flip
-            one_time, one_flip = next(ones, end)
-        if time == other_time:
-            out_of_other ^= other_flip & members
-            other_time, other_flip = next(others, end)

@@ -7,6 +7,7 @@ from tenure.core.amounts import BILLING, CPU, DISK, MEMORY, MIB, MILLI, NODE
 from tenure.core.refusal import invalid, quoted
 from tenure.formats.sizes import MAX_AMOUNT
 
+_LONGEST_NAME = 128
 _QUANTITY = re.compile(r"([0-9]{1,20}(?:\.[0-9]{1,20})?)([KMGTP]?)", re.IGNORECASE)
 _MULTIPLES = {letter: 1024**power for power, letter in enumerate(["", *"KMGTP"])}
 _COUNTED = {"cpu": (CPU, MILLI), "node": (NODE, 1), "billing": (BILLING, 1)}
@@ -15,11 +16,13 @@ _OWN_TYPES = (CPU, MEMORY, DISK, NODE, BILLING, "core")
 
 def parse_tres(text: str) -> tuple[dict[str, int], dict[str, dict[str, int]]]:
     """The amounts by type, and how many of each type are of each model. Zeros are left out."""
+    if not text.isprintable():
+        raise invalid(f"{quoted(text)} holds a control character, or is not UTF-8 text.")
     amounts: dict[str, int] = {}
     models: dict[str, dict[str, int]] = {}
     for item in filter(None, text.split(",")):
         name, equals, value = item.strip().partition("=")
-        if not equals:
+        if not equals or len(name) > _LONGEST_NAME:
             raise invalid(f"{quoted(text)} is not a list such as cpu=4,mem=8G,gres/gpu=1.")
         name, _, model = name.partition(":")
         name = name.lower()

@@ -27,6 +27,24 @@ class Entry(NamedTuple):
     quantity: int = 0
     lease_id: str | None = None
     reason: str | None = None
+    job_serial: int | None = None
+    # Whose use it was, as reported, if that is no user.
+    login: str | None = None
+
+    def share(self, start: int, end: int) -> tuple[int, int]:
+        """The amount and quantity that fall in a period. Adjoining periods add up exactly."""
+        if self.start == self.end:
+            return (self.amount, self.quantity) if start <= self.start < end else (0, 0)
+        return (
+            self._part(self.amount, end) - self._part(self.amount, start),
+            self._part(self.quantity, end) - self._part(self.quantity, start),
+        )
+
+    def _part(self, whole: int, until: int) -> int:
+        # Rounded toward zero, so that an entry and its reversal cancel in every period.
+        length = self.end - self.start
+        part = abs(whole) * min(max(until - self.start, 0), length) // length
+        return part if whole > 0 else -part
 
 
 class Balance(NamedTuple):

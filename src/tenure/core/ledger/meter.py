@@ -13,6 +13,7 @@ _COMMON_UNIT = lcm(MILLI, GIB)
 PARTS = _COMMON_UNIT * HOUR
 # A quantity is in thousandths of a unit, times seconds.
 UNIT_MINUTE = MILLI * MINUTE
+UNIT_HOUR = MILLI * HOUR
 
 
 class Line(NamedTuple):

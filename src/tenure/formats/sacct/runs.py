@@ -53,6 +53,8 @@ class RunReader:
             raise invalid(f"{quoted(label)} is not a job id.")
         self._last_job = id_
         submit, start, end, elapsed = self._read_times(row[2:8])
+        if len(id_ + label) > MAX_NAME_LENGTH and (start is not None or elapsed):
+            raise invalid(f"{quoted(label)} is too long for the id of a job that ran.")
         tres, cpus, cpu_seconds, limit, limit_minutes, nodes = row[8:14]
         amounts, models = _amounts(tres, cpus)
         if elapsed and CPU not in amounts:
@@ -111,7 +113,7 @@ class RunReader:
             run.state == "RESIZING" or (run.state == "REQUEUED" and is_undated)
         ):
             raise invalid(f"The runs of job {run.label} cannot be told apart without Submit.")
-        if "start" in self._lacks and run.end is not None and run.elapsed:
+        if "start" in self._lacks and run.end is not None and 0 < run.elapsed <= run.end:
             return run._replace(start=run.end - run.elapsed)
         if "end" in self._lacks and run.start is not None and run.is_finished:
             return run._replace(end=run.start + run.elapsed)

@@ -57,9 +57,12 @@ class Times:
                 f"{column} is {quoted(text)}, where a time such as 2027-03-01T09:00:00 belongs. "
                 "Run sacct with SLURM_TIME_FORMAT=%s."
             ) from None
-        if moment.tzinfo:
+        has_offset = moment.tzinfo is not None
+        moment = moment if has_offset else moment.replace(tzinfo=self._zone)
+        if moment.timestamp() < 0:
+            raise invalid(f"{column} is {quoted(text)}, which is before 1970.")
+        if has_offset:
             return int(moment.timestamp())
-        moment = moment.replace(tzinfo=self._zone)
         earlier, later = sorted(int(moment.replace(fold=fold).timestamp()) for fold in (0, 1))
         if earlier != later:
             self.later[earlier] = later

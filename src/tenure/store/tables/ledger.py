@@ -1,6 +1,6 @@
 """The ledger, and the running totals that spare anyone from summing it."""
 
-from sqlalchemy import Index, PrimaryKeyConstraint, Table
+from sqlalchemy import BigInteger, Column, Index, PrimaryKeyConstraint, Table
 
 from tenure.store.tables.columns import metadata, number, reference, serial, text
 
@@ -22,6 +22,9 @@ ledger = Table(
     number("quantity"),
     text("lease_id", null=True),
     text("reason", null=True),
+    number("job_serial", null=True),
+    # Whose use it was, as reported, if that is no user.
+    text("login", null=True),
     Index(None, "allocation_id", "serial"),
 )
 
@@ -31,7 +34,18 @@ balances = Table(
     reference("allocation_id", "allocations"),
     number("granted"),
     number("charged"),
+    Column("held_by_jobs", BigInteger, nullable=False, server_default="0"),
     PrimaryKeyConstraint("allocation_id"),
+)
+
+# Charges by UTC day, for the pace of spending. What is already old when posted is left out.
+daily_charges = Table(
+    "daily_charges",
+    metadata,
+    text("allocation_id"),
+    number("day"),
+    number("charged"),
+    PrimaryKeyConstraint("allocation_id", "day"),
 )
 
 # Charges by user and resource. An empty id stands for none.

@@ -1,1 +1,83 @@
-"""Batch jobs, and the accounts under which they run."""
+"""Batch jobs, the accounts under which they run, and usage that was posted directly."""
+
+from sqlalchemy import Boolean, Column, ForeignKey, Index, Table, Text, UniqueConstraint
+
+from tenure.store.tables.columns import identity, metadata, number, reference, serial, text
+
+# A row for each run. A cluster or an allocation can be removed only if nothing was charged to it.
+jobs = Table(
+    "jobs",
+    metadata,
+    serial(),
+    Column("cluster_id", Text, ForeignKey("clusters.id", ondelete="CASCADE"), nullable=False),
+    text("id"),
+    # Null if it is the same as the id.
+    text("label", null=True),
+    number("submit", null=True),
+    number("start", null=True),
+    number("end", null=True),
+    number("elapsed"),
+    text("state"),
+    text("account"),
+    text("login"),
+    text("partition"),
+    text("qos"),
+    text("reservation"),
+    text("nodes"),
+    number("time_limit", null=True),
+    # JSON, as is the meter. They are plain text so that rows can go straight to the driver.
+    text("tres"),
+    # Null while the account is unknown.
+    Column("allocation_id", Text, ForeignKey("allocations.id", ondelete="SET NULL")),
+    text("user_id", null=True),
+    # The interval that is charged for.
+    number("since"),
+    number("until"),
+    text("meter"),
+    number("charged"),
+    number("held"),
+    Column("refunded", Boolean, nullable=False),
+    Index(None, "id", "submit"),
+)
+
+for _first, _only in (
+    ("label", jobs.c.label.is_not(None)),
+    ("allocation_id", jobs.c.allocation_id.is_not(None)),
+    ("account", jobs.c.allocation_id.is_(None)),
+):
+    Index(None, jobs.c[_first], jobs.c.serial, sqlite_where=_only, postgresql_where=_only)
+
+# The allocation that pays for a Slurm account, where that is not the one of the same name.
+accounts = Table(
+    "accounts",
+    metadata,
+    serial(),
+    Column("cluster_id", Text, ForeignKey("clusters.id", ondelete="CASCADE"), nullable=False),
+    # In lower case, as Slurm keeps it.
+    text("name"),
+    Column(
+        "allocation_id",
+        Text,
+        ForeignKey("allocations.id", ondelete="CASCADE"),
+        nullable=False,
+        index=True,
+    ),
+    UniqueConstraint("cluster_id", "name"),
+)
+
+usages = Table(
+    "usages",
+    metadata,
+    *identity(),
+    reference("allocation_id", "allocations"),
+    # As it was given, and the user whom it named at the time.
+    text("user", null=True, index=True),
+    reference("user_id", "users", null=True, index=True),
+    text("job_id", null=True),
+    reference("resource_id", "resources", null=True),
+    # In millionths, like service units.
+    number("raw_amount"),
+    number("amount"),
+    number("time"),
+    UniqueConstraint("allocation_id", "job_id"),
+)

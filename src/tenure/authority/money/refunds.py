@@ -1,0 +1,85 @@
+"""Giving back what chosen jobs were charged."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from tenure.authority import ledger
+from tenure.authority.handlers import handler
+from tenure.authority.reading import Reading, Record, parsed
+from tenure.authority.usage import job_rows
+from tenure.authority.usage.job_rows import RecordedJob
+from tenure.authority.usage.showing import is_named, present_jobs, select_jobs
+from tenure.authority.writing import Writing
+from tenure.contract import money as contract
+from tenure.core import hostlist
+from tenure.core.ledger.billing import refunds
+from tenure.core.ledger.money import decimal_su
+from tenure.core.refusal import Refusal, invalid, quoted
+from tenure.store.tables import allocations
+from tenure.store.tables.usage import jobs
+
+_MOST_JOURNALLED = 20
+
+
+@handler
+def refund_jobs(tx: Writing, request: contract.RefundJobs) -> contract.Refunded:
+    chosen = [row for row in _chosen(tx, request) if row.charged or row.held]
+    due = [row for row in chosen if not row.refunded]
+    by_allocation = defaultdict(list)
+    for row in due:
+        by_allocation[row.allocation_id].append(job_rows.job_of(row))
+    for id_, own in by_allocation.items():
+        if id_ is not None:
+            _refund(tx, tx.get(allocations, id_), own)
+    return contract.Refunded(
+        amount=decimal_su(sum(row.charged for row in due)),
+        jobs=present_jobs(tx, due),
+        already_refunded=len(chosen) - len(due),
+        dry_run=request.dry_run,
+    )
+
+
+def _refund(tx: Writing, allocation: Record, own: Sequence[RecordedJob]) -> None:
+    charges = [entry for job in own for entry in job.payer.charges(job.meter)]
+    job_rows.update(tx, [job._replace(refunded=True, held=0) for job in own])
+    ledger.hold_for_jobs(tx, {allocation.id: -sum(job.held for job in own)})
+    ledger.post(tx, refunds(charges, tx.now, tx.reason))
+    details: dict[str, object] = {
+        "amount": f"{decimal_su(sum(job.charged for job in own)):f}",
+        "jobs": len(own),
+    }
+    if len(own) <= _MOST_JOURNALLED:
+        details["ids"] = [job.run.label for job in own]
+    tx.record("ledger.refund", allocation.name, details, allocation=allocation)
+
+
+def _chosen(tx: Reading, request: contract.RefundJobs) -> Sequence[Record]:
+    if not request.jobs and not (request.start and request.end):
+        raise invalid("Choose the jobs: by their ids, or by a start and an end.")
+    query = select_jobs(tx, request.cluster, request.allocation, request.start, request.end)
+    if request.jobs:
+        query = query.where(is_named(request.jobs))
+    if request.state:
+        query = query.filter_by(state=request.state.upper())
+    rows = tx.execute(query.order_by(jobs.c.serial).limit(contract.MAX_REFUNDED + 1)).all()
+    if len(rows) > contract.MAX_REFUNDED:
+        raise invalid(
+            f"A refund looks at up to {contract.MAX_REFUNDED:,} jobs. "
+            "Give a shorter window, a state or an allocation."
+        )
+    found = {name for row in rows for name in (row.id, row.label)}
+    if missing := [name for name in request.jobs if name not in found]:
+        more = f", nor {len(missing) - 1} more of those given" if missing[1:] else ""
+        raise Refusal(
+            "not_found",
+            f"No job {quoted(missing[0])} that fits is recorded on {request.cluster}{more}. "
+            "Nothing was refunded.",
+        )
+    if not request.nodes:
+        return rows
+    wanted = set(parsed("nodes", hostlist.expand, request.nodes))
+    return [row for row in rows if row.nodes and not wanted.isdisjoint(_nodes_of(row))]
+
+
+def _nodes_of(row: Record) -> Sequence[str]:
+    return parsed(f"The nodes of job {row.label or row.id}", hostlist.expand, row.nodes)

@@ -1,0 +1,3 @@
+"""Balances, summaries of usage, and statements."""
+
+HANDLER_MODULES = ("balances", "statements", "summaries")

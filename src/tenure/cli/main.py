@@ -5,6 +5,7 @@ import io
 import os
 import sys
 from collections.abc import Mapping, Sequence
+from functools import cache
 from itertools import takewhile
 from typing import Annotated, Any, NamedTuple
 
@@ -75,13 +76,14 @@ class _LazyGroup(TyperGroup):
 
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
+        self._unloaded = {entry.name: entry for entry in COMMANDS}
         for entry in COMMANDS:
             self.add_command(TyperCommand(entry.name, short_help=entry.help))
 
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
-        for entry in COMMANDS:
-            if entry.name == args[0]:
-                self.add_command(self._load(entry), entry.name)
+        if entry := self._unloaded.get(args[0]):
+            self.add_command(self._load(entry), entry.name)
+            del self._unloaded[entry.name]
         return super().resolve_command(ctx, args)
 
     def _load(self, entry: Entry) -> Any:
@@ -90,6 +92,7 @@ class _LazyGroup(TyperGroup):
         group = typer.main.get_group(app)
         group.help, group.no_args_is_help = entry.help, True
         command = group.commands.get(entry.name, group)
+        command.short_help = entry.help
         self._share_json_option(command)
         return command
 
@@ -156,7 +159,7 @@ def run(args: Sequence[str], results: Mapping[object, Any] | None = None) -> int
     as_json = "--json" in takewhile(lambda word: word != "--", args)
     with invocation.begin(as_json, results):
         try:
-            status = typer.main.get_command(app).main(args, "tenure", standalone_mode=False)
+            status = _parser().main(args, "tenure", standalone_mode=False)
         except typer.Abort:
             return INTERRUPTED
         except BrokenPipeError:
@@ -164,6 +167,11 @@ def run(args: Sequence[str], results: Mapping[object, Any] | None = None) -> int
         except Exception as error:
             return _report(error)
     return status if isinstance(status, int) else 0
+
+
+@cache
+def _parser() -> Any:
+    return typer.main.get_command(app)
 
 
 def _report(error: Exception) -> int:

@@ -16,6 +16,7 @@ from sqlalchemy.exc import (
     InterfaceError,
     InternalError,
     OperationalError,
+    ProgrammingError,
 )
 
 from tenure.core.refusal import Refusal, Unreachable, invalid
@@ -29,7 +30,7 @@ class Database:
     """Transactions are begun by hand, because each driver's own way loses the lock or the head."""
 
     def __init__(self, location: str, *, create: bool = False) -> None:
-        if "://" in location:
+        if "://" in location or location.lower().startswith(("postgres:", "postgresql:")):
             self.engine = _postgres_engine(location)
             self.name = make_url(location).set(query={}).render_as_string(hide_password=True)
             self._begin_reading = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
@@ -73,7 +74,10 @@ class Database:
             raise
 
     def _begin(self, begin: str, *, retry: bool = True) -> Connection:
-        connection = self.engine.connect()
+        try:
+            connection = self.engine.connect()
+        except ProgrammingError as error:
+            raise invalid(f"The database URL is wrong: {str(error.orig).strip()}.") from None
         try:
             connection.exec_driver_sql(begin)
         except DBAPIError as error:
@@ -139,6 +143,8 @@ def _sqlite_engine(path: Path, create: bool) -> Engine:
         return connection
 
     try:
+        if path.is_dir():
+            raise invalid(f"{path} is a directory. Name a file in it, such as tenure.db.")
         if create and not (path.exists() and path.stat().st_size):
             path.parent.mkdir(parents=True, exist_ok=True)
             # Whoever can open the file is an administrator.

@@ -17,11 +17,13 @@ _version = Table(
     Column("version_num", String(32), nullable=False),
     PrimaryKeyConstraint("version_num", name="alembic_version_pkc"),
 )
+# Every release has these.
+_OURS = {_version.name, "journal", "leases"}
 
 
 def create(connection: Connection, name: str) -> None:
     if found := inspect(connection).get_table_names():
-        what = "a Tenure database" if "journal" in found else "another program's tables"
+        what = "a Tenure database" if _OURS.issubset(found) else "another program's tables"
         raise Refusal("conflict", f"There is already {what} at {name}. Nothing was changed.")
     metadata.create_all(connection, checkfirst=False)
     _version.create(connection)
@@ -48,7 +50,7 @@ def upgrade(connection: Connection) -> None:
 
 
 def _revision(connection: Connection, name: str) -> str:
-    if not {_version.name, "journal"} <= set(inspect(connection).get_table_names()):
+    if not _OURS.issubset(inspect(connection).get_table_names()):
         raise missing(name)
     revision: str = connection.execute(_version.select()).scalar_one()
     if revision not in REVISIONS:

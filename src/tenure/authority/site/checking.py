@@ -9,6 +9,7 @@ from tenure.authority.handlers import handler
 from tenure.authority.index import Scope, graph_of
 from tenure.authority.reading import Reading, Record
 from tenure.authority.service import Snapshot
+from tenure.authority.usage.checking import job_problems
 from tenure.authority.writing import Writing
 from tenure.contract import site as contract
 from tenure.core.leases import audit
@@ -16,6 +17,7 @@ from tenure.core.leases.lease import Lease
 from tenure.core.leases.tallies import Tally
 from tenure.core.ledger.entries import GRANTING
 from tenure.core.ledger.money import show_su
+from tenure.core.refusal import Refusal
 from tenure.store.lease_rows import lease_of
 from tenure.store.tables import (
     allocations,
@@ -32,7 +34,7 @@ _IS_CHARGE = ledger.c.kind.not_in([kind.value for kind in GRANTING])
 
 @handler
 def check_site(tx: Snapshot, request: contract.CheckSite) -> contract.Findings:
-    checks = (_journal, _balances, _consumption, _leases, _memory)
+    checks = (_journal, _balances, _consumption, _leases, job_problems, _memory)
     problems = [problem for check in checks for problem in check(tx)]
     return contract.Findings(ok=not problems, problems=problems)
 
@@ -76,17 +78,25 @@ def _consumption(tx: Reading) -> Iterator[str]:
 
 
 def _leases(tx: Reading) -> Iterator[str]:
-    query = select(ledger.c.lease_id, _sum(ledger.c.amount)).filter_by(kind="charge")
-    charged = {row[0]: row[1] for row in tx.execute(query.group_by(ledger.c.lease_id))}
+    key = (ledger.c.lease_id, ledger.c.allocation_id)
+    query = select(*key, _sum(ledger.c.amount)).where(
+        ledger.c.kind == "charge", key[0].is_not(None)
+    )
+    charged = {(row[0], row[1]): row[2] for row in tx.execute(query.group_by(*key))}
     open_by_cluster = defaultdict(list)
     for row in tx.execute(leases.select()):
-        lease = lease_of(row)
-        problems = audit.problems_of(lease, row.price, row.posted, charged.get(lease.id, 0), tx.now)
+        in_ledger = charged.pop((row.id, row.allocation_id), 0)
+        if not (lease := _decoded(row)):
+            yield f"Lease {row.id} cannot be read."
+            continue
+        problems = audit.problems_of(lease, row.price, row.posted, in_ledger, tx.now)
         yield from (f"Lease {lease.id} {problem}." for problem in problems)
         if (row.open, row.due_at) != (lease.is_open, lease.due_at):
             yield f"Lease {lease.id} is {lease.state}, but is not indexed as such."
         if lease.is_open:
             open_by_cluster[lease.cluster_id].append(lease)
+    for lease_id, allocation_id in charged:
+        yield f"{_name(tx, allocation_id)} is charged for lease {lease_id}, which it does not have."
     for id_, own in open_by_cluster.items():
         for problem in audit.hardware_problems(graph_of(tx, id_), own, tx.now):
             yield f"{tx.get(clusters, id_).name}: {problem}."
@@ -95,7 +105,7 @@ def _leases(tx: Reading) -> Iterator[str]:
 def _memory(tx: Snapshot) -> Iterator[str]:
     """With every lease in the tables taken away again, each tally must be empty."""
     tallies, known, rows, now = tx.writer.submit(_hand_over_index).result()
-    stored = {row.id: lease_of(row) for row in rows}
+    stored = {row.id: lease for row in rows if (lease := _decoded(row))}
     for id_, lease in known.items():
         if stored.get(id_) != lease:
             yield f"Lease {id_} differed in memory from its row. Memory has been reloaded."
@@ -115,6 +125,13 @@ def _hand_over_index(
     rows = tx.execute(leases.select().where(leases.c.open)).all() if tallies or known else []
     index.tallies, index.leases = {}, {}
     return tallies, known, rows, tx.now
+
+
+def _decoded(row: Record) -> Lease | None:
+    try:
+        return lease_of(row)
+    except (LookupError, TypeError, ValueError, Refusal):
+        return None
 
 
 def _sum(amount: ColumnElement[int]) -> ColumnElement[int]:

@@ -52,13 +52,24 @@ def authorize(tx: Reading, operation: Operation[Any]) -> None:
     if tx.caller.is_admin or role is Role.ANYONE:
         return
     if field is None or not _has_role(tx, role, field, getattr(operation, field)):
-        whose = "the user concerned and administrators" if field == "user" else role.value
-        raise Refusal("forbidden", f"{tx.caller.name} may not do this. It is for {whose}.")
+        raise _only_for(
+            tx, "the user concerned and administrators" if field == "user" else role.value
+        )
 
 
 def require_admin(tx: Reading, what: str) -> None:
     if not tx.caller.is_admin:
         raise Refusal("forbidden", f"Only an administrator may {what}.")
+
+
+def require_manager(tx: Reading, project_id: str) -> None:
+    if not manages(tx, project_id):
+        raise _only_for(tx, Role.MANAGER.value)
+
+
+def require_member(tx: Reading, project_id: str) -> None:
+    if not sees(tx, project_id):
+        raise _only_for(tx, Role.MEMBER.value)
 
 
 def manages(tx: Reading, project_id: str) -> bool:
@@ -93,6 +104,10 @@ def is_visible_user(tx: Reading) -> ColumnElement[bool]:
         select(members.c.user_id).where(in_visible_allocation(tx, members.c.allocation_id)),
     )
     return (users.c.id == tx.caller.user_id) | users.c.id.in_(colleagues)
+
+
+def _only_for(tx: Reading, whom: str) -> Refusal:
+    return Refusal("forbidden", f"{tx.caller.name} may not do this. It is for {whom}.")
 
 
 def _has_role(tx: Reading, role: Role, field: str, ref: str) -> bool:

@@ -2,18 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 from sqlalchemy import select
 
-from tenure.authority import records
+from tenure.authority import access, class_lists, records
 from tenure.authority.allocations import grants
 from tenure.authority.handlers import handler
-from tenure.authority.reading import Reading, Record
+from tenure.authority.reading import Reading, Record, parsed
 from tenure.authority.records import find, optional_moment, resource_name
 from tenure.authority.writing import Writing
 from tenure.contract import members as contract
 from tenure.contract.operation import Page, Removed
+from tenure.contract.users import AddUser
 from tenure.core.amounts import in_units
 from tenure.core.refusal import Refusal, invalid
 from tenure.store.tables import allocations, leases, members, overrides, resources, users
@@ -25,6 +26,33 @@ def add_member(tx: Writing, request: contract.AddMember) -> contract.Member:
     if tx.row(members, allocation_id=allocation.id, user_id=user.id):
         raise Refusal("conflict", f"{user.name} is already a member of {allocation.name}.")
     return _reply(tx, new_member(tx, allocation, user, request, request.id))
+
+
+@handler
+def import_members(tx: Writing, request: contract.ImportMembers) -> contract.ImportedMembers:
+    allocation = find(tx, allocations, request.allocation)
+    matched = list(zip(request.people, class_lists.match(tx, request.people), strict=True))
+    if request.add_users:
+        # A user's name is a login on every cluster, which is not a PI's to hand out.
+        access.require_admin(tx, "add users")
+    else:
+        class_lists.refuse_unknown(tx, [person for person, user in matched if user is None])
+    limits = {"cap": request.cap, "end": request.end}
+    fields = contract.MemberFields.parse({k: v for k, v in limits.items() if v is not None})
+    _given_values(tx, fields, None)  # A bad cap or end is no row's fault.
+    imported = []
+    for person, known in matched:
+        place = f"Row {person.row}"
+        user = known or parsed(place, _add_listed_user, tx, person)
+        outcome = parsed(place, _enrol, tx, allocation, user, fields)
+        imported.append(
+            contract.ImportedMember(
+                row=person.row, user=user.name, outcome=outcome, new_user=known is None
+            )
+        )
+    return contract.ImportedMembers(
+        allocation=allocation.name, members=imported, dry_run=request.dry_run
+    )
 
 
 @handler
@@ -116,9 +144,11 @@ def new_member(
     return member
 
 
-def update_member(tx: Writing, member: Record, fields: contract.MemberFields) -> None:
+def update_member(tx: Writing, member: Record, fields: contract.MemberFields) -> bool:
+    """Whether anything changed."""
     if changed := tx.change(members, member, _given_values(tx, fields, member)):
         _record(tx, "member.change", member, records.differences(changed))
+    return bool(changed)
 
 
 def drop_member(tx: Writing, member: Record) -> None:
@@ -130,6 +160,24 @@ def drop_member(tx: Writing, member: Record) -> None:
     tx.remove(overrides, member_id=member.id)
     tx.remove(members, id=member.id)
     _record(tx, "member.remove", member, {})
+
+
+def _add_listed_user(tx: Writing, person: contract.ListedPerson) -> Record:
+    from tenure.authority.users import add_user  # That module imports this one.
+
+    if not person.login:
+        raise invalid("A new user needs a login, since that is their name on the clusters.")
+    fields = {"name": person.login, "email": person.email, "full_name": person.name}
+    return tx.get(users, add_user(tx, AddUser.parse(fields)).id)
+
+
+def _enrol(
+    tx: Writing, allocation: Record, user: Record, fields: contract.MemberFields
+) -> Literal["added", "changed", "unchanged"]:
+    if member := tx.row(members, allocation_id=allocation.id, user_id=user.id):
+        return "changed" if update_member(tx, member, fields) else "unchanged"
+    new_member(tx, allocation, user, fields)
+    return "added"
 
 
 def _given_values(tx: Reading, fields: contract.MemberFields, row: Record | None) -> dict[str, Any]:

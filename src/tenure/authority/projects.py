@@ -10,6 +10,7 @@ from tenure.authority.handlers import handler
 from tenure.authority.members import drop_member
 from tenure.authority.reading import Reading, Record
 from tenure.authority.records import find
+from tenure.authority.requests.events import drop_requests
 from tenure.authority.writing import Writing
 from tenure.contract import projects as contract
 from tenure.contract.operation import Page, Removed
@@ -74,6 +75,7 @@ def remove_project(tx: Writing, request: contract.RemoveProject) -> Removed:
     names = select(allocations.c.name).filter_by(project_id=project.id)
     subject = f"The project {project.name}"
     records.refuse_if_needed(tx, subject, "allocation", names, "Remove its allocations first.")
+    drop_requests(tx, project_id=project.id)
     tx.remove(managers, project_id=project.id)
     tx.remove(projects, id=project.id)
     tx.record("project.remove", project.name, project_id=project.id)

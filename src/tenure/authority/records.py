@@ -21,7 +21,7 @@ from tenure.store.tables import clusters, leases, resources
 _LONGEST_DERIVED_NAME = 48
 _MOST_NAMED = 5
 _TIMES = {"start", "end", "expires"}
-_MONEY = {"service_units", "cap", "rate"}
+_MONEY = {"service_units", "more", "cap", "rate"}
 _LEASE = leases.select().where(leases.c.id == bindparam("id"))
 
 

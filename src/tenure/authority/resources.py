@@ -25,12 +25,7 @@ SCOPE = ("partition", "qos", "model")
 @handler
 def add_resource(tx: Writing, request: contract.AddResource) -> contract.Resource:
     cluster = find(tx, clusters, request.cluster)
-    _check_name_is_free(tx, cluster.id, request.name)
-    values = {"type": canonical_type(request.type)} | _given_scope(request)
-    id_ = records.new_id(tx, resources, request.id)
-    resource = tx.add(resources, id=id_, cluster_id=cluster.id, name=request.name, **values)
-    _check_scope(tx, resource)
-    tx.record("resource.add", resource_name(tx, resource), records.stated(values))
+    resource = new_resource(tx, cluster.id, request.name, request, request.id)
     if request.rate is not None:
         add_rate(tx, contract.AddRate(resource=resource.id, rate=request.rate, start=None))
     return _resource(tx, resource)
@@ -114,6 +109,27 @@ def remove_rate(tx: Writing, request: contract.RemoveRate) -> Removed:
     return Removed(removed=rate.id)
 
 
+def new_resource(
+    tx: Writing,
+    cluster_id: str | None,
+    name: str,
+    fields: contract.ResourceFields,
+    id_: str | None = None,
+) -> Record:
+    """Without a cluster, it takes that of each allocation to which it is granted."""
+    _check_name_is_free(tx, cluster_id, name)
+    values = {"type": canonical_type(fields.type)} | _given_scope(fields)
+    id_ = records.new_id(tx, resources, id_)
+    resource = tx.add(resources, id=id_, cluster_id=cluster_id, name=name, **values)
+    _check_scope(tx, resource)
+    tx.record("resource.add", resource_name(tx, resource), records.stated(values))
+    return resource
+
+
+def resource_named(tx: Reading, cluster_id: str | None, name: str) -> Record | None:
+    return next((r for r in tx.rows(resources, name=name) if r.cluster_id == cluster_id), None)
+
+
 def rate_values(
     tx: Reading, fields: contract.RateFields, default_start: int | None
 ) -> dict[str, Any]:
@@ -139,9 +155,35 @@ def priced_by_id(tx: Reading) -> Mapping[str, PricedResource]:
     return tx.derived("priced", gather)
 
 
-def priced_resources(tx: Reading, cluster_id: str) -> Sequence[PricedResource]:
+def priced_resources(
+    tx: Reading, cluster_id: str, allocation_id: str | None = None
+) -> Sequence[PricedResource]:
+    """The cluster's own, and those without a cluster that are granted on it.
+
+    Two of them may cover the same thing. The first pays, so the allocation's own come first.
+    """
     priced = priced_by_id(tx)
-    return [priced[row.id] for row in tx.rows(resources, cluster_id=cluster_id)]
+    own = [priced[row.id] for row in tx.rows(resources, cluster_id=cluster_id)]
+    visiting = tx.derived(("visiting", cluster_id), lambda: _visiting(tx, cluster_id))
+    if not visiting or allocation_id is None:
+        return own + visiting
+    granted = {grant.resource_id for grant in tx.rows(grants, allocation_id=allocation_id)}
+    return sorted(own + visiting, key=lambda resource: resource.id not in granted)
+
+
+def partition_on(cluster: Record, name: str | None) -> str | None:
+    """Custos's resources are named after partitions. One that names none covers the cluster."""
+    return name if name in cluster.totals["partitions"] or not cluster.totals["nodes"] else None
+
+
+def _visiting(tx: Reading, cluster_id: str) -> list[PricedResource]:
+    is_granted = grants.select().filter_by(resource_id=resources.c.id, cluster_id=cluster_id)
+    query = select(resources.c.id).filter_by(cluster_id=None).where(is_granted.exists())
+    cluster, priced = tx.get(clusters, cluster_id), priced_by_id(tx)
+    return [
+        priced[id_]._replace(partition=partition_on(cluster, priced[id_].partition))
+        for id_ in tx.execute(query.order_by(resources.c.serial)).scalars()
+    ]
 
 
 def refuse_if_leased(
@@ -155,17 +197,19 @@ def refuse_if_leased(
     records.refuse_naming(subject, "lease", using, "Release first.")
 
 
-def _given_scope(request: contract.AddResource | contract.ChangeResource) -> dict[str, Any]:
+def _given_scope(request: contract.ResourceFields | contract.ChangeResource) -> dict[str, Any]:
     return {field: value or None for field, value in records.given(request, *SCOPE).items()}
 
 
-def _check_name_is_free(tx: Reading, cluster_id: str, name: str) -> None:
-    if taken := tx.row(resources, cluster_id=cluster_id, name=name):
+def _check_name_is_free(tx: Reading, cluster_id: str | None, name: str) -> None:
+    if taken := resource_named(tx, cluster_id, name):
         raise Refusal("conflict", f"The resource {resource_name(tx, taken)} already exists.")
 
 
 def _check_scope(tx: Reading, resource: Record) -> None:
     """A resource that covers nothing, or the same as another, would never be charged."""
+    if resource.cluster_id is None:
+        return
     cluster = tx.get(clusters, resource.cluster_id)
     partitions = cluster.totals["partitions"]
     if partitions and resource.partition not in (None, *partitions):

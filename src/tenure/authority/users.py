@@ -7,6 +7,7 @@ from sqlalchemy import select
 
 from tenure.authority import access, records
 from tenure.authority.handlers import handler
+from tenure.authority.logins import logins_of, set_login
 from tenure.authority.members import drop_member
 from tenure.authority.reading import Reading, Record
 from tenure.authority.records import find, optional_moment
@@ -17,8 +18,10 @@ from tenure.core.refusal import Refusal, invalid
 from tenure.core.times import moment
 from tenure.store.tables import (
     allocations,
+    clusters,
     consumption,
     leases,
+    logins,
     managers,
     members,
     projects,
@@ -26,7 +29,7 @@ from tenure.store.tables import (
     users,
 )
 
-_FIELDS = tuple(contract.UserFields.model_fields)
+_FIELDS = ("email", "full_name", "admin", "active")
 _SECRET_PREFIX = "tnr_"
 
 
@@ -48,18 +51,19 @@ def add_user(tx: Writing, request: contract.AddUser) -> contract.User:
     name = records.new_name(tx, users, request.name, hint)
     user = tx.add(users, id=records.new_id(tx, users, request.id), name=name, **values)
     tx.record("user.add", name, records.stated(records.given(request, *_FIELDS)))
-    return _user(user)
+    _set_logins(tx, user, request)
+    return _present(tx, [user])[0]
 
 
 @handler
 def list_users(tx: Reading, request: contract.ListUsers) -> Page[contract.User]:
     query = users.select().where(access.is_visible_user(tx))
-    return records.page(tx, request, query, users.c.serial, lambda rows: list(map(_user, rows)))
+    return records.page(tx, request, query, users.c.serial, lambda rows: _present(tx, rows))
 
 
 @handler
 def show_user(tx: Reading, request: contract.ShowUser) -> contract.User:
-    return _user(find(tx, users, request.user))
+    return _present(tx, [find(tx, users, request.user)])[0]
 
 
 @handler
@@ -69,7 +73,9 @@ def change_user(tx: Writing, request: contract.ChangeUser) -> contract.User:
     if changed := tx.change(users, user, values):
         tx.record("user.change", user.name, records.differences(changed))
         _keep_an_administrator(tx, user)
-    return _user(tx.get(users, user.id))
+    user = tx.get(users, user.id)
+    _set_logins(tx, user, request)
+    return _present(tx, [user])[0]
 
 
 @handler
@@ -89,7 +95,7 @@ def remove_user(tx: Writing, request: contract.RemoveUser) -> Removed:
         records.refuse_if_needed(tx, f"The user {user.name}", noun, names, advice)
     for member in tx.rows(members, user_id=user.id):
         drop_member(tx, member)
-    for table in (tokens, managers):
+    for table in (tokens, managers, logins):
         tx.remove(table, user_id=user.id)
     tx.remove(users, id=user.id)
     tx.record("user.remove", user.name)
@@ -145,8 +151,22 @@ def _keep_an_administrator(tx: Writing, before: Record) -> None:
         raise Refusal("conflict", f"{before.name} is the last administrator. Name another first.")
 
 
-def _user(row: Record) -> contract.User:
-    return contract.User(**{field: getattr(row, field) for field in ("id", "name", *_FIELDS)})
+def _set_logins(tx: Writing, user: Record, fields: contract.UserFields) -> None:
+    for ref, login in fields.logins.items():
+        set_login(tx, user, find(tx, clusters, ref), login)
+
+
+def _present(tx: Reading, rows: Sequence[Record]) -> list[contract.User]:
+    by_user = logins_of(tx, [row.id for row in rows])
+    return [
+        contract.User(
+            id=row.id,
+            name=row.name,
+            logins=by_user[row.id],
+            **{f: getattr(row, f) for f in _FIELDS},
+        )
+        for row in rows
+    ]
 
 
 def _token(row: Record, user: str) -> contract.Token:

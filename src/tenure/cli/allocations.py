@@ -41,6 +41,12 @@ Budget = Annotated[str | None, option("SU", "The whole budget. Without one, it i
 Quota = Annotated[
     list[str] | None, option("TREE=LEAF", "Its place in each quota tree; repeatable.")
 ]
+MaxPriority = Annotated[
+    int | None, option("N", "The highest priority that its members may ask for; by default 0.")
+]
+Cluster = Annotated[
+    str | None, option("NAME", "Where its grants of resources that have no cluster apply.")
+]
 
 
 @app.command("add")
@@ -52,6 +58,7 @@ def add_allocation(
     end: End = None,
     title: Title = None,
     quota: Quota = None,
+    max_priority: MaxPriority = None,
     id: Id = None,
 ) -> None:
     """Give a project an allocation. Then add its grants and members."""
@@ -64,6 +71,7 @@ def add_allocation(
         end=end,
         title=title,
         quota=_leaves(quota),
+        max_priority=max_priority,
         id=id,
     )
     show(allocation, _fields, f"Added the allocation {allocation.name}.")
@@ -95,8 +103,12 @@ def change_allocation(
     end: End = None,
     title: Title = None,
     quota: Quota = None,
+    max_priority: MaxPriority = None,
+    cluster: Cluster = None,
     status: Status = None,
-    clear: Annotated[Clear, clear_option("service-units", "start", "end", "title", "quota")] = None,
+    clear: Annotated[
+        Clear, clear_option("service-units", "start", "end", "title", "quota", "cluster")
+    ] = None,
     reason: Reason = None,
 ) -> None:
     """Change an allocation's budget, term or status."""
@@ -110,6 +122,8 @@ def change_allocation(
         end=end,
         title=title,
         quota=_leaves(quota),
+        max_priority=max_priority,
+        cluster=cluster,
         status=status,
         reason=reason,
     )
@@ -157,5 +171,7 @@ def _fields(allocation: AllocationDetail) -> View:
         "available": su(allocation.available),
         "grants": [limits_of(grant) for grant in allocation.grants] or "none",
         "quota": allocation.quota,
+        "max priority": allocation.max_priority or None,
+        "cluster": allocation.cluster,
         "id": allocation.id,
     }

@@ -1,9 +1,11 @@
 """`tenure grant`."""
 
+from typing import Annotated
+
 import typer
 
 from tenure.cli.calls import call, change, each
-from tenure.cli.options import Amount, Minutes, OfAllocation
+from tenure.cli.options import Amount, Clear, Minutes, OfAllocation, clear_option, option
 from tenure.cli.output import View, show, show_list, show_removed, text_of
 from tenure.cli.resources import ResourceName
 from tenure.contract.allocations import (
@@ -18,13 +20,21 @@ from tenure.contract.members import Override
 
 app = typer.Typer()
 
+Qos = Annotated[str | None, option("NAME", "The QOS that members' jobs get in Slurm.")]
+
 
 @app.command("add")
 def add_grant(
-    resource: ResourceName, allocation: OfAllocation, amount: Amount = None, minutes: Minutes = None
+    resource: ResourceName,
+    allocation: OfAllocation,
+    amount: Amount = None,
+    minutes: Minutes = None,
+    qos: Qos = None,
 ) -> None:
     """Let an allocation use a resource."""
-    grant = call(AddGrant, allocation=allocation, resource=resource, amount=amount, minutes=minutes)
+    grant = call(
+        AddGrant, allocation=allocation, resource=resource, amount=amount, minutes=minutes, qos=qos
+    )
     show(grant, _fields, f"Granted {grant.resource} to {grant.allocation}.")
 
 
@@ -42,11 +52,22 @@ def list_grants(allocation: OfAllocation) -> None:
 
 @app.command("change")
 def change_grant(
-    resource: ResourceName, allocation: OfAllocation, amount: Amount = None, minutes: Minutes = None
+    resource: ResourceName,
+    allocation: OfAllocation,
+    amount: Amount = None,
+    minutes: Minutes = None,
+    qos: Qos = None,
+    clear: Annotated[Clear, clear_option("qos")] = None,
 ) -> None:
-    """Change a grant's limits. Leases already granted are kept."""
+    """Change a grant's limits or QOS. Leases already granted are kept."""
     grant = change(
-        ChangeGrant, allocation=allocation, resource=resource, amount=amount, minutes=minutes
+        ChangeGrant,
+        clear,
+        allocation=allocation,
+        resource=resource,
+        amount=amount,
+        minutes=minutes,
+        qos=qos,
     )
     show(grant, _fields, f"Changed the grant of {grant.resource} to {grant.allocation}.")
 
@@ -69,6 +90,7 @@ def _row(grant: Grant) -> View:
         "resource": grant.resource,
         "amount": grant.amount or "no limit",
         "minutes": grant.minutes or "no limit",
+        "qos": grant.qos,
     }
 
 

@@ -1,29 +1,39 @@
 """`tenure member`."""
 
+from collections import Counter
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from tenure.cli import invocation
 from tenure.cli.calls import call, change, each
 from tenure.cli.grants import limits_of
 from tenure.cli.options import (
     Amount,
     Clear,
+    DryRun,
     End,
     Minutes,
     OfAllocation,
     Start,
     Status,
+    argument,
     clear_option,
     flag,
     option,
 )
-from tenure.cli.output import View, show, show_list, show_removed, su
+from tenure.cli.output import View, print_table, show, show_list, show_removed, su
 from tenure.cli.resources import ResourceName
+from tenure.cli.terminal import note, say
 from tenure.cli.users import UserName
 from tenure.contract.members import (
+    MAX_PEOPLE,
     AddMember,
     ChangeMember,
+    ImportedMember,
+    ImportedMembers,
+    ImportMembers,
     ListMembers,
     Member,
     RemoveMember,
@@ -33,6 +43,8 @@ from tenure.contract.members import (
 )
 from tenure.contract.projects import RemoveFromProject
 from tenure.core.refusal import invalid
+
+_MOST_ROWS_NAMED = 20
 
 app = typer.Typer()
 
@@ -46,6 +58,41 @@ def add_member(
     """Let a user use an allocation."""
     member = call(AddMember, allocation=allocation, user=user, start=start, end=end, cap=cap)
     show(member, _fields, f"Added {member.user} to {member.allocation}.")
+
+
+@app.command("import")
+def import_members(
+    file: Annotated[Path, argument("FILE", "CSV or .xlsx, with a column of logins or emails.")],
+    allocation: OfAllocation,
+    cap: Annotated[str | None, option("SU", "The most that each may spend and hold.")] = None,
+    end: Annotated[str | None, option("TIME", "When each one's membership ends.")] = None,
+    add_users: Annotated[
+        bool, flag("--add-users", "Add those who are no users yet. For administrators.")
+    ] = False,
+    dry_run: DryRun = False,
+) -> None:
+    """Make everyone on a class list a member, wholly or not at all."""
+    from tenure.formats.class_list import read_class_list
+
+    listed = read_class_list(file)
+    if len(listed.people) > MAX_PEOPLE:
+        raise invalid(f"{file} lists {len(listed.people):,} people. The most is {MAX_PEOPLE:,}.")
+    imported = call(
+        ImportMembers,
+        allocation=allocation,
+        people=[person._asdict() for person in listed.people],
+        cap=cap,
+        end=end,
+        add_users=add_users,
+        dry_run=dry_run,
+    )
+    if invocation.wants_json():
+        show(imported.model_copy(update={"skipped_rows": listed.skipped}))
+    else:
+        print_table(list(map(_imported_row, imported.members)))
+        say(_summary(imported))
+    if listed.skipped:
+        note(f"Rows with neither a login nor an email were skipped: {_rows(listed.skipped)}.")
 
 
 @app.command("show")
@@ -122,6 +169,23 @@ def remove_member(
     kind = RemoveMember if project is None else RemoveFromProject
     removed = call(kind, user=user, allocation=allocation, project=project)
     show_removed(removed, f"{user} from {allocation or project}")
+
+
+def _imported_row(member: ImportedMember) -> View:
+    outcome = f"{member.outcome}, as a new user" if member.new_user else member.outcome
+    return {"row": member.row, "user": member.user, "outcome": outcome}
+
+
+def _summary(imported: ImportedMembers) -> str:
+    counts = Counter(member.outcome for member in imported.members)
+    outcomes = ", ".join(f"{count:,} {outcome}" for outcome, count in sorted(counts.items()))
+    if imported.dry_run:
+        return f"{imported.allocation} would have {outcomes}. Nothing was changed."
+    return f"Members of {imported.allocation}: {outcomes}."
+
+
+def _rows(numbers: list[int]) -> str:
+    return ", ".join(map(str, numbers[:_MOST_ROWS_NAMED])) + "…" * (len(numbers) > _MOST_ROWS_NAMED)
 
 
 def _row(member: Member) -> View:

@@ -49,6 +49,8 @@ class Allocation(Reply):
     held: ServiceUnits
     available: ServiceUnits | None
     quota: dict[str, str] = Field(description="Its leaf in each quota tree.")
+    max_priority: int
+    cluster: str | None
 
 
 class Grant(Reply):
@@ -57,6 +59,7 @@ class Grant(Reply):
     resource: str
     amount: Units
     minutes: int
+    qos: str | None
 
 
 class AllocationDetail(Allocation):
@@ -70,11 +73,21 @@ class AllocationFields(Input):
     end: When | None = None
     status: Status = "active"
     quota: dict[Name, Name] | None = Field(None, description="A leaf for each tree.")
+    max_priority: Count | None = Field(
+        None, description="The highest priority that its members may ask for; null is 0."
+    )
+    cluster: Ref | None = Field(
+        None, description="Where its grants of resources that have no cluster apply."
+    )
 
 
 class Limits(Input):
     amount: Quantity = Field("0", description="How much at once; 0 is no limit.")
     minutes: Count = Field(0, description="Unit-minutes in all; 0 is no limit.")
+
+
+class GrantFields(Limits):
+    qos: Name | None = Field(None, description="The QOS that members' jobs get in Slurm.")
 
 
 class AddAllocation(AllocationFields, Operation[AllocationDetail]):
@@ -128,7 +141,7 @@ class RemoveAllocation(Operation[Removed]):
     allocation: Ref
 
 
-class AddGrant(Limits, Operation[Grant]):
+class AddGrant(GrantFields, Operation[Grant]):
     """Let an allocation use a resource."""
 
     route = Route("POST", "/v1/allocations/{allocation}/grants", 201)
@@ -157,8 +170,8 @@ class ShowGrant(Operation[Grant]):
     resource: Ref
 
 
-class ChangeGrant(Limits, Operation[Grant]):
-    """Change a grant's limits. Leases already granted are kept."""
+class ChangeGrant(GrantFields, Operation[Grant]):
+    """Change a grant's limits or QOS. Leases already granted are kept."""
 
     route = Route("PATCH", "/v1/allocations/{allocation}/grants/{resource:path}")
     access = ADMINISTRATORS

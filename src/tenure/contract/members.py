@@ -1,11 +1,23 @@
 """Who may use an allocation, and within what limits of their own."""
 
 from datetime import datetime
+from typing import Literal
 
 from pydantic import Field
 
 from tenure.contract.allocations import Limits
-from tenure.contract.fields import Id, Money, Ref, ServiceUnits, Status, Units, When
+from tenure.contract.fields import (
+    Count,
+    Email,
+    Id,
+    Line,
+    Money,
+    Ref,
+    ServiceUnits,
+    Status,
+    Units,
+    When,
+)
 from tenure.contract.operation import (
     Access,
     Input,
@@ -16,6 +28,8 @@ from tenure.contract.operation import (
     Role,
     Route,
 )
+
+MAX_PEOPLE = 5000
 
 _MANAGERS = Access(Role.MANAGER, of="allocation")
 _MEMBERS = Access(Role.MEMBER, of="allocation")
@@ -40,6 +54,26 @@ class Member(Reply):
     overrides: list[Override]
 
 
+class ImportedMember(Reply):
+    row: int
+    user: str
+    outcome: Literal["added", "changed", "unchanged"]
+    new_user: bool
+
+
+class ImportedMembers(Reply):
+    allocation: str
+    members: list[ImportedMember]
+    dry_run: bool
+
+
+class ListedPerson(Input):
+    row: Count = Field(description="Where in the list, for messages.")
+    login: Line | None = None
+    email: Email | None = None
+    name: Line | None = None
+
+
 class MemberFields(Input):
     status: Status = "active"
     start: When | None = None
@@ -56,6 +90,22 @@ class AddMember(MemberFields, Operation[Member]):
     allocation: Ref
     user: Ref
     id: Id | None = None
+
+
+class ImportMembers(Operation[ImportedMembers]):
+    """Make everyone on a class list a member, wholly or not at all."""
+
+    route = Route("POST", "/v1/allocations/{allocation}/member-imports", max_body=8 << 20)
+    access = _MANAGERS
+
+    allocation: Ref
+    people: list[ListedPerson] = Field(min_length=1, max_length=MAX_PEOPLE)
+    cap: Money | None = Field(None, description="For everyone listed, even if already a member.")
+    end: When | None = Field(None, description="Likewise.")
+    add_users: bool = Field(
+        False, description="Add those who are no users yet. Administrators only."
+    )
+    dry_run: bool = False
 
 
 class ListMembers(Listing[Member]):

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from tenure.contract.allocations import AllocationFields, Limits
+from tenure.contract.allocations import AllocationFields, GrantFields, Limits
 from tenure.contract.fields import (
     EMPTY_LIST,
     EMPTY_MAP,
@@ -67,7 +67,7 @@ class MemberEntry(MemberFields):
 
 class AllocationEntry(AllocationFields):
     name: Name
-    grants: LimitsByResource = {}
+    grants: Annotated[dict[Ref, Annotated[GrantFields, EMPTY_MAP]], EMPTY_MAP] = {}
     members: Annotated[list[Annotated[MemberEntry, _short_for("user")]], EMPTY_LIST] = []
 
 
@@ -82,6 +82,9 @@ class ProjectEntry(Input):
 class SiteDocument(Input):
     timezone: Line | None = None
     clusters: Annotated[list[ClusterEntry], EMPTY_LIST] = []
+    resources: Annotated[list[ResourceEntry], EMPTY_LIST] = Field(
+        [], description="Those with no cluster, which take that of each allocation."
+    )
     users: Annotated[list[Annotated[UserEntry, _short_for("name")]], EMPTY_LIST] = []
     quota: Annotated[dict[Name, QuotaEntry], EMPTY_MAP] = {}
     projects: Annotated[list[ProjectEntry], EMPTY_LIST] = []

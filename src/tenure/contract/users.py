@@ -1,10 +1,11 @@
 """People, and the tokens with which they sign in."""
 
 from datetime import datetime
+from typing import Annotated
 
 from pydantic import Field
 
-from tenure.contract.fields import Email, Id, Line, Name, Ref, When
+from tenure.contract.fields import EMPTY_MAP, Email, Id, Line, Name, Ref, When
 from tenure.contract.operation import (
     ADMINISTRATORS,
     SIGNED_IN,
@@ -26,6 +27,7 @@ class User(Reply):
     full_name: str | None
     admin: bool
     active: bool
+    logins: dict[str, str] = Field(description="By cluster. Elsewhere, the login is the name.")
 
 
 class Token(Reply):
@@ -53,6 +55,9 @@ class UserFields(Input):
     full_name: Line | None = None
     admin: bool = False
     active: bool = Field(True, description="An inactive user can neither sign in nor lease.")
+    logins: Annotated[dict[Ref, Name | None], EMPTY_MAP] = Field(
+        {}, description="By cluster. Null removes one; clusters left out keep theirs."
+    )
 
 
 class WhoAmI(Operation[Identity]):

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 from sqlalchemy import select
 
 from tenure.authority import ledger, records
+from tenure.authority.allocations import history
 from tenure.authority.allocations.grants import drop_grant
 from tenure.authority.allocations.showing import detail_of
 from tenure.authority.handlers import handler
@@ -13,6 +14,7 @@ from tenure.authority.leases.saving import save_lease
 from tenure.authority.members import drop_member
 from tenure.authority.reading import Record
 from tenure.authority.records import find
+from tenure.authority.requests.events import drop_requests
 from tenure.authority.writing import Writing
 from tenure.contract import allocations as contract
 from tenure.contract.operation import Removed
@@ -22,12 +24,15 @@ from tenure.store.lease_rows import lease_of
 from tenure.store.tables import (
     allocations,
     balances,
+    clusters,
     consumption,
     grants,
     leases,
     members,
     projects,
+    resources,
 )
+from tenure.store.tables.custos import diffs
 
 # Journals that the budget was stated to be what deposits had already made it.
 RESTATE = "allocation.restate"
@@ -61,6 +66,8 @@ def remove_allocation(tx: Writing, request: contract.RemoveAllocation) -> Remove
     for grant in tx.rows(grants, allocation_id=allocation.id):
         drop_grant(tx, grant)
     _bring_budget_to(tx, allocation, 0)
+    drop_requests(tx, allocation_id=allocation.id)
+    tx.remove(diffs, allocation_id=allocation.id)
     tx.remove(balances, allocation_id=allocation.id)
     tx.remove(allocations, id=allocation.id)
     tx.record("allocation.remove", allocation.name, allocation=allocation)
@@ -81,6 +88,7 @@ def new_allocation(
         name=name,
         project_id=project.id,
         due_at=_due_at(tx, values["end"]),
+        first_deposit=values.get("service_units") or 0,
         **{"status": "active", "quota": {}} | values,
     )
     tx.append(balances, {"allocation_id": allocation.id, "granted": 0, "charged": 0})
@@ -93,9 +101,10 @@ def new_allocation(
 def given_values(
     tx: Writing, fields: contract.AllocationFields, row: Record | None
 ) -> dict[str, Any]:
-    values: dict[str, Any] = records.given(fields, "title", "status") | records.given_term(
-        tx, fields, row
-    )
+    values: dict[str, Any] = records.given(fields, "title", "status", "max_priority")
+    values |= records.given_term(tx, fields, row)
+    if fields.gives("cluster"):
+        values["cluster_id"] = fields.cluster and find(tx, clusters, fields.cluster).id
     if fields.gives("quota"):
         if problem := tx.forest.problem_with(fields.quota or {}):
             raise problem.at("quota")
@@ -104,7 +113,16 @@ def given_values(
 
 
 def update(tx: Writing, allocation: Record, values: dict[str, Any]) -> None:
-    """Change columns, and keep the ledger and the open leases in step."""
+    """Change columns, and keep the ledger, the open leases and the diffs in step."""
+    before = history.budget_of(tx, allocation)
+    changed = change_columns(tx, allocation, values)
+    if changed & {"service_units", "status"}:
+        type_ = history.BUDGET_CHANGE if "service_units" in changed else history.STATUS_CHANGE
+        history.add_diff(tx, allocation.id, before, type_)
+
+
+def change_columns(tx: Writing, allocation: Record, values: dict[str, Any]) -> set[str]:
+    """Like `update`, without a diff. Gives the names of those that changed."""
     changed = tx.change(allocations, allocation, values)
     if "service_units" in values:
         changed.pop("service_units", None)
@@ -127,6 +145,9 @@ def update(tx: Writing, allocation: Record, values: dict[str, Any]) -> None:
         tx.change(allocations, allocation, {"due_at": _due_at(tx, allocation.end)})
     if "quota" in changed:
         _move_leases_in_quota(tx, allocation)
+    if "cluster_id" in changed:
+        _check_no_grant_needs_cluster(tx, allocation)
+    return set(changed)
 
 
 def _bring_budget_to(tx: Writing, allocation: Record, total: int) -> int:
@@ -152,6 +173,13 @@ def _check_term_covers_leases(tx: Writing, allocation: Record) -> None:
     names = select(leases.c.id).filter_by(allocation_id=allocation.id, open=True).where(outside)
     subject = f"The present term of {allocation.name}"
     records.refuse_if_needed(tx, subject, "lease", names, "Release first, or keep the term.")
+
+
+def _check_no_grant_needs_cluster(tx: Writing, allocation: Record) -> None:
+    theirs = select(grants.c.resource_id).filter_by(allocation_id=allocation.id)
+    names = select(resources.c.name).filter_by(cluster_id=None).where(resources.c.id.in_(theirs))
+    subject = f"The present cluster of {allocation.name}"
+    records.refuse_if_needed(tx, subject, "its grant of resource", names, "Remove those first.")
 
 
 def _move_leases_in_quota(tx: Writing, allocation: Record) -> None:

@@ -14,9 +14,9 @@ from tenure.authority.writing import Writing
 from tenure.contract import allocations as contract
 from tenure.contract.operation import Page, Removed
 from tenure.core.amounts import in_units
-from tenure.core.refusal import Refusal
+from tenure.core.refusal import Refusal, invalid
 from tenure.formats.sizes import parse_amount
-from tenure.store.tables import allocations, grants, leases, members, overrides, resources
+from tenure.store.tables import allocations, clusters, grants, leases, members, overrides, resources
 
 NO_LIMITS = {"amount": 0, "minutes": 0}
 
@@ -33,11 +33,13 @@ def add_grant(tx: Writing, request: contract.AddGrant) -> contract.Grant:
         grants,
         id=records.new_id(tx, grants),
         allocation_id=allocation.id,
-        cluster_id=resource.cluster_id,
+        cluster_id=resource.cluster_id or _settle_cluster(tx, allocation, resource),
+        qos=request.qos,
         resource_id=resource.id,
         **limits,
     )
-    tx.record("grant.add", subject, shown_limits(limits, resource), allocation=allocation)
+    details = shown_limits(limits, resource) | records.stated({"qos": request.qos})
+    tx.record("grant.add", subject, details, allocation=allocation)
     return present_grants(tx, allocation, [grant])[0]
 
 
@@ -61,7 +63,8 @@ def change_grant(tx: Writing, request: contract.ChangeGrant) -> contract.Grant:
     allocation = find(tx, allocations, request.allocation)
     grant = find_grant(tx, allocation, request.resource)
     resource = tx.get(resources, grant.resource_id)
-    if changed := tx.change(grants, grant, given_limits(request, resource)):
+    values = given_limits(request, resource) | records.given(request, "qos")
+    if changed := tx.change(grants, grant, values):
         details = limit_differences(changed, resource)
         tx.record(
             "grant.change", _subject(tx, allocation, resource), details, allocation=allocation
@@ -120,9 +123,26 @@ def present_grants(tx: Reading, allocation: Record, rows: Sequence[Record]) -> l
             resource=resource_name(tx, known[row.resource_id]),
             amount=in_units(known[row.resource_id].type, row.amount),
             minutes=row.minutes,
+            qos=row.qos,
         )
         for row in rows
     ]
+
+
+def _settle_cluster(tx: Writing, allocation: Record, resource: Record) -> str:
+    """A resource without a cluster takes the allocation's, which may go without saying."""
+    if allocation.cluster_id is not None:
+        return str(allocation.cluster_id)
+    granted = {grant.cluster_id for grant in tx.rows(grants, allocation_id=allocation.id)}
+    choices = granted or set(records.by_id(tx, clusters))
+    if len(choices) != 1:
+        raise invalid(
+            f"{resource.name} has no cluster, and takes that of its allocation. "
+            f"Give {allocation.name} a cluster first."
+        )
+    cluster_id: str = choices.pop()
+    tx.change(allocations, allocation, {"cluster_id": cluster_id})
+    return cluster_id
 
 
 def _subject(tx: Reading, allocation: Record, resource: Record) -> str:

@@ -14,7 +14,7 @@ from tenure.contract import allocations as contract
 from tenure.contract.operation import Page
 from tenure.core.ledger.entries import Balance
 from tenure.core.ledger.money import decimal_su
-from tenure.store.tables import allocations, grants, members, projects, users
+from tenure.store.tables import allocations, clusters, grants, members, projects, users
 
 
 @handler
@@ -47,6 +47,7 @@ def detail_of(tx: Reading, allocation: Record) -> contract.AllocationDetail:
 
 def present_allocations(tx: Reading, rows: Sequence[Record]) -> list[contract.Allocation]:
     project_names = records.names_of(tx, projects, [row.project_id for row in rows])
+    known = records.by_id(tx, clusters)
     return [
         contract.Allocation(
             id=row.id,
@@ -62,6 +63,8 @@ def present_allocations(tx: Reading, rows: Sequence[Record]) -> list[contract.Al
             held=decimal_su(balance.held),
             available=records.optional_su(balance.available),
             quota=row.quota,
+            max_priority=row.max_priority or 0,
+            cluster=row.cluster_id and known[row.cluster_id].name,
         )
         for row, balance in zip(rows, balances_of(tx, rows), strict=True)
     ]

@@ -14,7 +14,7 @@ from tenure.contract.operation import Page, Removed
 from tenure.core.amounts import CPU, GPU, MEMORY, MIB, MILLI
 from tenure.core.placement import Graph
 from tenure.formats.times import parse_zone
-from tenure.store.tables import clusters, hardware, leases, resources
+from tenure.store.tables import allocations, clusters, grants, hardware, leases, logins, resources
 
 
 @handler
@@ -58,6 +58,7 @@ def change_cluster(tx: Writing, request: contract.ChangeCluster) -> contract.Clu
 @handler
 def remove_cluster(tx: Writing, request: contract.RemoveCluster) -> Removed:
     cluster = find(tx, clusters, request.cluster)
+    granted = select(grants.c.allocation_id).filter_by(cluster_id=cluster.id)
     for noun, names, advice in (
         (
             "lease",
@@ -65,9 +66,16 @@ def remove_cluster(tx: Writing, request: contract.RemoveCluster) -> Removed:
             "Mark its nodes down instead.",
         ),
         ("resource", select(resources.c.name), "Remove those first."),
+        (
+            "the grants of allocation",
+            select(allocations.c.name).where(allocations.c.id.in_(granted)),
+            "Remove those first.",
+        ),
     ):
         own = names.filter_by(cluster_id=cluster.id)
         records.refuse_if_needed(tx, f"The cluster {cluster.name}", noun, own, advice)
+    tx.execute(allocations.update().filter_by(cluster_id=cluster.id).values(cluster_id=None))
+    tx.remove(logins, cluster_id=cluster.id)
     tx.remove(hardware, cluster_id=cluster.id)
     tx.remove(clusters, id=cluster.id)
     tx.record("cluster.remove", cluster.name, cluster_id=cluster.id)

@@ -8,6 +8,7 @@ from typing import Any
 from tenure.authority import members as members_
 from tenure.authority import projects as projects_
 from tenure.authority import records
+from tenure.authority import resources as resources_
 from tenure.authority import users as users_
 from tenure.authority.allocations import changing as allocations_
 from tenure.authority.allocations import grants as grants_
@@ -15,13 +16,20 @@ from tenure.authority.handlers import handler
 from tenure.authority.reading import Record, parsed
 from tenure.authority.records import find, find_resource, given
 from tenure.authority.site import quota
-from tenure.authority.site.applying_clusters import apply_cluster, prune_clusters
+from tenure.authority.site.applying_clusters import (
+    _apply_present_rate,
+    _apply_rates,
+    apply_cluster,
+    prune_clusters,
+)
 from tenure.authority.writing import Writing
 from tenure.contract import site as contract
-from tenure.contract.allocations import AddGrant, ChangeGrant, Limits, RemoveAllocation
+from tenure.contract.allocations import AddGrant, ChangeGrant, GrantFields, RemoveAllocation
 from tenure.contract.members import RemoveOverride, SetOverride
 from tenure.contract.projects import AddProject, ChangeProject, RemoveProject
+from tenure.contract.resources import ChangeResource, RemoveResource
 from tenure.contract.users import AddUser, ChangeUser, RemoveUser, UserFields
+from tenure.core.amounts import canonical_type
 from tenure.core.refusal import Refusal
 from tenure.formats.times import parse_zone
 from tenure.store import tables
@@ -35,9 +43,12 @@ def apply_site(tx: Writing, request: contract.ApplySite) -> contract.Changes:
     for cluster in document.clusters:
         with located(f"cluster {cluster.name}"):
             apply_cluster(tx, cluster, prune=prune)
+    for resource in document.resources:
+        with located(f"resource {resource.name}"):
+            _apply_resource_without_cluster(tx, resource, prune=prune)
     for user in document.users:
         with located(f"user {user.name}"):
-            _apply_user(tx, user)
+            _apply_user(tx, user, prune=prune)
     trees_before = tx.site.quota
     quota.apply_trees(tx, document.quota, prune=prune)
     for project in document.projects:
@@ -70,6 +81,7 @@ def _check_no_repeats(document: contract.SiteDocument) -> None:
     for noun, names in (
         ("cluster", [cluster.name for cluster in document.clusters]),
         ("resource", [f"{c.name}/{r.name}" for c in document.clusters for r in c.resources]),
+        ("resource", [resource.name for resource in document.resources]),
         ("user", [user.name for user in document.users]),
         ("project", [project.name for project in document.projects]),
         ("allocation", [allocation.name for allocation in allocations]),
@@ -87,9 +99,30 @@ def _apply_timezone(tx: Writing, name: str | None) -> None:
             tx.record("site.change", "site", records.differences(changed))
 
 
-def _apply_user(tx: Writing, entry: contract.UserEntry) -> None:
+def _apply_resource_without_cluster(
+    tx: Writing, entry: contract.ResourceEntry, *, prune: bool
+) -> None:
+    resource = resources_.resource_named(tx, None, entry.name)
+    resource = resource or resources_.new_resource(tx, None, entry.name, entry)
+    if resource.type != canonical_type(entry.type):
+        raise Refusal("conflict", f"Its type is {resource.type}, and a type cannot change.")
+    change = ChangeResource(resource=resource.id, **given(entry, *resources_.SCOPE))
+    resources_.change_resource(tx, change)
+    if entry.rate is not None and entry.rates is not None:
+        raise Refusal("invalid", "Give either `rate` or `rates`.")
+    if entry.rate is not None:
+        _apply_present_rate(tx, resource, entry.rate)
+    if entry.rates is not None:
+        _apply_rates(tx, resource, entry, prune)
+
+
+def _apply_user(tx: Writing, entry: contract.UserEntry, *, prune: bool) -> None:
     fields = given(entry, *UserFields.model_fields)
-    if tx.row(tables.users, name=entry.name):
+    if user := tx.row(tables.users, name=entry.name):
+        if prune:
+            listed = {find(tx, tables.clusters, ref).id: v for ref, v in entry.logins.items()}
+            present = [row.cluster_id for row in tx.rows(tables.logins, user_id=user.id)]
+            fields["logins"] = dict.fromkeys(present) | listed
         users_.change_user(tx, ChangeUser(user=entry.name, **fields))
     else:
         users_.add_user(tx, AddUser(name=entry.name, **fields))
@@ -135,10 +168,11 @@ def _apply_allocation(
             grants_.drop_grant(tx, grant)
 
 
-def _apply_grant(tx: Writing, allocation: Record, ref: str, limits: Limits) -> str:
+def _apply_grant(tx: Writing, allocation: Record, ref: str, limits: GrantFields) -> str:
     with located(f"grant {ref}"):
         resource = find_resource(tx, ref)
-        fields = {"allocation": allocation.id, "resource": resource.id, **dict(limits)}
+        fields = {"allocation": allocation.id, "resource": resource.id}
+        fields |= {"amount": limits.amount, "minutes": limits.minutes, **given(limits, "qos")}
         if tx.row(tables.grants, allocation_id=allocation.id, resource_id=resource.id):
             return grants_.change_grant(tx, ChangeGrant(**fields)).id
         return grants_.add_grant(tx, AddGrant(**fields)).id
@@ -175,6 +209,11 @@ def _prune(tx: Writing, document: contract.SiteDocument) -> None:
     for user in _others(tx.rows(tables.users, admin=False), "name", _named_users(document)):
         if not any(tx.rows(table, user_id=user.id) for table in (tables.members, tables.managers)):
             users_.remove_user(tx, RemoveUser(user=user.id))
+    for resource in _others(
+        tx.rows(tables.resources), "name", [r.name for r in document.resources]
+    ):
+        if resource.cluster_id is None:
+            resources_.remove_resource(tx, RemoveResource(resource=resource.id))
     prune_clusters(tx, document.clusters)
 
 

@@ -28,7 +28,8 @@ def export_site(tx: Reading, request: contract.ExportSite) -> contract.Export:
     site = _entry(
         timezone=tx.site.timezone,
         clusters=[_cluster(tx, cluster) for cluster in tx.rows(tables.clusters)],
-        users=[_user(user) for user in tx.rows(tables.users)],
+        resources=[_resource(tx, r) for r in tx.rows(tables.resources) if r.cluster_id is None],
+        users=[_user(tx, user) for user in tx.rows(tables.users)],
         quota={tree: quota.written(root) for tree, root in tx.site.quota.items()},
         projects=[_project(tx, project) for project in tx.rows(tables.projects)],
     )
@@ -57,9 +58,14 @@ def _resource(tx: Reading, row: Record) -> Entry:
     return _entry(name=row.name, type=row.type, **scope, **priced)
 
 
-def _user(row: Record) -> Entry:
+def _user(tx: Reading, row: Record) -> Entry:
     unusual = {"admin": row.admin or None, "active": None if row.active else False}
-    return _entry(name=row.name, email=row.email, full_name=row.full_name, **unusual)
+    clusters = by_id(tx, tables.clusters)
+    logins = {
+        clusters[login.cluster_id].name: login.login
+        for login in _children(tx, tables.logins, "user_id", row)
+    }
+    return _entry(name=row.name, email=row.email, full_name=row.full_name, **unusual, logins=logins)
 
 
 def _project(tx: Reading, row: Record) -> Entry:
@@ -83,6 +89,8 @@ def _allocation(tx: Reading, row: Record) -> Entry:
         status=_status(row),
         service_units=_su(None if row.service_units is None else balance.granted),
         **_term(tx, row),
+        max_priority=row.max_priority,
+        cluster=row.cluster_id and by_id(tx, tables.clusters)[row.cluster_id].name,
         grants=_limits(tx, _children(tx, tables.grants, "allocation_id", row)),
         members=[_member(tx, m) for m in _children(tx, tables.members, "allocation_id", row)],
         quota=row.quota,
@@ -102,6 +110,7 @@ def _limits(tx: Reading, rows: Sequence[Record]) -> Entry:
         resource_name(tx, resources[row.resource_id]): _entry(
             amount=format_amount(resources[row.resource_id].type, row.amount) or None,
             minutes=row.minutes or None,
+            qos=getattr(row, "qos", None),
         )
         for row in rows
     }

@@ -12,6 +12,7 @@ from tenure.store.tables.columns import (
     text,
     unique,
 )
+from tenure.store.tables.custos import as_sent
 
 allocations = Table(
     "allocations",
@@ -24,11 +25,15 @@ allocations = Table(
     *term(),
     # The budget as last stated, before later deposits and transfers. Null is unmetered.
     number("service_units", null=True),
+    number("first_deposit"),
+    # Where its grants of resources that have no cluster apply.
+    reference("cluster_id", "clusters", null=True),
     document("quota"),
     # The highest priority that its members may ask for.
     number("max_priority", null=True),
     # Its end, until that has been journalled.
     number("due_at", null=True, index=True),
+    as_sent(),
 )
 
 grants = Table(
@@ -54,6 +59,7 @@ members = Table(
     text("status"),
     *term(),
     number("cap", null=True),
+    as_sent(),
     UniqueConstraint("allocation_id", "user_id"),
 )
 

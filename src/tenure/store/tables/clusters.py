@@ -13,6 +13,7 @@ from tenure.store.tables.columns import (
     text,
     unique,
 )
+from tenure.store.tables.custos import as_sent
 
 clusters = Table(
     "clusters",
@@ -23,6 +24,7 @@ clusters = Table(
     document("connector", null=True),
     # The graph's totals, so that a list of clusters loads no graph.
     document("totals"),
+    as_sent(),
 )
 
 hardware = Table(
@@ -46,6 +48,7 @@ resources = Table(
     text("partition", null=True),
     text("qos", null=True),
     text("model", null=True),
+    as_sent(),
     UniqueConstraint("cluster_id", "name"),
 )
 

@@ -3,6 +3,7 @@
 from sqlalchemy import Boolean, Column, Table, UniqueConstraint
 
 from tenure.store.tables.columns import identity, metadata, number, reference, serial, text, unique
+from tenure.store.tables.custos import as_sent
 
 users = Table(
     "users",
@@ -13,6 +14,7 @@ users = Table(
     text("full_name", null=True),
     Column("admin", Boolean, nullable=False),
     Column("active", Boolean, nullable=False),
+    as_sent(),
 )
 
 tokens = Table(
@@ -35,6 +37,9 @@ projects = Table(
     text("title", null=True),
     reference("pi_id", "users", index=True),
     number("created"),
+    # Its id in the system that it came from, if a Custos client gave one.
+    text("originated_id", null=True, index=True),
+    as_sent(),
 )
 
 managers = Table(

@@ -22,10 +22,10 @@ def raising(error):
     return fail
 
 
-def first_answer_to_headers_alone(url, headers):
+def first_answer_to_headers_alone(url, headers, path="/v1/leases"):
     address = httpx.URL(url)
     with socket.create_connection((address.host, address.port), timeout=10) as connection:
-        connection.sendall(f"POST /v1/leases HTTP/1.1\r\nHost: x\r\n{headers}\r\n\r\n".encode())
+        connection.sendall(f"POST {path} HTTP/1.1\r\nHost: x\r\n{headers}\r\n\r\n".encode())
         return connection.recv(100).split()[1]
 
 
@@ -113,6 +113,12 @@ def test_a_stranger_or_an_oversized_body_is_answered_before_the_body_is_sent(url
     assert first_answer_to_headers_alone(url, "Content-Length: 10") == b"401"
     headers = f"Authorization: Bearer {token}\r\nContent-Length: {MAX_BODY + 1}"
     assert first_answer_to_headers_alone(url, headers) == b"413"
+
+
+def test_only_an_administrator_gets_to_send_a_large_body(url, http):
+    token = http.post("/v1/users/ana/tokens").json()["token"]
+    headers = f"Authorization: Bearer {token}\r\nContent-Length: {MAX_BODY + 1}"
+    assert first_answer_to_headers_alone(url, headers, "/v1/site/apply") == b"403"
 
 
 def test_the_limit_is_the_routes_own_and_holds_without_a_declared_length(http):

@@ -12,8 +12,9 @@ from starlette.types import Receive, Scope, Send
 from tenure.api.requests import idempotency_key, json_object, read_body, result_of, verified_token
 from tenure.authority import Authority
 from tenure.contract import all_operations
-from tenure.contract.operation import MAX_BODY, Operation
-from tenure.core.refusal import invalid, quoted
+from tenure.contract.operation import ADMINISTRATORS, MAX_BODY, Operation
+from tenure.contract.users import WhoAmI
+from tenure.core.refusal import Refusal, invalid, quoted
 
 ByMethod = dict[str, type[Operation[Any]]]
 
@@ -44,6 +45,8 @@ class _Handler:
         request = Request(scope, receive)
         kind = self._operations["GET" if request.method == "HEAD" else request.method]
         token = await verified_token(request, self._authority)
+        if kind.route.max_body > MAX_BODY and kind.access == ADMINISTRATORS:
+            await self._require_administrator(token)
         key = None if kind.route.method == "GET" else idempotency_key(request)
         body = await read_body(request, kind.route.max_body)
         if len(body) > MAX_BODY:
@@ -54,6 +57,12 @@ class _Handler:
         status = 200 if vars(operation).get("dry_run") else kind.route.status
         response = Response(reply.model_dump_json(), status, media_type="application/json")
         await response(scope, receive, send)
+
+    async def _require_administrator(self, token: str) -> None:
+        """The authority would refuse too, but only after a large body had been read."""
+        caller = await result_of(self._authority.submit(WhoAmI(), token))
+        if not caller.admin:
+            raise Refusal("forbidden", f"{caller.user} may not do this. It is for administrators.")
 
 
 def _parse(kind: type[Operation[Any]], request: Request, body: bytes) -> Operation[Any]:

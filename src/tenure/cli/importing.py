@@ -1,0 +1,168 @@
+"""Reading a file of sacct's output, and sending its runs a batch at a time."""
+
+import sqlite3
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from decimal import Decimal
+from pathlib import Path
+
+import msgspec
+
+from tenure.cli.calls import call, each
+from tenure.cli.output import zone
+from tenure.cli.terminal import note
+from tenure.contract.clusters import ShowCluster
+from tenure.contract.operation import Reply
+from tenure.contract.resources import ListResources
+from tenure.contract.usage import RecordedJobs, RecordJobs
+from tenure.core.amounts import CPU, MILLI
+from tenure.core.ledger.jobs import JobRun
+from tenure.core.ledger.money import SU, decimal_su
+from tenure.core.refusal import Refusal, Unreachable, invalid
+from tenure.formats.sacct import BadRow, read_jobs
+from tenure.formats.times import parse_zone
+
+# Other writes wait for at most one batch.
+BATCH = 3000
+MOST_BAD_ROWS_KEPT = 1000
+
+
+class LineProblem(Reply):
+    line: int
+    problem: str
+
+
+class Imported(RecordedJobs):
+    """What the batches add up to, and what only the reader of the file knows."""
+
+    jobs: int
+    cpu_seconds: int
+    not_started: int
+    bad: int
+    bad_rows: list[LineProblem]
+    dry_run: bool
+
+
+def import_file(cluster: str, path: Path, columns: Sequence[str] | None, dry_run: bool) -> Imported:
+    own_zone = call(ShowCluster, cluster=cluster).timezone
+    priced = list(each(ListResources, cluster=cluster))
+    unused = [name for name in ("partition", "qos") if not any(getattr(r, name) for r in priced)]
+    file, replies = _File(path), []
+    with _progress_bar(path) as progress, closing(_EarlierRuns()) as earlier:
+        times_in = parse_zone(own_zone) if own_zone else zone()
+        rows = read_jobs(path, times_in, columns, progress, (*unused, "reservation"))
+        try:
+            for runs in file.batches(rows):
+                extra = {"dry_run": True, "earlier": earlier.exchange(runs)} if dry_run else {}
+                replies.append(call(RecordJobs, key=None, cluster=cluster, runs=runs, **extra))
+        except (Refusal, Unreachable, KeyboardInterrupt):
+            if replies and not dry_run:
+                note("Part of the file is recorded. Importing it again charges only the rest.")
+            raise
+    if file.bad and not file.jobs:
+        first = file.bad_rows[0]
+        raise invalid(f"No row of {path} could be read. Line {first.line}: {first.problem}")
+    return _summed(file, replies, dry_run)
+
+
+class _File:
+    """Counts the rows as they pass."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self.jobs = self.not_started = self.millicpu_seconds = self.bad = 0
+        self.bad_rows: list[LineProblem] = []
+
+    def batches(self, rows: Iterable[JobRun | BadRow]) -> Iterator[list[JobRun]]:
+        """The last may be empty, so that the right to import is checked for any file."""
+        batch: list[JobRun] = []
+        for row in rows:
+            if isinstance(row, BadRow):
+                self._report(row)
+                continue
+            self.jobs += 1
+            if not row.has_started:
+                self.not_started += 1
+                continue
+            self.millicpu_seconds += row.seconds * row.amounts.get(CPU, 0)
+            batch.append(row)
+            if len(batch) == BATCH:
+                yield batch
+                batch = []
+        yield batch
+
+    def _report(self, row: BadRow) -> None:
+        self.bad += 1
+        note(f"{self._path}, line {row.line}: {row.problem}")
+        if self.bad <= MOST_BAD_ROWS_KEPT:
+            self.bad_rows.append(LineProblem(line=row.line, problem=row.problem))
+
+
+class _EarlierRuns:
+    """A dry run's batches are each undone, so a job that comes again must bring its past along.
+
+    They are kept in a temporary file, since a million would not fit in memory.
+    """
+
+    def __init__(self) -> None:
+        self._file = sqlite3.connect("")
+        self._file.executescript(
+            "CREATE TABLE runs (id, label, submit, run);"
+            "CREATE INDEX by_id ON runs (id, submit);"
+            "CREATE INDEX by_label ON runs (label, submit)"
+        )
+
+    def exchange(self, batch: Sequence[JobRun]) -> list[object]:
+        """Keep the batch, and give the earlier reports that may be of the same runs."""
+        (last,) = self._file.execute("SELECT coalesce(max(rowid), 0) FROM runs").fetchone()
+        self._file.executemany(
+            "INSERT INTO runs VALUES (?, ?, ?, ?)",
+            ((r.id, r.label, r.submit, msgspec.json.encode(r, enc_hook=dict)) for r in batch),
+        )
+        alike = " UNION ".join(
+            f"SELECT old.rowid, old.run FROM runs new CROSS JOIN runs old USING ({name}) "
+            "WHERE new.rowid > :last AND +old.rowid <= :last AND ifnull(old.submit = new.submit, 1)"
+            for name in ("id", "label")
+        )
+        rows = self._file.execute(f"{alike} ORDER BY 1", {"last": last})
+        return [msgspec.json.decode(run) for _, run in rows]
+
+    def close(self) -> None:
+        self._file.close()
+
+
+def _summed(file: _File, replies: Sequence[RecordedJobs], dry_run: bool) -> Imported:
+    counts = ("new", "updated", "unmatched", "before_start", "unpriced")
+    by_name: dict[str, Counter[str]] = {"unknown_accounts": Counter(), "other_clusters": Counter()}
+    for reply in replies:
+        for field, counter in by_name.items():
+            counter.update(getattr(reply, field))
+    return Imported.model_validate(
+        {field: sum(getattr(reply, field) for reply in replies) for field in counts}
+        | {field: dict(counter.most_common()) for field, counter in by_name.items()}
+        | {
+            "too_large": [label for reply in replies for label in reply.too_large],
+            "charged": decimal_su(int(sum((reply.charged for reply in replies), Decimal()) * SU)),
+            "jobs": file.jobs,
+            "cpu_seconds": file.millicpu_seconds // MILLI,
+            "not_started": file.not_started,
+            "bad": file.bad,
+            "bad_rows": file.bad_rows,
+            "dry_run": dry_run,
+        }
+    )
+
+
+@contextmanager
+def _progress_bar(path: Path) -> Iterator[Callable[[int], object] | None]:
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("Importing", total=path.stat().st_size if path.is_file() else None)
+        yield lambda done: bar.update(task, completed=done)

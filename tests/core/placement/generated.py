@@ -31,8 +31,9 @@ def some(rng, things):
 class Machines:
     """Makes racks and nodes with fresh ids. Many nodes are alike, as on a real machine."""
 
-    def __init__(self, rng, policy):
+    def __init__(self, rng, policy, most_nodes=3):
         self.rng = rng
+        self.most_nodes = most_nodes
         # Left out where a free choice would decide whether a request fits: the order of dealing
         # unequal pools into slots, and whether a shared core is on a node that is then held whole.
         self.unequal_pools = policy.startswith(("lo", "hi"))
@@ -41,21 +42,33 @@ class Machines:
         self.ids = {kind: self.numbering() for kind in ("rack", "node", "rank", "ssd")}
 
     def numbering(self):
-        numbers = list(range(64))
+        numbers = list(range(1000))
         if chance(self.rng, 30):
             numbers[:8] = self.rng.sample(numbers[:8], 8)
         return iter(numbers)
 
     def cluster(self):
         if chance(self.rng, 70):
-            children = [self.rack() for _ in range(self.rng.randint(1, 3))]
+            racks = range(self.rng.randint(1, 3))
+            children = [self.rack(reuses_names=chance(self.rng, 10)) for _ in racks]
             children += [self.node() for _ in range(chance(self.rng, 10))]
         else:
-            children = [self.node() for _ in range(self.rng.randint(1, 6))]
+            children = [self.node() for _ in range(self.rng.randint(1, 2 * self.most_nodes))]
         return vertex("cluster", 0, *children)
 
-    def rack(self):
-        nodes = [self.node() for _ in range(self.rng.randint(1, 3))]
+    def extension(self):
+        """A cluster with one new node or rack. An attached node needs a name of its own."""
+        self.ids["node"] = (number for number in self.ids["node"] if number >= 2 * self.most_nodes)
+        return vertex("cluster", 0, self.rack() if chance(self.rng, 50) else self.node())
+
+    def rack(self, *, reuses_names=False):
+        nodes = [self.node() for _ in range(self.rng.randint(1, self.most_nodes))]
+        if reuses_names:
+            nodes = [({**facts, "id": n}, inside) for n, (facts, inside) in enumerate(nodes)]
+        if chance(self.rng, 5):  # One rank for all.
+            nodes = [({**facts, "rank": nodes[0][0]["rank"]}, inside) for facts, inside in nodes]
+        if chance(self.rng, 10):
+            nodes = [vertex("chassis", 0, *nodes)]
         ssds = [
             vertex("ssd", next(self.ids["ssd"]), size=self.pool_size(), **self.status(3))
             for _ in range(self.rng.choice((0, 0, 1, 2)))
@@ -107,39 +120,38 @@ def grouped_by_type(trees):
 def shape(rng, tree):
     """A request in shorthand, patterned on some part of the tree."""
     groups = grouped_by_type(subtrees(tree))
-    kinds = [kind for kind in ("node", "node", "node", "node", *groups) if kind in groups]
-    kind = rng.choice(kinds)
+    kind = rng.choice([kind for kind in (*["node"] * 4, *groups) if kind in groups])
     pattern = rng.choice(groups[kind])
     if pattern[1] and chance(rng, 25):
-        text = slot(rng, pattern)
-    else:
-        text = wanted(rng, pattern, in_slot=False)
-        if "ssd" in groups and kind == "node" and chance(rng, 15):
-            text += "," + wanted(rng, groups["ssd"][0], in_slot=False)
+        return slot(rng, pattern, most=len(groups[kind]))
+    text = wanted(rng, groups[kind], in_slot=False)
+    if "ssd" in groups and kind == "node" and chance(rng, 15):
+        text += "," + wanted(rng, groups["ssd"], in_slot=False)
     return text
 
 
-def wanted(rng, tree, *, in_slot):
-    facts, children = tree
+def wanted(rng, group, *, in_slot):
+    """An entry for some of a group of vertices of one type."""
+    tree = facts, children = rng.choice(group)
     inside = ""
     if children and chance(rng, 80):
         if chance(rng, 8 if in_slot else 45):
             one_lower = [child for child in children if child[1] and chance(rng, 15)]
-            inside = f"({slot(rng, [*one_lower, tree][0])})"
+            inside = f"({slot(rng, [*one_lower, tree][0], most=2)})"
         else:
             inside = f"({members(rng, tree, in_slot=in_slot)})"
-    exclusive = chance(rng, 15 if in_slot or inside else 85)
-    most = 1 if facts["type"] == "cluster" else 3 * facts.get("size", 1)
+    exclusive = chance(rng, 15 if in_slot or inside else 90)
+    most = sum(each.get("size", 1) for each, _ in group) + chance(rng, 10)
     return f"{facts['type']}:{count(rng, most)}{'!' * exclusive}{inside}"
 
 
-def slot(rng, parent):
-    return f"slot:{count(rng, 4)}({members(rng, parent, in_slot=True)})"
+def slot(rng, parent, most):
+    return f"slot:{count(rng, most)}({members(rng, parent, in_slot=True)})"
 
 
 def members(rng, parent, *, in_slot):
     groups = some(rng, list(grouped_by_type(parent[1]).values()))[:2]
-    return ",".join(wanted(rng, rng.choice(group), in_slot=in_slot) for group in groups)
+    return ",".join(wanted(rng, group, in_slot=in_slot) for group in groups)
 
 
 def count(rng, most):

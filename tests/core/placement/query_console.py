@@ -47,6 +47,9 @@ class Query:
     def set_status(self, path, status):
         return self.ask(f"set-status {path} {status}")
 
+    def set_property(self, path, name):
+        return self.ask(f"set-property {path} {name}=yes")
+
     def attach(self, tree):
         graph = shorthand.jgf(tree)
         for node in graph["graph"]["nodes"]:

@@ -100,6 +100,12 @@ class SlowMatcher:
         self.vertices[path].up = status == "up"
         return {"status": "ok"}
 
+    def set_property(self, path, name):
+        if path not in self.vertices:
+            return ERROR
+        self.vertices[path].properties.add(name)
+        return {"status": "ok"}
+
     def match(self, operation, jobspec, preferred=()):
         def attempt(at, *, ideal=False):
             return Search(self, jobspec, range(at, at + duration), preferred, ideal).run()

@@ -11,7 +11,6 @@ import argparse
 import json
 import math
 import re
-import shlex
 import sys
 import tempfile
 from collections import Counter
@@ -46,14 +45,18 @@ def target_ratio(stream, nodes):
 
 @dataclass(frozen=True)
 class Tenure:
-    options: str
+    """With `form` rv1 it writes what Fluxion does; with paths, every path that a job holds."""
+
+    policy: str
+    form: str
 
     def __str__(self):
-        return f"tenure {self.options}".strip()
+        return f"tenure {self.policy}, {self.form}"
 
     def command(self, workload):
         tenure = Path(sys.executable).with_name("tenure")
-        return [tenure, "query", "--graph", "graph.json", "--json", *shlex.split(self.options)]
+        choices = ["--policy", self.policy, "--format", self.form]
+        return [tenure, "query", "--graph", "graph.json", "--json", *choices]
 
     def starts(self, lines, workload):
         """When each job that was placed starts."""
@@ -201,7 +204,8 @@ def parse_arguments():
     option("--jobs", type=int, help="default: fill, one a node; reserve, 500; release, 1,000")
     option("--repeats", type=int, default=3, help="runs of each side, of which the least counts")
     option("--quick", action="store_true", help="try only Fluxion's likeliest best setting")
-    option("--tenure-options", default="", metavar="TEXT", help="passed on to `tenure query`")
+    option("--policy", default="first", help="Tenure's policy")
+    option("--format", default="rv1", help="how Tenure writes a placement")
     arguments = parser.parse_args()
     if min(arguments.nodes) < LARGE_JOBS:
         parser.error(f"--nodes must be at least {LARGE_JOBS}")
@@ -212,7 +216,7 @@ def parse_arguments():
 
 def main():
     arguments = parse_arguments()
-    tenure, fluxions = Tenure(arguments.tenure_options), []
+    tenure, fluxions = Tenure(arguments.policy, arguments.format), []
     if arguments.fluxion:
         settings = FLUXION_SETTINGS[:1] if arguments.quick else FLUXION_SETTINGS
         fluxions = [Fluxion(arguments.fluxion.absolute(), *setting) for setting in settings]

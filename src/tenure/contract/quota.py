@@ -1,16 +1,70 @@
 """Quota trees."""
 
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from tenure.contract.fields import EMPTY_LIST, Line, Name, Quantity
-from tenure.contract.operation import Input
+from tenure.contract.fields import EMPTY_LIST, Line, Name, Quantity, Text, Units
+from tenure.contract.operation import (
+    ADMINISTRATORS,
+    MAX_LARGE_BODY,
+    SIGNED_IN,
+    Input,
+    Operation,
+    Reply,
+    Route,
+)
+
+Priority = Annotated[int, Field(ge=-(2**31), lt=2**31)]
+_Seconds = Annotated[Line, Field(description="A duration such as `10m`, or a number of seconds.")]
 
 
 class QuotaEntry(Input):
     name: Name
-    guaranteed: dict[Line, Quantity] = {}
+    guaranteed: dict[Line, Quantity] = Field({}, description="By default, the children's sum.")
     max: dict[Line, Quantity] = {}
+    lend: dict[Line, Quantity] = Field({}, description="How much of the guarantee may be borrowed.")
+    user_max: dict[Line, dict[Line, Quantity]] = Field({}, description="By user, or `*` for each.")
+    weight: Annotated[int | float, Field(ge=0, le=10**9)] | None = None
+    preempt: list[Literal["reclaim", "fair", "outrank", "priority"]] | None = None
+    fence: bool = Field(False, description="Leases inside evict only inside.")
+    patience: _Seconds | None = None
+    fair_order: bool = Field(False, description="Order the children's waiting leases by share.")
+    priority_offset: Priority = 0
     default: Name | None = Field(None, description="On a root: the leaf for other allocations.")
+    grace: _Seconds | None = None
     children: Annotated[list["QuotaEntry"], EMPTY_LIST] = []
+
+
+class QuotaNode(Reply):
+    name: str
+    guaranteed: dict[str, Units]
+    max: dict[str, Units]
+    used: dict[str, Units] = Field(description="By the leases beneath it that hold hardware now.")
+    borrowed: dict[str, Units] = Field(description="What it uses beyond its guarantee.")
+    settings: dict[str, Any] = Field(description="All else that the site file says of it.")
+    stray: bool = Field(description="No longer a leaf, but leases still count in it.")
+    children: list["QuotaNode"]
+
+
+class Quota(Reply):
+    trees: dict[str, QuotaNode]
+    warnings: list[str]
+
+
+class ShowQuota(Operation[Quota]):
+    """Show the quota trees, and what is in use in them."""
+
+    route = Route("GET", "/v1/quota")
+    access = SIGNED_IN
+
+
+class ImportQuota(Operation[Quota]):
+    """Add these trees, in place of any of the same names. Nothing is evicted."""
+
+    route = Route("POST", "/v1/quota/import", max_body=MAX_LARGE_BODY)
+    access = ADMINISTRATORS
+
+    trees: dict[Name, QuotaEntry]
+    reason: Text | None = None
+    dry_run: bool = False

@@ -1,16 +1,25 @@
 """How much of one thing is in use, over time."""
 
 from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
 from itertools import accumulate, islice
+
+# From, until, and how much.
+Step = tuple[int, int, int]
 
 
 class Timeline:
     """Kept as changes, so that adding use is two insertions whatever it overlaps."""
 
+    __slots__ = ("_changes", "_last_answer", "_last_asked", "_times", "bound")
+
     def __init__(self) -> None:
         self._times: list[int] = []
         self._changes: list[int] = []
-        self._all_at_once = 0
+        #: The sum of every rise, which use never passes.
+        self.bound = 0
+        # Most questions are about now, so each is summed from the one before.
+        self._last_asked = self._last_answer = 0
 
     def __bool__(self) -> bool:
         return bool(self._times)
@@ -19,19 +28,33 @@ class Timeline:
         """Count the amount from start until end. A negative amount takes an earlier one back."""
         self._change(start, amount)
         self._change(end, -amount)
-        self._all_at_once += amount
+
+    def at(self, time: int) -> int:
+        if time != self._last_asked:
+            old, new = bisect_right(self._times, self._last_asked), bisect_right(self._times, time)
+            self._last_answer += sum(self._changes[old:new]) - sum(self._changes[new:old])
+            self._last_asked = time
+        return self._last_answer
 
     def exceeds(self, level: int, start: int, end: int) -> bool:
-        return self._all_at_once > level and self.peak(start, end) > level
+        return self.bound > level and (self.at(start) > level or self.peak(start, end) > level)
 
     def peak(self, start: int, end: int) -> int:
+        if (use := self.at(start)) == self.bound:
+            return use
         first, last = bisect_right(self._times, start), bisect_left(self._times, end)
-        return max(accumulate(self._changes[first:last], initial=sum(self._changes[:first])))
+        return max(accumulate(self._changes[first:last], initial=use))
+
+    def steps(self, start: int, end: int) -> Iterator[Step]:
+        first, last = bisect_right(self._times, start), bisect_left(self._times, end)
+        times = self._times[first:last]
+        uses = accumulate(self._changes[first:last], initial=self.at(start))
+        return zip([start, *times], [*times, end], uses, strict=True)
 
     def first_room(self, level: int, not_before: int, duration: int) -> int:
         """The earliest start from which use stays at or below a level that is not negative."""
         first = bisect_right(self._times, not_before)
-        start, use = not_before, sum(self._changes[:first])
+        start, use = not_before, self.at(not_before)
         for time, change in islice(zip(self._times, self._changes, strict=True), first, None):
             if use > level:
                 start = time
@@ -41,10 +64,18 @@ class Timeline:
         return start
 
     def _change(self, time: int, amount: int) -> None:
-        at = bisect_left(self._times, time)
-        if at == len(self._times) or self._times[at] != time:
-            self._times.insert(at, time)
-            self._changes.insert(at, 0)
-        self._changes[at] += amount
-        if not self._changes[at]:
-            del self._times[at], self._changes[at]
+        times, changes = self._times, self._changes
+        if time <= self._last_asked:
+            self._last_answer += amount
+        at = bisect_left(times, time)
+        if at == len(times) or times[at] != time:
+            if amount:
+                times.insert(at, time)
+                changes.insert(at, amount)
+                self.bound += max(amount, 0)
+            return
+        old = changes[at]
+        new = changes[at] = old + amount
+        self.bound += max(new, 0) - max(old, 0)
+        if not new:
+            del times[at], changes[at]

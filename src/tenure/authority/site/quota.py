@@ -1,7 +1,6 @@
 """Quota trees as a site file writes them, and as they are stored."""
 
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from collections.abc import Mapping
 
 from sqlalchemy import select
 
@@ -9,22 +8,22 @@ from tenure.authority import records
 from tenure.authority.reading import parsed
 from tenure.authority.writing import Writing
 from tenure.contract.quota import QuotaEntry
-from tenure.core.amounts import canonical_type
 from tenure.core.quota.forest import Forest
-from tenure.formats.sizes import format_amount, parse_amount
+from tenure.formats.quota.trees import SETTINGS, Node, read_tree, walk, write_tree
 from tenure.store.tables import allocations, leases, site
-
-Node = dict[str, Any]
-
-_LIMITS = ("guaranteed", "max")
 
 
 def apply_trees(tx: Writing, entries: Mapping[str, QuotaEntry], *, prune: bool) -> None:
     stored: dict[str, Node] = tx.site.quota
     trees = {} if prune else dict(stored)
     for tree, entry in entries.items():
-        root = _converted(entry.model_dump(), _read_amount, f"quota.{tree}")
+        root = read_tree(entry.model_dump(), f"quota.{tree}")
         trees[tree] = root if prune or tree not in stored else _keeping_nodes_of(stored[tree], root)
+    store_trees(tx, trees)
+
+
+def store_trees(tx: Writing, trees: dict[str, Node]) -> None:
+    stored: dict[str, Node] = tx.site.quota
     parsed("quota", Forest, trees)
     tx.change(site, tx.site, {"quota": trees})
     for tree in stored | trees:
@@ -55,32 +54,14 @@ def check_leaves_in_use(tx: Writing) -> None:
 
 
 def written(root: Node) -> Node:
-    return _converted(root, lambda type_, amount: (type_, format_amount(type_, amount)), "quota")
-
-
-def _read_amount(written_type: str, text: str) -> tuple[str, int]:
-    type_ = canonical_type(written_type)
-    return type_, parse_amount(type_, text)
-
-
-def _converted(node: Node, convert: Callable[[str, Any], tuple[str, Any]], place: str) -> Node:
-    """Without what is empty, and with each limit converted."""
-    limits = {
-        kind: dict(
-            parsed(f"{place}.{kind}.{t}", convert, t, n) for t, n in node.get(kind, {}).items()
-        )
-        for kind in _LIMITS
-    }
-    children = [_converted(c, convert, f"{place}.{c['name']}") for c in node.get("children", ())]
-    whole = {"name": node["name"], **limits, "default": node.get("default"), "children": children}
-    return {key: value for key, value in whole.items() if value}
+    return write_tree(root)
 
 
 def _keeping_nodes_of(old_root: Node, new_root: Node) -> Node:
     """The new tree, with each node that it leaves out still beneath its old parent."""
-    nodes = {node["name"]: node for node, _ in _walk(new_root)}
+    nodes = {node["name"]: node for node, _ in walk(new_root)}
     nodes.setdefault(old_root["name"], new_root)
-    for node, parent in _walk(old_root):
+    for node, parent in walk(old_root):
         if parent and node["name"] not in nodes:
             nodes[node["name"]] = {key: value for key, value in node.items() if key != "children"}
             nodes[parent].setdefault("children", []).append(nodes[node["name"]])
@@ -89,12 +70,6 @@ def _keeping_nodes_of(old_root: Node, new_root: Node) -> Node:
 
 def _flat(root: Node) -> dict[str, Node]:
     return {
-        node["name"]: {"parent": parent, **{k: node.get(k) for k in (*_LIMITS, "default")}}
-        for node, parent in _walk(written(root))
+        node["name"]: {"parent": parent, **{k: node.get(k) for k in SETTINGS}}
+        for node, parent in walk(write_tree(root))
     }
-
-
-def _walk(node: Node, parent: str | None = None) -> Iterator[tuple[Node, str | None]]:
-    yield node, parent
-    for child in node.get("children", ()):
-        yield from _walk(child, node["name"])

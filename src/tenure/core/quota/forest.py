@@ -1,10 +1,8 @@
 """The trees, and where a lease counts in them."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from typing import Any
 
-from tenure.core.amounts import Amounts
+from tenure.core.quota.node import Entry, Node
 from tenure.core.refusal import Refusal, invalid, quoted, suggestion
 
 # Every lease holds one of this type, so that a tree can limit their number.
@@ -14,25 +12,19 @@ LEASES = "leases"
 Under = Mapping[str, str]
 
 
-@dataclass(frozen=True, eq=False)
-class QuotaNode:
-    tree: str
-    name: str
-    max: Amounts
-    parent: "QuotaNode | None"
-    is_leaf: bool
-
-    def __str__(self) -> str:
-        return f"{self.tree}/{self.name}"
-
-
 class Forest:
-    """Built from each tree's root: `{name, max, guaranteed, default, children}`."""
+    """Built from each tree's root, nested through `children`. It refuses what is not valid."""
 
-    def __init__(self, roots: Mapping[str, Mapping[str, Any]]) -> None:
-        self._trees: dict[str, dict[str, QuotaNode]] = {tree: {} for tree in roots}
-        for tree, root in roots.items():
-            self._add(tree, root, None)
+    def __init__(self, roots: Mapping[str, Entry]) -> None:
+        self.roots = {tree: Node(tree, roots[tree], None) for tree in sorted(roots)}
+        self.nodes = {tree: _by_name(root) for tree, root in self.roots.items()}
+        #: For each tree, the types that any of its nodes guarantees or limits.
+        self.types = {
+            tree: frozenset(t for node in nodes.values() for t in (*node.max, *node.guaranteed))
+            for tree, nodes in self.nodes.items()
+        }
+        self._strays: dict[tuple[str, str], Node] = {}
+        self._graces: dict[str, int] = {tree: root.get("grace", 0) for tree, root in roots.items()}
         self._defaults = {
             tree: root["default"] for tree, root in roots.items() if "default" in root
         }
@@ -42,41 +34,73 @@ class Forest:
     def with_defaults(self, under: Under) -> dict[str, str]:
         return {**self._defaults, **under}
 
-    def nodes_over(self, under: Under) -> Iterator[QuotaNode]:
+    def leaves(self, under: Under) -> list[Node]:
+        """Where an open lease counts. A tree that is gone is ignored."""
+        return [self.leaf(tree, name) for tree, name in under.items() if tree in self.nodes]
+
+    def leaf(self, tree: str, name: str) -> Node:
+        """If the name is gone or has gained children, this is a leaf made for its strays."""
+        node = self.nodes[tree].get(name)
+        if node and not node.children:
+            return node
+        if (tree, name) not in self._strays:
+            self._strays[tree, name] = Node(tree, {"name": name}, node or self.roots[tree])
+        return self._strays[tree, name]
+
+    def nodes_over(self, under: Under) -> Iterator[Node]:
         """Each leaf, and then its ancestors."""
-        for tree, leaf in under.items():
-            node = self._trees.get(tree, {}).get(leaf)
-            while node:
-                yield node
-                node = node.parent
+        return (node for leaf in self.leaves(under) for node in leaf.path)
+
+    def is_stray(self, leaf: Node) -> bool:
+        return self.nodes[leaf.tree].get(leaf.name) is not leaf
+
+    def grace(self, under: Under) -> int:
+        """The seconds of notice that a newcomer under these leaves gives its victims."""
+        return max((self._graces.get(tree, 0) for tree in under), default=0)
+
+    def priority_offset(self, under: Under) -> int:
+        return sum(node.priority_offset for node in self.nodes_over(under))
 
     def problem_with(self, under: Under) -> Refusal | None:
+        """Why no new lease may count here."""
         for tree, leaf in under.items():
-            if tree not in self._trees:
+            if tree not in self.nodes:
                 return invalid(
-                    f"There is no quota tree {quoted(tree)}.{suggestion(tree, self._trees)}"
+                    f"There is no quota tree {quoted(tree)}.{suggestion(tree, self.nodes)}"
                 )
-            nodes = self._trees[tree]
+            nodes = self.nodes[tree]
             if leaf not in nodes:
                 return invalid(
                     f"The quota tree {tree} has no {quoted(leaf)}.{suggestion(leaf, nodes)}"
                 )
-            if not nodes[leaf].is_leaf:
+            if nodes[leaf].children:
                 return invalid(
                     f"The quota node {nodes[leaf]} has children; leases count in leaves."
                 )
         return None
 
-    def _add(self, tree: str, entry: Mapping[str, Any], parent: QuotaNode | None) -> None:
-        children = entry.get("children", ())
-        node = QuotaNode(tree, entry["name"], entry.get("max", {}), parent, not children)
-        if node.name in self._trees[tree]:
-            raise invalid(f"The quota tree {tree} has two nodes named {node.name}.")
-        if parent and "default" in entry:
-            raise invalid(f"Only a tree's root has a default, and {node} is not one.")
-        for type_, guaranteed in entry.get("guaranteed", {}).items():
-            if guaranteed > node.max.get(type_, guaranteed):
-                raise invalid(f"The quota node {node} is guaranteed more {type_} than its max.")
-        self._trees[tree][node.name] = node
-        for child in children:
-            self._add(tree, child, node)
+    def warnings(self) -> Iterator[str]:
+        for nodes in self.nodes.values():
+            for node in nodes.values():
+                if types := [t for t, n in node.promised.items() if n > node.guaranteed[t]]:
+                    yield (
+                        f"The children of {node} are guaranteed more than it is "
+                        f"({', '.join(types)}), so they cannot all have their guarantees at once."
+                    )
+
+
+def walk(node: Node) -> Iterator[Node]:
+    yield node
+    for child in node.children:
+        yield from walk(child)
+
+
+def _by_name(root: Node) -> dict[str, Node]:
+    nodes: dict[str, Node] = {}
+    for node in walk(root):
+        if nodes.setdefault(node.name, node) is not node:
+            raise invalid(f"The quota tree {root.tree} has two nodes named {node.name}.")
+    return nodes
+
+
+QuotaNode = Node

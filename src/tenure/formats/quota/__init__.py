@@ -1,0 +1,1 @@
+"""Quota trees: as a site file writes them, in scenarios, and from MCAD, YuniKorn and Kueue."""

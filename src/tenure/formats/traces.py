@@ -1,0 +1,78 @@
+"""Jobs to replay, from a Standard Workload Format trace or the output of `sacct`."""
+
+import re
+from collections.abc import Iterable
+from datetime import tzinfo
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from tenure.core.amounts import CPU, MILLI
+from tenure.core.ledger.jobs import JobRun
+from tenure.core.refusal import invalid, quoted
+from tenure.core.simulation import Job
+from tenure.formats import files, sacct
+from tenure.formats.places import located
+
+_SWF_FIELDS = 18
+_SWF_COLUMNS = {"submit": 1, "run time": 3, "processors": 4, "user": 11, "group": 12}
+_NUMBER = re.compile(r"-?[0-9]{1,12}(?:\.[0-9]*)?")
+_MAX_PROCS = re.compile(r";\s*MaxProcs:\s*([0-9]{1,9})\b", re.IGNORECASE)
+_LINES_TO_TELL = 20
+
+
+class Trace(NamedTuple):
+    # A job that never ran, or whose size is unknown, has no positive seconds or CPUs.
+    jobs: list[Job]
+    # How many CPUs the machine had, if the trace says.
+    cpus: int | None = None
+
+
+def read_trace(path: Path, zone: tzinfo) -> Trace:
+    """Times of `sacct` that have no offset are in the zone."""
+    with files.open_text(path, errors="replace") as stream:
+        is_swf = any(map(_is_swf, islice(filter(str.strip, stream), _LINES_TO_TELL)))
+    if not is_swf:
+        return Trace([_job_of(run, path) for run in sacct.read_jobs(path, zone)])
+    with files.open_text(path, errors="replace") as stream, located(str(path)):
+        return read_swf(stream)
+
+
+def read_swf(lines: Iterable[str]) -> Trace:
+    jobs, cpus = [], None
+    for number, line in enumerate(lines, 1):
+        if words := line.partition(";")[0].split():
+            if problem := _problem_with(words):
+                raise invalid(problem).at(f"line {number}")
+            submit, seconds, size, user, group = (
+                round(float(words[column])) for column in _SWF_COLUMNS.values()
+            )
+            jobs.append(Job(submit, seconds if submit >= 0 else 0, size, str(user), str(group)))
+        elif stated := _MAX_PROCS.match(line.lstrip()):
+            cpus = int(stated[1])
+    return Trace(jobs, cpus)
+
+
+def _is_swf(line: str) -> bool:
+    words = line.split()
+    return words[0].startswith(";") or (len(words) > 4 and all(map(_NUMBER.fullmatch, words)))
+
+
+def _problem_with(words: list[str]) -> str | None:
+    if len(words) < _SWF_FIELDS:
+        return (
+            f"A job has {_SWF_FIELDS} numbers with spaces between, and this has {len(words)}. "
+            "A comment begins with a semicolon."
+        )
+    for name, column in _SWF_COLUMNS.items():
+        if not _NUMBER.fullmatch(words[column]):
+            return f"The {name} is {quoted(words[column])}, which is not a number."
+    return None
+
+
+def _job_of(run: JobRun | sacct.BadRow, path: Path) -> Job:
+    if isinstance(run, sacct.BadRow):
+        raise invalid(run.problem).at(f"{path}: line {run.line}")
+    submit = run.start if run.submit is None else run.submit
+    seconds = 0 if submit is None else run.seconds
+    return Job(submit or 0, seconds, -(-run.amounts.get(CPU, 0) // MILLI), run.user, run.account)

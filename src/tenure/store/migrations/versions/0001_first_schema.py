@@ -1,0 +1,568 @@
+"""The first schema."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+SERIAL = sa.BigInteger().with_variant(sa.Integer, "sqlite")
+
+
+def upgrade() -> None:
+    op.create_table(
+        "clusters",
+        sa.Column("serial", SERIAL, nullable=False),
+        sa.Column("id", sa.Text, nullable=False),
+        sa.Column("name", sa.Text, nullable=False),
+        sa.Column("timezone", sa.Text),
+        sa.Column("connector", sa.JSON),
+        sa.Column("totals", sa.JSON, nullable=False),
+        sa.Column("as_sent", sa.JSON),
+        sa.PrimaryKeyConstraint("serial", name="pk_clusters"),
+        sa.UniqueConstraint("id", name="uq_clusters_id"),
+        sa.UniqueConstraint("name", name="uq_clusters_name"),
+    )
+    op.create_table(
+        "consumption",
+        sa.Column("allocation_id", sa.Text, nullable=False),
+        sa.Column("user_id", sa.Text, nullable=False),
+        sa.Column("resource_id", sa.Text, nullable=False),
+        sa.Column("charged", sa.BigInteger, nullable=False),
+        sa.Column("quantity", sa.BigInteger, nullable=False),
+        sa.PrimaryKeyConstraint("allocation_id", "user_id", "resource_id", name="pk_consumption"),
+    )
+    op.create_table(
+        "daily_charges",
+        sa.Column("allocation_id", sa.Text, nullable=False),
+        sa.Column("day", sa.BigInteger, nullable=False),
+        sa.Column("charged", sa.BigInteger, nullable=False),
+        sa.PrimaryKeyConstraint("allocation_id", "day", name="pk_daily_charges"),
+    )
+    op.create_table(
+        "journal",
+        sa.Column("seq", SERIAL, autoincrement=False, nullable=False),
+        sa.Column("at", sa.BigInteger, nullable=False),
+        sa.Column("actor", sa.Text, nullable=False),
+        sa.Column("action", sa.Text, nullable=False),
+        sa.Column("subject", sa.Text, nullable=False),
+        sa.Column("details", sa.JSON, nullable=False),
+        sa.Column("reason", sa.Text),
+        sa.Column("project_id", sa.Text),
+        sa.Column("allocation_id", sa.Text),
+        sa.Column("cluster_id", sa.Text),
+        sa.Column("lease_id", sa.Text),
+        sa.PrimaryKeyConstraint("seq", name="pk_journal"),
+    )
+    op.create_index("ix_journal_allocation_id", "journal", ["allocation_id"])
+    op.create_index("ix_journal_lease_id", "journal", ["lease_id"])
+    op.create_index("ix_journal_project_id", "journal", ["project_id"])
+    op.create_table(
+        "ledger",
+        sa.Column("serial", SERIAL, nullable=False),
+        sa.Column("at", sa.BigInteger, nullable=False),
+        sa.Column("allocation_id", sa.Text, nullable=False),
+        sa.Column("kind", sa.Text, nullable=False),
+        sa.Column("amount", sa.BigInteger, nullable=False),
+        sa.Column("start", sa.BigInteger, nullable=False),
+        sa.Column("end", sa.BigInteger, nullable=False),
+        sa.Column("user_id", sa.Text),
+        sa.Column("resource_id", sa.Text),
+        sa.Column("quantity", sa.BigInteger, nullable=False),
+        sa.Column("lease_id", sa.Text),
+        sa.Column("reason", sa.Text),
+        sa.Column("job_serial", sa.BigInteger),
+        sa.Column("login", sa.Text),
+        sa.PrimaryKeyConstraint("serial", name="pk_ledger"),
+    )
+    op.create_index("ix_ledger_allocation_id_serial", "ledger", ["allocation_id", "serial"])
+    op.create_table(
+        "organizations",
+        sa.Column("serial", SERIAL, nullable=False),
+        sa.Column("id", sa.Text, nullable=False),
+        sa.Column("name", sa.Text, nullable=False),
+        sa.Column("originated_id", sa.Text),
+        sa.PrimaryKeyConstraint("serial", name="pk_organizations"),
+        sa.UniqueConstraint("id", name="uq_organizations_id"),
+    )
+    op.create_index("ix_organizations_originated_id", "organizations", ["originated_id"])
+    op.create_table(
+        "replies",
+        sa.Column("caller", sa.Text, nullable=False),
+        sa.Column("key", sa.Text, nullable=False),
+        sa.Column("request_digest", sa.Text, nullable=False),
+        sa.Column("refused", sa.Boolean, nullable=False),
+        sa.Column("reply", sa.Text, nullable=False),
+        sa.Column("at", sa.BigInteger, nullable=False),
+        sa.PrimaryKeyConstraint("caller", "key", name="pk_replies"),
+    )
+    op.create_index("ix_replies_at", "replies", ["at"])
+    op.create_table(
+        "site",
+        sa.Column("serial", SERIAL, nullable=False),
+        sa.Column("epoch", sa.Text, nullable=False),
+        sa.Column("timezone", sa.Text, nullable=False),
+        sa.Column("quota", sa.JSON, nullable=False),
+        sa.PrimaryKeyConstraint("serial", name="pk_site"),
+    )
+    op.create_table(
+        "users",
+        sa.Column("serial", SERIAL, nullable=False),
+        sa.Column("id", sa.Text, nullable=False),
+        sa.Column("name", sa.Text, nullable=False),
+        sa.Column("email", sa.Text),
+        sa.Column("full_name", sa.Text),
+        sa.Column("admin", sa.Boolean, nullable=False),
+        sa.Column("active", sa.Boolean, nullable=False),
+        sa.Column("as_sent", sa.JSON),
+        sa.PrimaryKeyConstraint("serial", name="pk_users"),
+        sa.UniqueConstraint("id", name="uq_users_id"),
+        sa.UniqueConstraint("name", name="uq_users_name"),
+    )
+    op.create_index("ix_users_email", "users", ["email"])
+    op.create_table(
+        "foreign_use",
+        sa.Column("cluster_id", sa.Text, nullable=False),
+        sa.Column("uses", sa.JSON, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["cluster_id"], ["clusters.id"], name="fk_foreign_use_cluster_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("cluster_id", name="pk_foreign_use"),
+    )
+    op.create_table(
+        "hardware",
+        sa.Column("serial", SERIAL, nullable=False),
+        sa.Column("cluster_id", sa.Text, nullable=False),
+        sa.Column("graph", sa.JSON, nullable=False),
+        sa.Column("marks", sa.JSON, nullable=False),
+        sa.ForeignKeyConstraint(["cluster_id"], ["clusters.id"], name="fk_hardware_cluster_id"),
+        sa.PrimaryKeyConstraint("serial", name="pk_hardware"),
+        sa.UniqueConstraint("cluster_id", name="uq_hardware_cluster_id"),
+    )
+    op.create_table(
+        "logins",
+        sa.Column("serial", SERIAL, nullable=False),
+        sa.Column("id", sa.Text, nullable=False),
+        sa.Column("cluster_id", sa.Text, nullable=False),
+        sa.Column("user_id", sa.Text, nullable=False),
+        sa.Column("login", sa.Text, nullable=False),
+        sa.ForeignKeyConstraint(["cluster_id"], ["clusters.id"], name="fk_logins_cluster_id"),
+        sa.ForeignKeyConstraint(["user_id"], ["users.id"], name="fk_logins_user_id"),
+        sa.PrimaryKeyConstraint("serial", name="pk_logins"),
+        sa.UniqueConstraint("cluster_id", "login", name="uq_logins_cluster_id_login"),
+        sa.UniqueConstraint("cluster_id", "user_id", name="uq_logins_cluster_id_user_id"),
+        sa.UniqueConstraint("id", name="uq_logins_id"),
+    )
+    op.create_index("ix_logins_user_id", "logins", ["user_id"])
+    op.create_table(
+        "passes",
+        sa.Column("cluster_id", sa.Text, nullable=False),
+        sa.Column("epoch", sa.BigInteger, nullable=False),
+        sa.Column("claimant", sa.Text),
+        sa.Column("claimed_until", sa.BigInteger, nullable=False),
+        sa.Column("last_at", sa.BigInteger),
+        sa.Column("last_good_at", sa.BigInteger),
+        sa.Column("report", sa.JSON),
+        sa.Column("charged_until", sa.BigInteger),
+        sa.ForeignKeyConstraint(
+            ["cluster_id"], ["clusters.id"], name="fk_passes_cluster_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("cluster_id", name="pk_passes"),
+    )
+    op.create_table(
+        "projects",
+        sa.Column("serial", SERIAL, nullable=False),
+        sa.Column("id", sa.Text, nullable=False),
+        sa.Column("name", sa.Text, nullable=False),
+        sa.Column("title", sa.Text),
+        sa.Column("pi_id", sa.Text, nullable=False),
+        sa.Column("created", sa.BigInteger, nullable=False),
+        sa.Column("originated_id", sa.Text),
+        sa.Column("as_sent", sa.JSON),
+        sa.ForeignKeyConstraint(["pi_id"], ["users.id"], name="fk_projects_pi_id"),
+        sa.PrimaryKeyConstraint("serial", name="pk_projects"),
+        sa.UniqueConstraint("id", name="uq_projects_id"),
+        sa.UniqueConstraint("name", name="uq_projects_name"),
+    )
+    op.create_index("ix_projects_originated_id", "projects", ["originated_id"])
+    op.create_index("ix_projects_pi_id", "projects", ["pi_id"])
+    op.create_table(
+        "resources",
+        sa.Column("serial", SERIAL, nullable=False),
+        sa.Column("id", sa.Text, nullable=False),
+        sa.Column("cluster_id", sa.Text),
+        sa.Column("name", sa.Text, nullable=False),
+        sa.Column("type", sa.Text, nullable=False),
+        sa.Column("partition", sa.Text),
+        sa.Column("qos", sa.Text),
+        sa.Column("model", sa.Text),
+        sa.Column("as_sent", sa.JSON),
+        sa.ForeignKeyConstraint(["cluster_id"], ["clusters.id"], name="fk_resources_cluster_id"),
+        sa.PrimaryKeyConstraint("serial", name="pk_resources"),
+        sa.UniqueConstraint("cluster_id", "name", name="uq_resources_cluster_id_name"),
+        sa.UniqueConstraint("id", name="uq_resources_id"),
+    )
+    op.create_table(
+        "tokens",
+        sa.Column("serial", SERIAL, nullable=False),
+        sa.Column("id", sa.Text, nullable=False),
+        sa.Column("digest", sa.Text, nullable=False),
+        sa.Column("user_id", sa.Text, nullable=False),
+        sa.Column("label", sa.Text),
+        sa.Column("created", sa.BigInteger, nullable=False),
+        sa.Column("expires", sa.BigInteger),
+        sa.Column("revoked", sa.BigInteger),
+        sa.ForeignKeyConstraint(["user_id"], ["users.id"], name="fk_tokens_user_id"),
+        sa.PrimaryKeyConstraint("serial", name="pk_tokens"),
+        sa.UniqueConstraint("digest", name="uq_tokens_digest"),
+        sa.UniqueConstraint("id", name="uq_tokens_id"),
+    )
+    op.create_index("ix_tokens_user_id", "tokens", ["user_id"])
+    op.create_table(
+        "allocations",
+        sa.Column("serial", SERIAL, nullable=False),
+        sa.Column("id", sa.Text, nullable=False),
+        sa.Column("name", sa.Text, nullable=False),
+        sa.Column("title", sa.Text),
+        sa.Column("project_id", sa.Text, nullable=False),
+        sa.Column("status", sa.Text, nullable=False),
+        sa.Column("start", sa.BigInteger),
+        sa.Column("end", sa.BigInteger),
+        sa.Column("service_units", sa.BigInteger),
+        sa.Column("first_deposit", sa.BigInteger, nullable=False),
+        sa.Column("cluster_id", sa.Text),
+        sa.Column("quota", sa.JSON, nullable=False),
+        sa.Column("max_priority", sa.BigInteger),
+        sa.Column("due_at", sa.BigInteger),
+        sa.Column("as_sent", sa.JSON),
+        sa.ForeignKeyConstraint(["cluster_id"], ["clusters.id"], name="fk_allocations_cluster_id"),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_allocations_project_id"),
+        sa.PrimaryKeyConstraint("serial", name="pk_allocations"),
+        sa.UniqueConstraint("id", name="uq_allocations_id"),
+        sa.UniqueConstraint("name", name="uq_allocations_name"),
+    )
+    op.create_index("ix_allocations_due_at", "allocations", ["due_at"])
+    op.create_index("ix_allocations_project_id", "allocations", ["project_id"])
+    op.create_table(
+        "managers",
+        sa.Column("serial", SERIAL, nullable=False),
+        sa.Column("project_id", sa.Text, nullable=False),
+        sa.Column("user_id", sa.Text, nullable=False),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_managers_project_id"),
+        sa.ForeignKeyConstraint(["user_id"], ["users.id"], name="fk_managers_user_id"),
+        sa.PrimaryKeyConstraint("serial", name="pk_managers"),
+        sa.UniqueConstraint("project_id", "user_id", name="uq_managers_project_id_user_id"),
+    )
+    op.create_index("ix_managers_user_id", "managers", ["user_id"])
+    op.create_table(
+        "rates",
+        sa.Column("serial", SERIAL, nullable=False),
+        sa.Column("id", sa.Text, nullable=False),
+        sa.Column("resource_id", sa.Text, nullable=False),
+        sa.Column("rate", sa.BigInteger, nullable=False),
+        sa.Column("start", sa.BigInteger),
+        sa.Column("end", sa.BigInteger),
+        sa.ForeignKeyConstraint(["resource_id"], ["resources.id"], name="fk_rates_resource_id"),
+        sa.PrimaryKeyConstraint("serial", name="pk_rates"),
+        sa.UniqueConstraint("id", name="uq_rates_id"),
+    )
+    op.create_index("ix_rates_resource_id", "rates", ["resource_id"])
+    op.create_table(
+        "accounts",
+        sa.Column("serial", SERIAL, nullable=False),
+        sa.Column("cluster_id", sa.Text, nullable=False),
+        sa.Column("name", sa.Text, nullable=False),
+        sa.Column("allocation_id", sa.Text, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["allocation_id"],
+            ["allocations.id"],
+            name="fk_accounts_allocation_id",
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["cluster_id"], ["clusters.id"], name="fk_accounts_cluster_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("serial", name="pk_accounts"),
+        sa.UniqueConstraint("cluster_id", "name", name="uq_accounts_cluster_id_name"),
+    )
+    op.create_index("ix_accounts_allocation_id", "accounts", ["allocation_id"])
+    op.create_table(
+        "balances",
+        sa.Column("allocation_id", sa.Text, nullable=False),
+        sa.Column("granted", sa.BigInteger, nullable=False),
+        sa.Column("charged", sa.BigInteger, nullable=False),
+        sa.Column("held_by_jobs", sa.BigInteger, server_default="0", nullable=False),
+        sa.ForeignKeyConstraint(
+            ["allocation_id"], ["allocations.id"], name="fk_balances_allocation_id"
+        ),
+        sa.PrimaryKeyConstraint("allocation_id", name="pk_balances"),
+    )
+    op.create_table(
+        "diffs",
+        sa.Column("serial", SERIAL, nullable=False),
+        sa.Column("id", sa.Text, nullable=False),
+        sa.Column("allocation_id", sa.Text, nullable=False),
+        sa.Column("at", sa.BigInteger, nullable=False),
+        sa.Column("type", sa.Text, nullable=False),
+        sa.Column("status", sa.Text, nullable=False),
+        sa.Column("description", sa.Text),
+        sa.Column("before", sa.BigInteger),
+        sa.Column("after", sa.BigInteger),
+        sa.Column("hidden", sa.Boolean, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["allocation_id"], ["allocations.id"], name="fk_diffs_allocation_id"
+        ),
+        sa.PrimaryKeyConstraint("serial", name="pk_diffs"),
+        sa.UniqueConstraint("id", name="uq_diffs_id"),
+    )
+    op.create_index("ix_diffs_allocation_id", "diffs", ["allocation_id"])
+    op.create_table(
+        "grants",
+        sa.Column("serial", SERIAL, nullable=False),
+        sa.Column("id", sa.Text, nullable=False),
+        sa.Column("allocation_id", sa.Text, nullable=False),
+        sa.Column("cluster_id", sa.Text, nullable=False),
+        sa.Column("resource_id", sa.Text, nullable=False),
+        sa.Column("amount", sa.BigInteger, nullable=False),
+        sa.Column("minutes", sa.BigInteger, nullable=False),
+        sa.Column("qos", sa.Text),
+        sa.ForeignKeyConstraint(
+            ["allocation_id"], ["allocations.id"], name="fk_grants_allocation_id"
+        ),
+        sa.ForeignKeyConstraint(["cluster_id"], ["clusters.id"], name="fk_grants_cluster_id"),
+        sa.ForeignKeyConstraint(["resource_id"], ["resources.id"], name="fk_grants_resource_id"),
+        sa.PrimaryKeyConstraint("serial", name="pk_grants"),
+        sa.UniqueConstraint(
+            "allocation_id", "resource_id", name="uq_grants_allocation_id_resource_id"
+        ),
+        sa.UniqueConstraint("id", name="uq_grants_id"),
+    )
+    op.create_index("ix_grants_resource_id", "grants", ["resource_id"])
+    op.create_table(
+        "jobs",
+        sa.Column("serial", SERIAL, nullable=False),
+        sa.Column("cluster_id", sa.Text, nullable=False),
+        sa.Column("id", sa.Text, nullable=False),
+        sa.Column("label", sa.Text),
+        sa.Column("submit", sa.BigInteger),
+        sa.Column("start", sa.BigInteger),
+        sa.Column("end", sa.BigInteger),
+        sa.Column("elapsed", sa.BigInteger, nullable=False),
+        sa.Column("state", sa.Text, nullable=False),
+        sa.Column("account", sa.Text, nullable=False),
+        sa.Column("login", sa.Text, nullable=False),
+        sa.Column("partition", sa.Text, nullable=False),
+        sa.Column("qos", sa.Text, nullable=False),
+        sa.Column("reservation", sa.Text, nullable=False),
+        sa.Column("nodes", sa.Text, nullable=False),
+        sa.Column("time_limit", sa.BigInteger),
+        sa.Column("tres", sa.Text, nullable=False),
+        sa.Column("allocation_id", sa.Text),
+        sa.Column("user_id", sa.Text),
+        sa.Column("since", sa.BigInteger, nullable=False),
+        sa.Column("until", sa.BigInteger, nullable=False),
+        sa.Column("meter", sa.Text, nullable=False),
+        sa.Column("charged", sa.BigInteger, nullable=False),
+        sa.Column("held", sa.BigInteger, nullable=False),
+        sa.Column("refunded", sa.Boolean, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["allocation_id"], ["allocations.id"], name="fk_jobs_allocation_id", ondelete="SET NULL"
+        ),
+        sa.ForeignKeyConstraint(
+            ["cluster_id"], ["clusters.id"], name="fk_jobs_cluster_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("serial", name="pk_jobs"),
+    )
+    op.create_index(
+        "ix_jobs_account_serial",
+        "jobs",
+        ["account", "serial"],
+        sqlite_where=sa.text("allocation_id IS NULL"),
+        postgresql_where=sa.text("allocation_id IS NULL"),
+    )
+    op.create_index(
+        "ix_jobs_allocation_id_serial",
+        "jobs",
+        ["allocation_id", "serial"],
+        sqlite_where=sa.text("allocation_id IS NOT NULL"),
+        postgresql_where=sa.text("allocation_id IS NOT NULL"),
+    )
+    op.create_index("ix_jobs_id_submit", "jobs", ["id", "submit"])
+    op.create_index(
+        "ix_jobs_label_serial",
+        "jobs",
+        ["label", "serial"],
+        sqlite_where=sa.text("label IS NOT NULL"),
+        postgresql_where=sa.text("label IS NOT NULL"),
+    )
+    op.create_table(
+        "leases",
+        sa.Column("serial", SERIAL, nullable=False),
+        sa.Column("id", sa.Text, nullable=False),
+        sa.Column("cluster_id", sa.Text, nullable=False),
+        sa.Column("allocation_id", sa.Text, nullable=False),
+        sa.Column("user_id", sa.Text),
+        sa.Column("partition", sa.Text),
+        sa.Column("state", sa.Text, nullable=False),
+        sa.Column("end_reason", sa.Text),
+        sa.Column("start", sa.BigInteger, nullable=False),
+        sa.Column("end", sa.BigInteger, nullable=False),
+        sa.Column("hardware", sa.JSON, nullable=False),
+        sa.Column("under", sa.JSON, nullable=False),
+        sa.Column("tariff", sa.JSON, nullable=False),
+        sa.Column("meter", sa.JSON, nullable=False),
+        sa.Column("posted_until", sa.BigInteger, nullable=False),
+        sa.Column("shared", sa.Boolean, nullable=False),
+        sa.Column("set_up", sa.Boolean, nullable=False),
+        sa.Column("cleared_by", sa.BigInteger),
+        sa.Column("job_partition", sa.Text),
+        sa.Column("notes", sa.JSON),
+        sa.Column("open", sa.Boolean, nullable=False),
+        sa.Column("due_at", sa.BigInteger),
+        sa.Column("price", sa.BigInteger, nullable=False),
+        sa.Column("posted", sa.BigInteger, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["allocation_id"], ["allocations.id"], name="fk_leases_allocation_id"
+        ),
+        sa.ForeignKeyConstraint(["cluster_id"], ["clusters.id"], name="fk_leases_cluster_id"),
+        sa.ForeignKeyConstraint(["user_id"], ["users.id"], name="fk_leases_user_id"),
+        sa.PrimaryKeyConstraint("serial", name="pk_leases"),
+        sa.UniqueConstraint("id", name="uq_leases_id"),
+    )
+    op.create_index("ix_leases_allocation_id_open", "leases", ["allocation_id", "open"])
+    op.create_index("ix_leases_cluster_id_end", "leases", ["cluster_id", "end"])
+    op.create_index("ix_leases_due_at", "leases", ["due_at"])
+    op.create_index("ix_leases_open_serial", "leases", ["open", "serial"])
+    op.create_table(
+        "managed_accounts",
+        sa.Column("allocation_id", sa.Text, nullable=False),
+        sa.Column("cluster_id", sa.Text, nullable=False),
+        sa.Column("name", sa.Text, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["allocation_id"],
+            ["allocations.id"],
+            name="fk_managed_accounts_allocation_id",
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["cluster_id"],
+            ["clusters.id"],
+            name="fk_managed_accounts_cluster_id",
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("allocation_id", "cluster_id", name="pk_managed_accounts"),
+        sa.UniqueConstraint("cluster_id", "name", name="uq_managed_accounts_cluster_id_name"),
+    )
+    op.create_table(
+        "members",
+        sa.Column("serial", SERIAL, nullable=False),
+        sa.Column("id", sa.Text, nullable=False),
+        sa.Column("allocation_id", sa.Text, nullable=False),
+        sa.Column("user_id", sa.Text, nullable=False),
+        sa.Column("status", sa.Text, nullable=False),
+        sa.Column("start", sa.BigInteger),
+        sa.Column("end", sa.BigInteger),
+        sa.Column("cap", sa.BigInteger),
+        sa.Column("as_sent", sa.JSON),
+        sa.ForeignKeyConstraint(
+            ["allocation_id"], ["allocations.id"], name="fk_members_allocation_id"
+        ),
+        sa.ForeignKeyConstraint(["user_id"], ["users.id"], name="fk_members_user_id"),
+        sa.PrimaryKeyConstraint("serial", name="pk_members"),
+        sa.UniqueConstraint("allocation_id", "user_id", name="uq_members_allocation_id_user_id"),
+        sa.UniqueConstraint("id", name="uq_members_id"),
+    )
+    op.create_index("ix_members_user_id", "members", ["user_id"])
+    op.create_table(
+        "requests",
+        sa.Column("serial", SERIAL, nullable=False),
+        sa.Column("id", sa.Text, nullable=False),
+        sa.Column("kind", sa.Text, nullable=False),
+        sa.Column("state", sa.Text, nullable=False),
+        sa.Column("project_id", sa.Text, nullable=False),
+        sa.Column("allocation_id", sa.Text),
+        sa.Column("created", sa.BigInteger, nullable=False),
+        sa.Column("requester_id", sa.Text),
+        sa.Column("requester", sa.Text, nullable=False),
+        sa.Column("reason", sa.Text),
+        sa.Column("service_units", sa.BigInteger),
+        sa.Column("start", sa.BigInteger),
+        sa.Column("end", sa.BigInteger),
+        sa.Column("status", sa.Text),
+        sa.Column("allocation_name", sa.Text),
+        sa.Column("title", sa.Text),
+        sa.Column("resource_ids", sa.JSON, nullable=False),
+        sa.Column("decided", sa.BigInteger),
+        sa.Column("decider_id", sa.Text),
+        sa.Column("decider", sa.Text),
+        sa.Column("decision_reason", sa.Text),
+        sa.Column("approved_service_units", sa.BigInteger),
+        sa.Column("approved_end", sa.BigInteger),
+        sa.Column("approved_total", sa.BigInteger),
+        sa.Column("as_sent", sa.JSON),
+        sa.Column("hidden", sa.Boolean, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["allocation_id"], ["allocations.id"], name="fk_requests_allocation_id"
+        ),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_requests_project_id"),
+        sa.PrimaryKeyConstraint("serial", name="pk_requests"),
+        sa.UniqueConstraint("id", name="uq_requests_id"),
+    )
+    op.create_index("ix_requests_allocation_id", "requests", ["allocation_id"])
+    op.create_index("ix_requests_project_id", "requests", ["project_id"])
+    op.create_index("ix_requests_requester_id", "requests", ["requester_id"])
+    op.create_index("ix_requests_state_serial", "requests", ["state", "serial"])
+    op.create_table(
+        "usages",
+        sa.Column("serial", SERIAL, nullable=False),
+        sa.Column("id", sa.Text, nullable=False),
+        sa.Column("allocation_id", sa.Text, nullable=False),
+        sa.Column("user", sa.Text),
+        sa.Column("user_id", sa.Text),
+        sa.Column("job_id", sa.Text),
+        sa.Column("resource_id", sa.Text),
+        sa.Column("raw_amount", sa.BigInteger, nullable=False),
+        sa.Column("amount", sa.BigInteger, nullable=False),
+        sa.Column("time", sa.BigInteger, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["allocation_id"], ["allocations.id"], name="fk_usages_allocation_id"
+        ),
+        sa.ForeignKeyConstraint(["resource_id"], ["resources.id"], name="fk_usages_resource_id"),
+        sa.ForeignKeyConstraint(["user_id"], ["users.id"], name="fk_usages_user_id"),
+        sa.PrimaryKeyConstraint("serial", name="pk_usages"),
+        sa.UniqueConstraint("allocation_id", "job_id", name="uq_usages_allocation_id_job_id"),
+        sa.UniqueConstraint("id", name="uq_usages_id"),
+    )
+    op.create_index("ix_usages_user", "usages", ["user"])
+    op.create_index("ix_usages_user_id", "usages", ["user_id"])
+    op.create_table(
+        "overrides",
+        sa.Column("serial", SERIAL, nullable=False),
+        sa.Column("id", sa.Text, nullable=False),
+        sa.Column("member_id", sa.Text, nullable=False),
+        sa.Column("resource_id", sa.Text, nullable=False),
+        sa.Column("amount", sa.BigInteger, nullable=False),
+        sa.Column("minutes", sa.BigInteger, nullable=False),
+        sa.ForeignKeyConstraint(["member_id"], ["members.id"], name="fk_overrides_member_id"),
+        sa.ForeignKeyConstraint(["resource_id"], ["resources.id"], name="fk_overrides_resource_id"),
+        sa.PrimaryKeyConstraint("serial", name="pk_overrides"),
+        sa.UniqueConstraint("id", name="uq_overrides_id"),
+        sa.UniqueConstraint("member_id", "resource_id", name="uq_overrides_member_id_resource_id"),
+    )
+    op.create_index("ix_overrides_resource_id", "overrides", ["resource_id"])
+    op.create_table(
+        "request_events",
+        sa.Column("serial", SERIAL, nullable=False),
+        sa.Column("id", sa.Text, nullable=False),
+        sa.Column("request_id", sa.Text, nullable=False),
+        sa.Column("at", sa.BigInteger, nullable=False),
+        sa.Column("type", sa.Text, nullable=False),
+        sa.Column("description", sa.Text),
+        sa.Column("hidden", sa.Boolean, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["request_id"], ["requests.id"], name="fk_request_events_request_id"
+        ),
+        sa.PrimaryKeyConstraint("serial", name="pk_request_events"),
+        sa.UniqueConstraint("id", name="uq_request_events_id"),
+    )
+    op.create_index("ix_request_events_request_id", "request_events", ["request_id"])

@@ -8,7 +8,6 @@ method. Needs Linux.
 """
 
 import argparse
-import json
 import math
 import re
 import sys
@@ -16,6 +15,8 @@ import tempfile
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
+
+import msgspec
 
 from benchmarks.placement_console import Console, OverBudget
 from benchmarks.placement_workload import LARGE_JOBS, STREAMS, write_workload
@@ -35,12 +36,20 @@ FLUXION_SETTINGS = (
     ("lonodex", DEFAULT_FILTERS),
     ("low", RACK_FILTERS),
 )
+# The targets are for the first. The others show what leases' policy and the longest answers cost.
+TENURE_SETTINGS = (("first", "rv1"), ("best-fit", "rv1"), ("first", "paths"))
 TARGET_LOAD_RATIO, TARGET_MEMORY_RATIO = 2, 3
 LARGE = 4096
 
 
 def target_ratio(stream, nodes):
     return {"fill": 2, "release": 5, "reserve": 100 if nodes >= LARGE else 10}[stream]
+
+
+class Answer(msgspec.Struct):
+    status: str
+    at: int = 0
+    message: str = ""
 
 
 @dataclass(frozen=True)
@@ -51,7 +60,7 @@ class Tenure:
     form: str
 
     def __str__(self):
-        return f"tenure {self.policy}, {self.form}"
+        return f"Tenure `{self.policy}`, `{self.form}`"
 
     def command(self, workload):
         tenure = Path(sys.executable).with_name("tenure")
@@ -60,12 +69,12 @@ class Tenure:
 
     def starts(self, lines, workload):
         """When each job that was placed starts."""
-        answers = [(a["status"], a.get("at"), a.get("message")) for a in map(json.loads, lines)]
-        if errors := [message for status, _, message in answers if status == "error"]:
+        answers = [msgspec.json.decode(line, type=Answer) for line in lines]
+        if errors := [answer.message for answer in answers if answer.status == "error"]:
             raise SystemExit(f"{self}: {errors[0]}")
         if len(answers) != workload.commands:
             raise SystemExit(f"{self}: {len(answers)} answers to {workload.commands} commands")
-        return [at for status, at, _ in answers if status in ("allocated", "reserved")]
+        return [answer.at for answer in answers if answer.status in ("allocated", "reserved")]
 
 
 @dataclass(frozen=True)
@@ -116,30 +125,43 @@ def run(engine, workload, budget=math.inf):
         # Read before the console ends, so that an answer still in a buffer counts as missing.
         with output.open() as lines:
             starts = engine.starts(lines, workload)
+        with output.open() as lines:
+            cores = sum(map(cores_in_r, lines))
     phases = ", ".join(f"{phase} {1000 * spent[phase] / commands[phase]:.3f}" for phase in spent)
     log(
         f"  {engine}: {1000 * spent.total() / workload.commands:.3f} ms ({phases}); "
         f"load {load_seconds:.2f} s; {peak_mib:.0f} MiB; placed {len(starts)}, "
         f"mean start {sum(starts) / len(starts) / 3600:.1f} h"
+        + (f", {cores:,} cores" if cores else "")
     )
     return Run(engine, load_seconds, spent.total(), peak_mib, len(starts))
+
+
+def cores_in_r(line):
+    def size(idset):
+        runs = (run.split("-") for run in idset.split(","))
+        return sum(int(run[-1]) - int(run[0]) + 1 for run in runs)
+
+    entries = re.findall(r'"rank": ?"(.*?)", ?"children": ?{"core": ?"(.*?)"', line)
+    return sum(size(ranks) * size(cores) for ranks, cores in entries)
 
 
 def fastest(runs):
     return min(runs, key=lambda each: each.seconds)
 
 
-def compare(workload, tenure, fluxions, repeats):
-    """Each side's finished runs. Fluxion's best setting and Tenure take turns to repeat."""
-    ours, theirs = [run(tenure, workload)], []
+def compare(workload, tenures, fluxions, repeats):
+    """Tenure's runs by setting, and Fluxion's finished runs. The sides take turns to repeat."""
+    ours, theirs = {tenure: [] for tenure in tenures}, []
     for fluxion in fluxions:
         if finished := run(fluxion, workload, fastest(theirs).seconds if theirs else math.inf):
             theirs.append(finished)
-    for _ in range(repeats - 1):
-        ours.append(run(tenure, workload))
-        if theirs:
+    for repeat in range(repeats):
+        if theirs and repeat:
             theirs.append(run(fastest(theirs).engine, workload))
-    return ours, theirs
+        for tenure in tenures:
+            ours[tenure].append(run(tenure, workload))
+    return list(ours.values()), theirs
 
 
 def speed_row(stream, nodes, commands, ours, theirs):
@@ -156,6 +178,14 @@ def speed_row(stream, nodes, commands, ours, theirs):
         "Fluxion placed": f"{most_placed:,}",
         "Fluxion's fastest": str(rival.engine),
     }
+
+
+def other_settings_row(stream, nodes, commands, others, theirs):
+    row = {"Stream": stream, "Nodes": f"{nodes:,}"}
+    for best in map(fastest, others):
+        ratio = f" ({verdict(fastest(theirs).seconds / best.seconds, None)})" if theirs else ""
+        row[f"{best.engine}, ms"] = f"{1000 * best.seconds / commands:.3f}{ratio}"
+    return row
 
 
 def load_row(stream, nodes, ours, theirs):
@@ -203,12 +233,13 @@ def parse_arguments():
     option("--nodes", nargs="+", type=int, default=[256, 1024, LARGE])
     option("--jobs", type=int, help="default: fill, one a node; reserve, 500; release, 1,000")
     option("--repeats", type=int, default=3, help="runs of each side, of which the least counts")
-    option("--quick", action="store_true", help="try only Fluxion's likeliest best setting")
-    option("--policy", default="first", help="Tenure's policy")
-    option("--format", default="rv1", help="how Tenure writes a placement")
+    option("--settings", type=int, metavar="N", help="try only Fluxion's N likeliest settings")
+    option("--quick", action="store_true", help="try only each side's first setting")
     arguments = parser.parse_args()
     if min(arguments.nodes) < LARGE_JOBS:
         parser.error(f"--nodes must be at least {LARGE_JOBS}")
+    if arguments.repeats < 1:
+        parser.error("--repeats must be at least 1")
     if arguments.fluxion and not arguments.fluxion.is_file():
         parser.error(f"--fluxion: there is no file {arguments.fluxion}")
     return arguments
@@ -216,21 +247,25 @@ def parse_arguments():
 
 def main():
     arguments = parse_arguments()
-    tenure, fluxions = Tenure(arguments.policy, arguments.format), []
+    tenures, fluxions = [Tenure(*setting) for setting in TENURE_SETTINGS], []
     if arguments.fluxion:
-        settings = FLUXION_SETTINGS[:1] if arguments.quick else FLUXION_SETTINGS
+        settings = FLUXION_SETTINGS[: arguments.settings]
         fluxions = [Fluxion(arguments.fluxion.absolute(), *setting) for setting in settings]
-    speeds, loads = [], []
+    if arguments.quick:
+        tenures, fluxions = tenures[:1], fluxions[:1]
+    speeds, loads, extras = [], [], []
     for stream in arguments.streams:
         for nodes in arguments.nodes:
             jobs = arguments.jobs or {"fill": nodes, "reserve": 500, "release": 1000}[stream]
             with tempfile.TemporaryDirectory() as folder:
                 workload = write_workload(Path(folder), stream, nodes, jobs)
                 log(f"{stream}, {nodes:,} nodes, {workload.commands:,} commands")
-                ours, theirs = compare(workload, tenure, fluxions, arguments.repeats)
+                (ours, *others), theirs = compare(workload, tenures, fluxions, arguments.repeats)
             speeds.append(speed_row(stream, nodes, workload.commands, ours, theirs))
             loads.append(load_row(stream, nodes, ours, theirs))
-    print(table(speeds), table(loads), sep="\n\n")
+            if others:
+                extras.append(other_settings_row(stream, nodes, workload.commands, others, theirs))
+    print(*map(table, filter(None, (speeds, loads, extras))), sep="\n\n")
 
 
 if __name__ == "__main__":

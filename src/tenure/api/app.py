@@ -7,7 +7,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from tenure.api import errors, operations
+from tenure.api import custos, errors, operations
 from tenure.api.openapi import describe_api
 from tenure.authority import Authority
 
@@ -32,6 +32,7 @@ def create_app(authority: Authority) -> Starlette:
             Route("/healthz", health),
             Route("/readyz", readiness),
             Route("/openapi.json", openapi),
+            *custos.routes(authority),
         ],
         exception_handlers=errors.HANDLERS,
     )

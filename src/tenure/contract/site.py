@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from tenure.contract.allocations import AllocationFields, GrantFields, Limits
+from tenure.contract.connectors import ConnectorSettings
 from tenure.contract.fields import (
     EMPTY_LIST,
     EMPTY_MAP,
@@ -54,6 +55,7 @@ class ClusterEntry(Input):
     default_partition: Line | None = None
     graph: dict[str, Any] | None = None
     resources: Annotated[list[ResourceEntry], EMPTY_LIST] = []
+    connector: ConnectorSettings | None = None
 
 
 class UserEntry(UserFields):

@@ -15,6 +15,7 @@ from tenure.authority.members import drop_member
 from tenure.authority.reading import Record
 from tenure.authority.records import find
 from tenure.authority.requests.events import drop_requests
+from tenure.authority.usage.accounts import charge_waiting_jobs
 from tenure.authority.writing import Writing
 from tenure.contract import allocations as contract
 from tenure.contract.operation import Removed
@@ -61,6 +62,8 @@ def remove_allocation(tx: Writing, request: contract.RemoveAllocation) -> Remove
     records.refuse_if_needed(tx, subject, "lease", used_by.order_by(leases.c.open.desc()), advice)
     if tx.rows(consumption, allocation_id=allocation.id):
         raise Refusal("conflict", f"{subject} is needed by its charges in the ledger. {advice}")
+    if ledger.posted_balance(tx, allocation.id).held_by_jobs:
+        raise Refusal("conflict", f"{subject} is needed by its running jobs. {advice}")
     for member in tx.rows(members, allocation_id=allocation.id):
         drop_member(tx, member)
     for grant in tx.rows(grants, allocation_id=allocation.id):
@@ -95,6 +98,7 @@ def new_allocation(
     _bring_budget_to(tx, allocation, allocation.service_units or 0)
     details = {"project": project.name} | records.stated(values)
     tx.record("allocation.add", name, details, allocation=allocation)
+    charge_waiting_jobs(tx, allocation)
     return allocation
 
 
@@ -147,6 +151,8 @@ def change_columns(tx: Writing, allocation: Record, values: dict[str, Any]) -> s
         _move_leases_in_quota(tx, allocation)
     if "cluster_id" in changed:
         _check_no_grant_needs_cluster(tx, allocation)
+    if "name" in changed:
+        charge_waiting_jobs(tx, allocation)
     return set(changed)
 
 

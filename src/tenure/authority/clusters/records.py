@@ -15,6 +15,7 @@ from tenure.core.amounts import CPU, GPU, MEMORY, MIB, MILLI
 from tenure.core.placement import Graph
 from tenure.formats.times import parse_zone
 from tenure.store.tables import allocations, clusters, grants, hardware, leases, logins, resources
+from tenure.store.tables.connectors import foreign_use, passes
 
 
 @handler
@@ -75,8 +76,8 @@ def remove_cluster(tx: Writing, request: contract.RemoveCluster) -> Removed:
         own = names.filter_by(cluster_id=cluster.id)
         records.refuse_if_needed(tx, f"The cluster {cluster.name}", noun, own, advice)
     tx.execute(allocations.update().filter_by(cluster_id=cluster.id).values(cluster_id=None))
-    tx.remove(logins, cluster_id=cluster.id)
-    tx.remove(hardware, cluster_id=cluster.id)
+    for table in (logins, foreign_use, passes, hardware):
+        tx.remove(table, cluster_id=cluster.id)
     tx.remove(clusters, id=cluster.id)
     tx.record("cluster.remove", cluster.name, cluster_id=cluster.id)
     return Removed(removed=cluster.name)

@@ -41,6 +41,7 @@ def _cluster(tx: Reading, row: Record) -> Entry:
     return _entry(
         name=row.name,
         timezone=row.timezone,
+        connector=row.connector,
         **({} if graph == Graph.of_nodes([]) else hardware_of(graph)),
         resources=[
             _resource(tx, resource) for resource in tx.rows(tables.resources, cluster_id=row.id)

@@ -1,0 +1,1 @@
+"""Custos's collections, as views of Tenure's records and calls of its operations."""

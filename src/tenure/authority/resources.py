@@ -160,7 +160,7 @@ def priced_resources(
 ) -> Sequence[PricedResource]:
     """The cluster's own, and those without a cluster that are granted on it.
 
-    Two of them may cover the same thing. The first pays, so the allocation's own come first.
+    These may overlap, and what is granted to another must not displace the allocation's own.
     """
     priced = priced_by_id(tx)
     own = [priced[row.id] for row in tx.rows(resources, cluster_id=cluster_id)]
@@ -168,7 +168,10 @@ def priced_resources(
     if not visiting or allocation_id is None:
         return own + visiting
     granted = {grant.resource_id for grant in tx.rows(grants, allocation_id=allocation_id)}
-    return sorted(own + visiting, key=lambda resource: resource.id not in granted)
+    theirs = [resource for resource in own + visiting if resource.id in granted]
+    covered = {(r.type, r.partition) for r in theirs if not r.qos and not r.model}
+    others = [r for r in visiting if covered.isdisjoint({(r.type, None), (r.type, r.partition)})]
+    return theirs + [resource for resource in own + others if resource.id not in granted]
 
 
 def partition_on(cluster: Record, name: str | None) -> str | None:

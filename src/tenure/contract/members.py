@@ -29,7 +29,7 @@ from tenure.contract.operation import (
     Route,
 )
 
-MAX_PEOPLE = 5000
+MAX_PEOPLE = 2000
 
 _MANAGERS = Access(Role.MANAGER, of="allocation")
 _MEMBERS = Access(Role.MEMBER, of="allocation")

@@ -15,7 +15,6 @@ from tenure.core.amounts import CPU, GPU, MEMORY, MIB, MILLI
 from tenure.core.placement import Graph
 from tenure.formats.times import parse_zone
 from tenure.store.tables import allocations, clusters, grants, hardware, leases, logins, resources
-from tenure.store.tables.connectors import foreign_use, passes
 
 
 @handler
@@ -76,7 +75,7 @@ def remove_cluster(tx: Writing, request: contract.RemoveCluster) -> Removed:
         own = names.filter_by(cluster_id=cluster.id)
         records.refuse_if_needed(tx, f"The cluster {cluster.name}", noun, own, advice)
     tx.execute(allocations.update().filter_by(cluster_id=cluster.id).values(cluster_id=None))
-    for table in (logins, foreign_use, passes, hardware):
+    for table in (logins, hardware):
         tx.remove(table, cluster_id=cluster.id)
     tx.remove(clusters, id=cluster.id)
     tx.record("cluster.remove", cluster.name, cluster_id=cluster.id)

@@ -12,7 +12,7 @@ from zoneinfo import ZoneInfo
 from tenure.formats.sacct import COMMAND, BadRow, read_jobs
 
 
-def write_jobs(path: Path, jobs: int, *, epoch: bool) -> None:
+def write_jobs(path: Path, jobs: int, *, epoch: bool, first: int = 1_800_000_000) -> None:
     """A seeded year of jobs from 2,000 users in 200 accounts, in the recommended columns."""
 
     def spell(moment: int) -> str:
@@ -22,7 +22,7 @@ def write_jobs(path: Path, jobs: int, *, epoch: bool) -> None:
     with path.open("w") as file:
         print(COMMAND.split()[-1].replace(",", "|"), file=file)
         for job in range(1, jobs + 1):
-            submit = 1_800_000_000 + job * 365 * 86400 // jobs
+            submit = first + job * 365 * 86400 // jobs
             start, elapsed, user, cpus = submit + pick(7200), pick(86400), pick(2000), 1 + pick(64)
             print(
                 f"hpc|{job}|{job}|{spell(submit)}|{spell(start)}|{spell(start + elapsed)}|"

@@ -1,14 +1,29 @@
-"""Writing thousands of rows at once, where SQLAlchemy's work on each would be most of the cost."""
+"""Handling thousands of rows at once, where SQLAlchemy's work on each would be most of the cost."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cache
 from typing import Any
 
-from sqlalchemy import Table, TextClause, false, text
+from sqlalchemy import (
+    ARRAY,
+    JSON,
+    ColumnElement,
+    Table,
+    Text,
+    TextClause,
+    any_,
+    func,
+    literal,
+    null,
+    select,
+    text,
+)
 
+from tenure.authority.reading import Reading
 from tenure.authority.writing import Writing
 
 _MANY = 100
+_NOTHING = select(null())
 
 
 class Insert:
@@ -28,16 +43,25 @@ class Insert:
             self._template += f" ON CONFLICT ({key}) DO UPDATE SET {sums}"
 
     def write(self, tx: Writing, rows: list[Any]) -> None:
-        if len(rows) < _MANY:
-            statement = _named(self._template, self._columns)
-            for row in rows:
-                tx.queue(statement, self._table, dict(zip(self._columns, row, strict=True)))
-            return
-        # Any write sends what is queued before it, and lets the request be undone.
-        tx.execute(self._table.delete().where(false()))
-        mark = "?" if tx.connection.dialect.positional else "%s"
-        marks = ", ".join([mark] * len(self._columns))
-        tx.connection.exec_driver_sql(self._template.format(marks), rows)
+        statement = _named(self._template, self._columns)
+        for row in rows if len(rows) < _MANY else rows[:1]:
+            tx.queue(statement, self._table, dict(zip(self._columns, row, strict=True)))
+        if len(rows) >= _MANY:
+            # A read sends what is queued, and so makes the savepoint that can undo the rest.
+            tx.execute(_NOTHING)
+            mark = "?" if tx.connection.dialect.positional else "%s"
+            marks = ", ".join([mark] * len(self._columns))
+            tx.connection.exec_driver_sql(self._template.format(marks), rows[1:])
+
+
+def is_among(
+    tx: Reading, column: ColumnElement[str], texts: Collection[str]
+) -> ColumnElement[bool]:
+    """Like `in_`, with the texts as one parameter."""
+    if tx.connection.dialect.name == "postgresql":
+        return column == any_(literal(list(texts), ARRAY(Text)))
+    listed = func.json_each(literal(list(texts), JSON)).table_valued("value")
+    return column.in_(select(listed.c.value))
 
 
 @cache

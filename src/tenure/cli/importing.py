@@ -1,16 +1,17 @@
 """Reading a file of sacct's output, and sending its runs a batch at a time."""
 
+import gc
 import sqlite3
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from decimal import Decimal
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
-from tenure.cli.calls import call, each
+from tenure.cli.calls import call, each, endpoint
 from tenure.cli.output import zone
 from tenure.cli.terminal import note
 from tenure.contract.clusters import ShowCluster
@@ -25,7 +26,7 @@ from tenure.formats.sacct import BadRow, read_jobs
 from tenure.formats.times import parse_zone
 
 # Other writes wait for at most one batch.
-BATCH = 3000
+BATCH = 5000
 MOST_BAD_ROWS_KEPT = 1000
 
 
@@ -46,6 +47,8 @@ class Imported(RecordedJobs):
 
 
 def import_file(cluster: str, path: Path, columns: Sequence[str] | None, dry_run: bool) -> Imported:
+    # A batch makes many objects and frees them all itself. Searching them for cycles is wasted.
+    gc.set_threshold(40 * BATCH)
     own_zone = call(ShowCluster, cluster=cluster).timezone
     priced = list(each(ListResources, cluster=cluster))
     unused = [name for name in ("partition", "qos") if not any(getattr(r, name) for r in priced)]
@@ -55,8 +58,8 @@ def import_file(cluster: str, path: Path, columns: Sequence[str] | None, dry_run
         rows = read_jobs(path, times_in, columns, progress, (*unused, "reservation"))
         try:
             for runs in file.batches(rows):
-                extra = {"dry_run": True, "earlier": earlier.exchange(runs)} if dry_run else {}
-                replies.append(call(RecordJobs, key=None, cluster=cluster, runs=runs, **extra))
+                past = earlier.exchange(runs) if dry_run else []
+                replies.append(_send(cluster, runs, past, dry_run))
         except (Refusal, Unreachable, KeyboardInterrupt):
             if replies and not dry_run:
                 note("Part of the file is recorded. Importing it again charges only the rest.")
@@ -65,6 +68,12 @@ def import_file(cluster: str, path: Path, columns: Sequence[str] | None, dry_run
         first = file.bad_rows[0]
         raise invalid(f"No row of {path} could be read. Line {first.line}: {first.problem}")
     return _summed(file, replies, dry_run)
+
+
+def _send(cluster: str, runs: list[Any], earlier: list[Any], dry_run: bool) -> RecordedJobs:
+    # The reader has checked every field already.
+    batch = RecordJobs.model_construct(cluster=cluster, runs=runs, earlier=earlier, dry_run=dry_run)
+    return endpoint().call(batch)
 
 
 class _File:
@@ -114,7 +123,7 @@ class _EarlierRuns:
             "CREATE INDEX by_label ON runs (label, submit)"
         )
 
-    def exchange(self, batch: Sequence[JobRun]) -> list[object]:
+    def exchange(self, batch: Sequence[JobRun]) -> list[JobRun]:
         """Keep the batch, and give the earlier reports that may be of the same runs."""
         (last,) = self._file.execute("SELECT coalesce(max(rowid), 0) FROM runs").fetchone()
         self._file.executemany(
@@ -127,7 +136,7 @@ class _EarlierRuns:
             for name in ("id", "label")
         )
         rows = self._file.execute(f"{alike} ORDER BY 1", {"last": last})
-        return [msgspec.json.decode(run) for _, run in rows]
+        return [JobRun._make(msgspec.json.decode(run)) for _, run in rows]
 
     def close(self) -> None:
         self._file.close()
@@ -144,7 +153,7 @@ def _summed(file: _File, replies: Sequence[RecordedJobs], dry_run: bool) -> Impo
         | {field: dict(counter.most_common()) for field, counter in by_name.items()}
         | {
             "too_large": [label for reply in replies for label in reply.too_large],
-            "charged": decimal_su(int(sum((reply.charged for reply in replies), Decimal()) * SU)),
+            "charged": decimal_su(sum(int(reply.charged * SU) for reply in replies)),
             "jobs": file.jobs,
             "cpu_seconds": file.millicpu_seconds // MILLI,
             "not_started": file.not_started,

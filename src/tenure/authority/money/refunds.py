@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from tenure.authority import ledger
 from tenure.authority.handlers import handler
 from tenure.authority.reading import Reading, Record, parsed
@@ -41,7 +43,7 @@ def refund_jobs(tx: Writing, request: contract.RefundJobs) -> contract.Refunded:
 
 def _refund(tx: Writing, allocation: Record, own: Sequence[RecordedJob]) -> None:
     charges = [entry for job in own for entry in job.payer.charges(job.meter)]
-    job_rows.update(tx, [job._replace(refunded=True, held=0) for job in own])
+    job_rows.update(tx, [replace(job, refunded=True, held=0) for job in own])
     ledger.hold_for_jobs(tx, {allocation.id: -sum(job.held for job in own)})
     ledger.post(tx, refunds(charges, tx.now, tx.reason))
     details: dict[str, object] = {

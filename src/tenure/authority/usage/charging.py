@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from tenure.authority import ledger
 from tenure.authority.resources import priced_resources
 from tenure.authority.usage import job_rows, payers
@@ -33,7 +35,7 @@ class Charging:
         self._cluster_id = cluster_id
         self.known = KnownJobs(tx, cluster_id, runs)
         runs = [*runs, *(job.run for job in self.known.by_serial.values())]
-        self.paying = payers.allocations_by_account(tx, cluster_id, {r.account for r in runs})
+        self._paying = payers.allocations_by_account(tx, cluster_id, {r.account for r in runs})
         self._users = payers.users_by_login(tx, cluster_id, {run.user for run in runs})
         self._prices = Prices(priced_resources(tx, cluster_id))
         self._last_stored = self._last = job_rows.last_serial(tx)
@@ -43,33 +45,30 @@ class Charging:
 
     def add(self, run: JobRun, *, hold: bool) -> RecordedJob:
         self._last += 1
-        paying, since = self.paying.get(run.account), run.since
+        paying, since = self._paying.get(run.account), run.since
+        since = self._undated_start(run) if since is None else since
         job = RecordedJob(
             self._last,
             self._cluster_id,
             run,
             tres_of(run),
-            paying and paying.allocation_id,
+            paying.allocation_id if paying else None,
             self._users.get(run.user),
-            self._undated_start(run) if since is None else since,
-            [],
-            0,
-            0,
-            False,
+            since,
+            since + run.seconds,
         )
         return self._charge(job, None, [], paying.start if paying else job.until, hold=hold)
 
     def revise(self, old: RecordedJob, run: JobRun, *, hold: bool) -> RecordedJob:
         """Time that is charged keeps its price and its payer, unless the report contradicts it."""
         since = old.since if run.since is None else run.since
-        job = old._replace(run=run, tres=tres_of(run), since=since)
+        job = replace(old, run=run, tres=tres_of(run), since=since, until=since + run.seconds)
         if _basis(job) == _basis(old) and old.meter:
-            kept, entries = old.payer.cut(old.meter, job.until)
-            job = job._replace(meter=kept)
+            job.meter, entries = old.payer.cut(old.meter, job.until)
             start = max(min(old.until, job.until), old.meter[0].start)
         else:
-            _, entries = old.payer.cut(old.meter, 0)
-            job, start = self._with_payer(job._replace(meter=[]), old)
+            job.meter, entries = old.payer.cut(old.meter, 0)
+            start = self._find_payer(job, old)
         return self._charge(job, old, entries, start, hold=hold or old.held > 0)
 
     def save(self) -> int:
@@ -83,19 +82,21 @@ class Charging:
 
     def _undated_start(self, run: JobRun) -> int:
         """A run without times is taken to end now, but not to begin before its allocation did."""
-        paying, now = self.paying.get(run.account), self._tx.now
+        paying, now = self._paying.get(run.account), self._tx.now
         return max(now - run.seconds, paying.start if paying and paying.start <= now else 0)
 
-    def _with_payer(self, job: RecordedJob, old: RecordedJob) -> tuple[RecordedJob, int]:
-        """The job with its allocation and user, and the time from which that allocation pays."""
+    def _find_payer(self, job: RecordedJob, old: RecordedJob) -> int:
+        """Set its allocation and user. Gives the time from which that allocation pays."""
         run = job.run
-        job = job._replace(user_id=self._users.get(run.user))
+        job.user_id = self._users.get(run.user)
         if old.allocation_id and run.account == old.run.account:
-            return job, self._tx.get(allocations, old.allocation_id).start or 0
-        if not (paying := self.paying.get(run.account)):
-            return job._replace(allocation_id=None), job.until
-        since = self._undated_start(run) if run.since is None else job.since
-        return job._replace(allocation_id=paying.allocation_id, since=since), paying.start
+            return self._tx.get(allocations, old.allocation_id).start or 0
+        paying = self._paying.get(run.account)
+        job.allocation_id = paying.allocation_id if paying else None
+        if paying and run.since is None:
+            job.since = self._undated_start(run)
+            job.until = job.since + run.seconds
+        return paying.start if paying else job.until
 
     def _charge(
         self,
@@ -117,15 +118,15 @@ class Charging:
         held = self._hold(job, start) if hold else 0
         if size + held > _MOST:
             raise TooLarge
-        meter = extended(job.meter, lines) if job.meter else lines
-        job = RecordedJob(*job[:7], meter, charged, held, job.refunded)
+        job.meter = extended(job.meter, lines) if job.meter else lines
+        job.charged, job.held = charged, held
         if job.refunded:
             entries += refunds(entries, self._tx.now, _STAYS_REFUNDED)
         if old and old.held and old.allocation_id:
             self._more_held[old.allocation_id] -= old.held
         if held and job.allocation_id:
             self._more_held[job.allocation_id] += held
-        if job != old:
+        if old is None or job != old:
             self._entries += entries
             self._changed[job.serial] = job
             self.known.put(job)

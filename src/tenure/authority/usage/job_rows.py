@@ -1,13 +1,12 @@
 """Runs as the table `jobs` holds them."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
-from sqlalchemy import bindparam, func, select
+from sqlalchemy import func, select
 
-from tenure.authority.bulk import Insert
+from tenure.authority.bulk import Insert, is_among
 from tenure.authority.reading import Reading, Record
 from tenure.authority.writing import Writing, update_by_serial
 from tenure.core.ledger.billing import Meter, Payer
@@ -18,19 +17,11 @@ from tenure.store.tables.usage import jobs
 _COLUMNS = jobs.c.keys()
 _INSERT = Insert(jobs, _COLUMNS)
 _LAST_SERIAL = select(func.coalesce(func.max(jobs.c.serial), 0))
-_MAY_BE_SAME = jobs.select().where(
-    jobs.c.cluster_id == bindparam("cluster_id"),
-    func.coalesce(jobs.c.submit, bindparam("first")).between(bindparam("first"), bindparam("last")),
-)
-_NAMED = [
-    _MAY_BE_SAME.where(column.in_(bindparam("names", expanding=True)))
-    for column in (jobs.c.id, jobs.c.label)
-]
-_encode = msgspec.json.Encoder().encode
+_encode = msgspec.json.Encoder(enc_hook=dict).encode
 _decode_meter = msgspec.json.Decoder(list[Line]).decode
 
 
-class RecordedJob(NamedTuple):
+class RecordedJob(msgspec.Struct, gc=False):
     serial: int
     cluster_id: str
     run: JobRun
@@ -38,29 +29,26 @@ class RecordedJob(NamedTuple):
     allocation_id: str | None
     user_id: str | None
     since: int
-    meter: Meter
+    until: int
+    meter: Meter = []
     # Before any refund.
-    charged: int
-    held: int
-    refunded: bool
-
-    @property
-    def until(self) -> int:
-        return self.since + self.run.seconds
+    charged: int = 0
+    held: int = 0
+    refunded: bool = False
 
     @property
     def payer(self) -> Payer:
         login = None if self.user_id else self.run.user or None
-        return Payer(self.allocation_id or "", self.user_id, login, self.serial)
+        return Payer._make((self.allocation_id or "", self.user_id, login, self.serial))
 
 
 def tres_of(run: JobRun) -> str:
-    return _encode((dict(run.amounts), dict(run.models))).decode()
+    return _encode((run.amounts, run.models)).decode()
 
 
 def job_of(row: Record) -> RecordedJob:
     serial, cluster_id, id_, label, submit, start, end, elapsed, state = row[:9]
-    tres, allocation_id, user_id, since, _, meter = row[16:22]
+    tres, allocation_id, user_id, since, until, meter = row[16:22]
     fields = (id_, label or id_, submit, start, end, elapsed, state, "", *row[9:16])
     run = JobRun._make((*fields, *msgspec.json.decode(tres)))
     return RecordedJob(
@@ -71,6 +59,7 @@ def job_of(row: Record) -> RecordedJob:
         allocation_id,
         user_id,
         since,
+        until,
         _decode_meter(meter),
         *row[22:],
     )
@@ -97,17 +86,16 @@ class KnownJobs:
     def __init__(self, tx: Reading, cluster_id: str, reports: Sequence[JobRun]) -> None:
         self.by_serial: dict[int, RecordedJob] = {}
         # By id or label, then by Submit, since a job may be requeued any number of times.
-        self._serials: defaultdict[str, dict[int | None, list[int]]] = defaultdict(dict)
+        self._serials: dict[str, dict[int | None, list[int]]] = {}
+        query = jobs.select().filter_by(cluster_id=cluster_id)
         submits = [run.submit for run in reports if run.submit is not None]
-        is_dated = submits and len(submits) == len(reports)
-        wanted = {
-            "cluster_id": cluster_id,
-            "names": list({run.id for run in reports} | {run.label for run in reports}),
-            "first": min(submits) if is_dated else 0,
-            "last": max(submits) if is_dated else 2**62,
-        }
-        for query in _NAMED:
-            for row in tx.execute(query, wanted).all():
+        if submits and len(submits) == len(reports):
+            first, last = min(submits), max(submits)
+            query = query.where(func.coalesce(jobs.c.submit, first).between(first, last))
+        names = {run.id for run in reports} | {run.label for run in reports}
+        for column in (jobs.c.id, jobs.c.label):
+            named = query.where(column.is_not(None), is_among(tx, column, names))
+            for row in tx.execute(named).all():
                 self.put(job_of(row))
 
     def find(self, run: JobRun) -> RecordedJob | None:
@@ -122,9 +110,11 @@ class KnownJobs:
     def put(self, job: RecordedJob) -> None:
         self.by_serial[job.serial] = job
         run = job.run
-        self._serials[run.id].setdefault(run.submit, []).append(job.serial)
-        if run.label != run.id:
-            self._serials[run.label].setdefault(run.submit, []).append(job.serial)
+        for name in (run.id,) if run.label == run.id else (run.id, run.label):
+            if name not in self._serials:
+                self._serials[name] = {run.submit: [job.serial]}
+            elif job.serial not in (serials := self._serials[name].setdefault(run.submit, [])):
+                serials.append(job.serial)
 
 
 def _row_of(job: RecordedJob) -> tuple[Any, ...]:

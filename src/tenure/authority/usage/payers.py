@@ -1,13 +1,16 @@
 """From Slurm's names for a cluster, an account and a login, to Tenure's records."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from sqlalchemy import func, select
 
+from tenure.authority.bulk import is_among
 from tenure.authority.reading import Reading, Record
 from tenure.store.tables import allocations, clusters, logins, users
 from tenure.store.tables.usage import accounts
+
+_MOST_REMEMBERED = 100_000
 
 
 class Paying(NamedTuple):
@@ -29,21 +32,29 @@ def allocations_by_account(
         (lower := func.lower(allocations.c.name), select(lower, *about)),
     ):
         if missing := [account for account in names if account not in found]:
-            rows = tx.execute(query.where(name.in_(missing)).order_by(allocations.c.serial.desc()))
+            rows = tx.execute(
+                query.where(is_among(tx, name, missing)).order_by(allocations.c.serial.desc())
+            )
             found |= {account: Paying(id_, start) for account, id_, start in rows}
     return found
 
 
-def users_by_login(tx: Reading, cluster_id: str, names: Collection[str]) -> dict[str, str]:
+def users_by_login(tx: Reading, cluster_id: str, names: set[str]) -> Mapping[str, str | None]:
     """A user's name is their login, unless they have another on this cluster."""
-    has_another = select(logins.c.user_id).filter_by(cluster_id=cluster_id)
-    by_name = select(users.c.name, users.c.id).where(
-        users.c.name.in_(names), users.c.id.not_in(has_another)
-    )
-    by_login = select(logins.c.login, logins.c.user_id).where(
-        logins.c.cluster_id == cluster_id, logins.c.login.in_(names)
-    )
-    return {login: id_ for query in (by_name, by_login) for login, id_ in tx.execute(query).all()}
+    known: dict[str, str | None] = tx.derived(("users by login", cluster_id), dict)
+    if len(known) > _MOST_REMEMBERED:
+        known.clear()
+    if missing := names.difference(known):
+        has_another = select(logins.c.user_id).filter_by(cluster_id=cluster_id)
+        by_name = select(users.c.name, users.c.id).where(
+            is_among(tx, users.c.name, missing), users.c.id.not_in(has_another)
+        )
+        by_login = select(logins.c.login, logins.c.user_id).where(
+            logins.c.cluster_id == cluster_id, is_among(tx, logins.c.login, missing)
+        )
+        found = [pair for query in (by_name, by_login) for pair in tx.execute(query).all()]
+        known |= dict.fromkeys(missing) | dict(found)
+    return known
 
 
 def other_clusters(tx: Reading, cluster: Record, names: Collection[str]) -> set[str]:

@@ -37,8 +37,8 @@ def record_runs(
     caller who will report its end.
     """
     elsewhere = payers.other_clusters(tx, cluster, {run.cluster for run in runs})
-    left_out = Counter(run.cluster for run in runs if run.cluster in elsewhere)
-    own = [_as_stored(run) for run in runs if run.has_started and run.cluster not in elsewhere]
+    left_out = Counter([run.cluster for run in runs if run.cluster in elsewhere])
+    own = [_in_lower_case(run) for run in runs if run.has_started and run.cluster not in elsewhere]
     charging = Charging(tx, cluster.id, own)
     new = updated = 0
     recorded, too_large = [], []
@@ -71,13 +71,14 @@ def record_runs(
     )
 
 
-def _as_stored(run: JobRun) -> JobRun:
-    """Without its cluster's name, and with its account in lower case, as Slurm keeps accounts."""
-    return JobRun._make((*run[:7], "", run.account.lower(), *run[9:]))
+def _in_lower_case(run: JobRun) -> JobRun:
+    """As Slurm keeps accounts."""
+    account = run.account.lower()
+    return run if account == run.account else run._replace(account=account)
 
 
 def _revised(charging: Charging, old: RecordedJob, report: JobRun, hold: bool) -> RecordedJob:
-    run = merged(old.run, report)
+    run = merged(old.run, report._replace(cluster=old.run.cluster))
     is_settled = run == old.run and old.meter and (run.is_finished or not hold)
     return old if is_settled else charging.revise(old, run, hold=hold)
 

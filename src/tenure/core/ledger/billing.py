@@ -12,6 +12,10 @@ from tenure.core.ledger.tariff import PricedResource, Tariff
 
 Meter = Sequence[Line]
 
+# A named tuple's own constructor takes three times as long.
+_make = tuple.__new__
+_CHARGE = Kind.CHARGE
+
 
 class Prices:
     """One cluster's resources. Runs of the same size between two changes of rate share the work."""
@@ -36,7 +40,7 @@ class Prices:
                 (resource.id, amount, unit_of(resource.type), resource.rate_at(start) or 0)
                 for resource, amount in self._shares(run)
             ]
-        return [Line(id_, start, end, amount, unit, rate) for id_, amount, unit, rate in steady]
+        return [_make(Line, (id_, start, end, n, unit, rate)) for id_, n, unit, rate in steady]
 
     def _shares(self, run: JobRun) -> Sequence[tuple[PricedResource, int]]:
         tariff = Tariff.select(self._resources, run.partition, run.qos)
@@ -58,22 +62,16 @@ class Payer(NamedTuple):
         for line in lines:
             posted = exact // PARTS
             exact += line.exact_cost
-            entries.append(
-                Entry(
-                    allocation_id,
-                    Kind.CHARGE,
-                    exact // PARTS - posted,
-                    line.start,
-                    line.end,
-                    user_id,
-                    line.resource_id,
-                    line.quantity,
-                    None,
-                    None,
-                    serial,
-                    login,
-                )
+            charge = (
+                allocation_id,
+                _CHARGE,
+                exact // PARTS - posted,
+                line.start,
+                line.end,
+                user_id,
             )
+            about = (line.resource_id, line.quantity, None, None, serial, login)
+            entries.append(_make(Entry, charge + about))
         return entries
 
     def cut(self, meter: Meter, until: int) -> tuple[Meter, list[Entry]]:

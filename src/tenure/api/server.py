@@ -4,6 +4,7 @@ import socket
 
 import uvicorn
 
+from tenure import connectors
 from tenure.api.app import create_app
 from tenure.authority import Authority
 from tenure.core.refusal import invalid, quoted
@@ -17,6 +18,7 @@ class Server:
     def __init__(
         self, authority: Authority, host: str, port: int, *, access_log: bool = False
     ) -> None:
+        connectors.attach(authority)
         self._uvicorn = uvicorn.Server(
             uvicorn.Config(
                 create_app(authority),

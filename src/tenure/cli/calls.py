@@ -63,9 +63,12 @@ def identity() -> Identity:
 
 
 def open_authority(database: state.Database) -> "Authority":
+    from tenure import connectors
     from tenure.authority import Authority
 
-    return invocation.keep_open(Authority(database.location))
+    authority = invocation.keep_open(Authority(database.location))
+    connectors.attach(authority)
+    return authority
 
 
 def _build(

@@ -1,5 +1,6 @@
 """`tenure lease`."""
 
+import time
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -24,7 +25,7 @@ from tenure.cli.options import (
     read_document,
 )
 from tenure.cli.output import View, amounts, counted, print_fields, show, show_list, su, text_of
-from tenure.cli.terminal import print_json
+from tenure.cli.terminal import note, print_json, say
 from tenure.contract.leases import (
     ChangeLease,
     CreateLease,
@@ -38,10 +39,13 @@ from tenure.contract.leases import (
 )
 from tenure.core import hostlist
 from tenure.core.amounts import describe
+from tenure.core.refusal import Refusal
 from tenure.core.times import seconds_of, show_duration
 from tenure.formats.documents import load_json, load_yaml
 
 app = typer.Typer()
+
+_SECONDS_BETWEEN_LOOKS = 1
 
 LeaseId = Annotated[str, argument("ID", "The lease.")]
 Default = Annotated[str | None, option("NAME", "Needed only if there is a choice.")]
@@ -78,6 +82,22 @@ def create_lease(
     duration: Annotated[str | None, option("DURATION", "Such as 45m, 4h or 2d.", "--for")] = None,
     until: Until = None,
     share: Annotated[bool, flag("--share", "Let the allocation's other members use it.")] = False,
+    queue: Annotated[bool, flag("--queue", "Wait for a turn, now and after any eviction.")] = False,
+    wait: Annotated[
+        bool, flag("--wait", "Return only when it has started. Without --start, it queues.")
+    ] = False,
+    preemptable: Annotated[
+        bool, flag("--preemptable", "It may borrow others' guarantees, and be evicted.")
+    ] = False,
+    priority: Annotated[
+        int | None, option("N", "Up to the allocation's maximum; default 0.")
+    ] = None,
+    beyond_quota: Annotated[
+        bool, flag("--beyond-quota", "Administrators: take others' guarantees for its term.")
+    ] = False,
+    adopt: Annotated[
+        bool, flag("--adopt", "Administrators: it runs already, so record it whatever the limits.")
+    ] = False,
     id: Id = None,
     reason: Reason = None,
     key: Key = None,
@@ -87,6 +107,7 @@ def create_lease(
 
     \b
       tenure lease create --nodes 4 --for 2h
+      tenure lease create --nodes 16 --for 8h --queue --preemptable
       tenure lease create --gpus 2 --cpus 8 --start earliest --for 1d --dry-run
     """
     lease = call(
@@ -100,14 +121,23 @@ def create_lease(
         duration=duration,
         end=until,
         share=share,
+        queue=queue or (wait and not (start or until or adopt)),
+        preemptable=preemptable,
+        priority=priority,
+        beyond_quota=beyond_quota,
+        adopt=adopt,
         id=id,
         reason=reason,
         dry_run=dry_run,
         **_shape(nodes, cpus, memory, gpus, component, feature, on, jobspec),
     )
-    preview = f"Dry run: this would be granted, for {su(lease.price)}."
+    if wait and not dry_run:
+        lease = _followed_to_start(lease)
     if dry_run:
-        show(lease, _fields, preview)
+        outcome = "wait" if lease.state == "waiting" else f"be granted, for {su(lease.price)}"
+        show(lease, _fields, f"Dry run: this would {outcome}.")
+    elif lease.state == "waiting":
+        _show(lease, f"Queued lease {lease.id}. `tenure why {lease.id}` says what it waits for.")
     else:
         _show(lease, f"Granted lease {lease.id}, for {su(lease.price)}.")
 
@@ -205,6 +235,20 @@ def modify_lease(
     _change(GrowLease, lease, dry_run, reason=reason, key=key, **shape)
 
 
+def _followed_to_start(lease: Lease) -> Lease:
+    state = None
+    while lease.state in ("waiting", "reserved", "starting"):
+        if lease.state != state:
+            state = lease.state
+            note(f"Lease {lease.id} is {state}. Ctrl-C stops watching, and leaves it as it is.")
+        time.sleep(_SECONDS_BETWEEN_LOOKS)
+        lease = call(ShowLease, lease=lease.id)
+    if lease.end_reason and (lease.start == lease.end or lease.end_reason == "failed"):
+        story = f"Lease {lease.id} ended ({lease.end_reason}) before it started."
+        raise Refusal("conflict", " ".join([story, *lease.notes]), lease=lease.id)
+    return lease
+
+
 def _shape(
     nodes: NodeCount,
     cpus: Cpus,
@@ -237,7 +281,7 @@ def _show(lease: Lease, headline: str | None = None) -> None:
     show(lease, _fields, headline)
     if lease.sbatch and not wants_json():
         # On a line of its own and never wrapped, so that it can be copied.
-        print(f"\nTo run a job in it, add your script to:\n  {lease.sbatch}")
+        say(f"\nTo run a job in it, add your script to:\n  {lease.sbatch}")
 
 
 def _what_changed(kind: type[ChangeLease], before: Lease, after: Lease, dry_run: bool) -> str:
@@ -260,7 +304,7 @@ def _what_changed(kind: type[ChangeLease], before: Lease, after: Lease, dry_run:
 
 
 def _term(lease: Lease) -> str | None:
-    if lease.end is None:
+    if lease.start is None or lease.end is None:
         return None
     return show_duration(max(0, seconds_of(lease.end) - seconds_of(lease.start)))
 
@@ -300,5 +344,8 @@ def _fields(lease: Lease) -> View:
         "price": su(lease.price),
         "charged": su(lease.charged),
         "held": su(lease.held),
+        "priority": lease.priority or None,
+        "preemptable": lease.preemptable or None,
+        "preempts": lease.preempts,
         "notes": " ".join(lease.notes),
     }

@@ -46,8 +46,9 @@ def serve(
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 is any free port.")] = DEFAULT_PORT,
     access_log: Annotated[bool, flag("--access-log", "Log every request.")] = False,
 ) -> None:
-    """Serve the database in TENURE_DB, or the one in your data folder, until Ctrl-C."""
+    """Serve the database in TENURE_DB, or in your data folder, and run its connectors."""
     from tenure.api.server import Server
+    from tenure.connectors.runner import Runner
 
     database = state.database()
     authority = open_authority(database)
@@ -57,7 +58,8 @@ def serve(
         print_json({"url": server.url})
     else:
         say(f"Serving {database} at {server.url}")
-    run_until_stopped(server)
+    with Runner(authority):
+        run_until_stopped(server)
 
 
 def run_until_stopped(server: "Server") -> None:

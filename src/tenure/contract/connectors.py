@@ -28,6 +28,12 @@ class SlurmSettings(Input):
     token_env: Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")] | None = Field(
         None, description="The environment variable that has a JWT for Slurm's commands."
     )
+    parent: Annotated[str, Field(pattern=r"^[a-z][a-z0-9_-]*$", max_length=64)] = Field(
+        "tenure", description="The account under which new accounts are made."
+    )
+    removal_limit: int = Field(
+        30, ge=0, le=100, description="The percentage of members who may lose access in one pass."
+    )
 
 
 ConnectorSettings = SlurmSettings

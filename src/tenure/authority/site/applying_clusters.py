@@ -6,6 +6,7 @@ from tenure.authority import records
 from tenure.authority import resources as resources_
 from tenure.authority.clusters.hardware import change_hardware, keeping_nodes_of, stored_hardware
 from tenure.authority.clusters.records import add_cluster, change_cluster, remove_cluster
+from tenure.authority.connectors.settings import set_connector
 from tenure.authority.reading import Record, parsed
 from tenure.authority.writing import Writing
 from tenure.contract.clusters import AddCluster, ChangeCluster, ChangeHardware, RemoveCluster
@@ -36,6 +37,8 @@ def apply_cluster(tx: Writing, entry: ClusterEntry, *, prune: bool) -> None:
         _apply_hardware(tx, cluster, graph, prune=prune)
     for resource in entry.resources:
         parsed(f"resource {resource.name}", _apply_resource, tx, cluster, resource, prune)
+    if prune or entry.gives("connector"):
+        set_connector(tx, tx.get(clusters, cluster.id), entry.connector)
 
 
 def prune_clusters(tx: Writing, entries: Sequence[ClusterEntry]) -> None:

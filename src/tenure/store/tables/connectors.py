@@ -13,11 +13,12 @@ def _part_of(name: str, table: str) -> Column[str]:
 managed_accounts = Table(
     "managed_accounts",
     metadata,
-    _part_of("allocation_id", "allocations"),
     _part_of("cluster_id", "clusters"),
     text("name"),
-    PrimaryKeyConstraint("allocation_id", "cluster_id"),
-    UniqueConstraint("cluster_id", "name"),
+    # Null once the allocation has been removed, when the account is still Tenure's to remove.
+    Column("allocation_id", Text, ForeignKey("allocations.id", ondelete="SET NULL")),
+    PrimaryKeyConstraint("cluster_id", "name"),
+    UniqueConstraint("allocation_id", "cluster_id"),
 )
 
 # One snapshot for each cluster that has any, rewritten only when it changes.
@@ -37,12 +38,11 @@ passes = Table(
     _part_of("cluster_id", "clusters"),
     # Each claim takes the next epoch, and only the latest may write.
     number("epoch"),
-    text("claimant", null=True),
     number("claimed_until"),
     number("last_at", null=True),
     number("last_good_at", null=True),
     document("report", null=True),
-    # Accounting has been read up to here.
-    number("charged_until", null=True),
+    # How far the connector has read the back end's history.
+    document("cursor", null=True),
     PrimaryKeyConstraint("cluster_id"),
 )

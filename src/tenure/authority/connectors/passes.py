@@ -1,0 +1,91 @@
+"""Whose turn it is to run a cluster's connector, and what the last turn left behind."""
+
+from typing import Any
+
+from sqlalchemy import func, or_, select
+
+from tenure.authority.reading import Reading, Record
+from tenure.authority.writing import Writing
+from tenure.contract.connectors import PassReport
+from tenure.core.refusal import Refusal
+from tenure.store.tables import journal
+from tenure.store.tables.connectors import passes
+
+_MOST_KEPT = 100
+# What a pass itself writes, and so is no reason for another.
+_NO_NEWS = (
+    *("usage.import", "cluster.observe", "account.manage"),
+    *("lease.ready", "lease.clear", "lease.linger"),
+)
+
+
+def take_claim(tx: Writing, cluster_id: str, seconds: int) -> int | None:
+    """The new epoch, or None while another claim lasts."""
+    row = _row(tx, cluster_id)
+    if row and row.claimed_until > tx.now:
+        return None
+    epoch: int = row.epoch + 1 if row else 1
+    if row:
+        _update(tx, cluster_id, epoch=epoch, claimed_until=tx.now + seconds)
+    else:
+        tx.append(passes, {"cluster_id": cluster_id, "epoch": 1, "claimed_until": tx.now + seconds})
+    return epoch
+
+
+def check_claim(tx: Reading, cluster_id: str, epoch: int) -> None:
+    row = _row(tx, cluster_id)
+    if not row or row.epoch != epoch:
+        raise Refusal("conflict", "Another process has taken over this cluster's connector.")
+
+
+def keep_claim(tx: Writing, cluster_id: str, seconds: int) -> None:
+    _update(tx, cluster_id, claimed_until=tx.now + seconds)
+
+
+def cursor_of(tx: Reading, cluster_id: str) -> Any:
+    return row.cursor if (row := _row(tx, cluster_id)) else None
+
+
+def store_cursor(tx: Writing, cluster_id: str, cursor: Any) -> None:
+    _update(tx, cluster_id, cursor=cursor)
+
+
+def store_report(tx: Writing, cluster_id: str, report: PassReport) -> None:
+    left = [change for change in report.changes if change.error]
+    failures = [] if report.ok else [f"{c.action} {c.kind} {c.name}: {c.error}" for c in left]
+    summary = {
+        "drift": len(left),
+        "errors": [*report.errors, *failures][:_MOST_KEPT],
+        "not_enforced": report.not_enforced[:_MOST_KEPT],
+    }
+    good = {"last_good_at": tx.now} if report.ok else {}
+    _update(tx, cluster_id, last_at=tx.now, report=summary, **good)
+
+
+def store_failure(tx: Writing, cluster_id: str, message: str) -> None:
+    """Nothing new is known of the back end, so what the last report said of it stands."""
+    row = _row(tx, cluster_id)
+    summary = (row and row.report) or {"drift": 0, "not_enforced": []}
+    _update(tx, cluster_id, last_at=tx.now, report={**summary, "errors": [message]})
+
+
+def news_after(tx: Reading, cluster_id: str, seq: int | None) -> tuple[int, bool]:
+    """The journal's last number, and whether anything after `seq` may concern the cluster."""
+    last: int = tx.execute(select(func.max(journal.c.seq))).scalar_one()
+    if seq is None or seq >= last:
+        return last, seq != last
+    news = select(journal.c.seq).where(
+        journal.c.seq > seq,
+        journal.c.action.not_in(_NO_NEWS),
+        or_(journal.c.cluster_id.is_(None), journal.c.cluster_id == cluster_id),
+    )
+    return last, tx.execute(news.limit(1)).first() is not None
+
+
+def _row(tx: Reading, cluster_id: str) -> Record | None:
+    # Never from memory, since other processes change it without a journal entry.
+    return tx.execute(passes.select().filter_by(cluster_id=cluster_id)).first()
+
+
+def _update(tx: Writing, cluster_id: str, **values: Any) -> None:
+    tx.execute(passes.update().filter_by(cluster_id=cluster_id).values(**values))

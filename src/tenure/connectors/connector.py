@@ -1,0 +1,37 @@
+"""What every kind of connector offers, and one turn at running it."""
+
+from typing import Protocol
+
+from tenure.authority import Authority
+from tenure.authority.connectors import passes
+from tenure.authority.reading import Record
+from tenure.connectors.claims import Claim
+from tenure.connectors.slurm.connector import SlurmConnector
+from tenure.contract.connectors import Finding, PassReport
+from tenure.core.refusal import Unreachable
+
+
+class Connector(Protocol):
+    def run_pass(self, claim: Claim, *, force: bool) -> PassReport: ...
+
+    def diagnose(self) -> list[Finding]: ...
+
+
+_KINDS = {"slurm": SlurmConnector}
+
+
+def connector_of(authority: Authority, cluster: Record) -> Connector:
+    return _KINDS[cluster.connector["kind"]](authority, cluster)
+
+
+def take_turn(claim: Claim, connector: Connector, *, force: bool = False) -> PassReport:
+    """Run a pass, leave word of how it went, and give up the claim."""
+    with claim:
+        try:
+            report = connector.run_pass(claim, force=force)
+        except Unreachable as error:
+            message = str(error)
+            claim.write(lambda tx: passes.store_failure(tx, claim.cluster_id, message))
+            raise
+        claim.write(lambda tx: passes.store_report(tx, claim.cluster_id, report))
+        return report

@@ -1,0 +1,45 @@
+"""From the minutes that are left to a GrpTRESMins.
+
+Slurm compares that limit with a counter of its own, which decays, can be reset, and knows nothing
+of leases or other clusters. So the limit is that counter plus what is left.
+"""
+
+from typing import NamedTuple
+
+from tenure.connectors.slurm.wanted import Minutes
+
+# Slurm multiplies a limit by 60 in 64 bits.
+_MOST = 10**15
+# Its counter is whole minutes, and for running jobs is brought up to date only this often.
+_ROUNDING = 2
+_LAG_MINUTES = 5
+
+
+class Reading(NamedTuple):
+    """What Slurm shows of one TRES of one association."""
+
+    limit: int | None
+    used: int
+    # The minutes that running jobs may still take, and how much of the TRES those jobs have.
+    running: int
+    width: int
+
+
+def limit_for(minutes: Minutes, seen: Reading) -> int:
+    """The limit that Slurm has, unless it should move by enough to matter."""
+    lag = _ROUNDING + seen.width * _LAG_MINUTES
+    # Each bound, with how far Slurm's limit may be from it.
+    bounds = []
+    if minutes.granted is not None:
+        if abs(seen.used - minutes.used) <= lag:
+            bounds.append((minutes.granted, 0))
+        else:
+            bounds.append((seen.used + max(0, minutes.granted - minutes.used), lag))
+    if minutes.within_cap is not None:
+        bounds.append((seen.used + minutes.within_cap, lag))
+    if minutes.affordable is not None:
+        leeway = _ROUNDING + minutes.affordable // 1000 if seen.used or seen.running else 0
+        bounds.append((seen.used + seen.running + minutes.affordable, leeway))
+    limit, leeway = min(bounds)
+    limit = min(limit, _MOST)
+    return seen.limit if seen.limit is not None and abs(seen.limit - limit) <= leeway else limit

@@ -1,0 +1,50 @@
+"""Reading Slurm, in a fixed number of commands that run side by side."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+from tenure.connectors.slurm.commands import Slurm
+from tenure.connectors.slurm.values import Accounting, Observation
+from tenure.core.refusal import Unreachable
+
+
+def observe(slurm: Slurm) -> Observation:
+    with ThreadPoolExecutor(6) as pool:
+        accounting = pool.submit(observe_accounting, slurm)
+        config, qos_names = pool.submit(slurm.config), pool.submit(slurm.qos_names)
+        counters, nodes = pool.submit(slurm.counters), pool.submit(slurm.nodes)
+        reservations = pool.submit(slurm.reservations)
+        # After the counters, so that every job which they count as running is listed.
+        counters.exception()
+        jobs = pool.submit(slurm.jobs)
+    return Observation(
+        accounting.result(),
+        config.result(),
+        qos_names.result(),
+        counters.result(),
+        nodes.result(),
+        reservations.result(),
+        jobs.result(),
+    )
+
+
+def observe_accounting(slurm: Slurm) -> Accounting:
+    with ThreadPoolExecutor(3) as pool:
+        associations = pool.submit(slurm.associations)
+        descriptions, defaults = (
+            pool.submit(slurm.descriptions),
+            pool.submit(slurm.default_accounts),
+        )
+    if associations.exception():
+        check_cluster_exists(slurm)
+    seen = Accounting(*associations.result(), descriptions.result(), defaults.result())
+    if "root" not in seen.descriptions:
+        raise Unreachable("sacctmgr showed no accounts, not even root.")
+    return seen
+
+
+def check_cluster_exists(slurm: Slurm) -> None:
+    if (names := slurm.clusters()) and slurm.cluster not in names:
+        raise Unreachable(
+            f"Slurm has no cluster {slurm.cluster}, only {', '.join(names)}. "
+            "Give its name as the connector's `cluster`."
+        )

@@ -55,6 +55,7 @@ def grow(site, numbers):
         ]
         site.call(RecordJobs(cluster=f"c{n}", runs=runs))
         site.lease(allocation="tides", cpus="1")
+        site.lease(allocation="tides", nodes=5, queue=True)
 
 
 @contextmanager

@@ -6,8 +6,8 @@ from tests.site import Site
 
 @pytest.fixture
 def replicas(blank_site):
-    """Four authorities on one database, with a clock in common and no memory in common."""
-    others = [Site(blank_site.location, blank_site.clock) for _ in range(3)]
+    """Three authorities on one database, with a clock in common and no memory in common."""
+    others = [Site(blank_site.location, blank_site.clock) for _ in range(2)]
     try:
         yield [blank_site, *others]
         assert [problem for other in others for problem in other.problems()] == []

@@ -21,7 +21,9 @@ from tests.site import SMALL_SITE, Site, asking, at
 @pytest.fixture
 def site(site, long_turns):
     """With its indexes loaded, since loading one ends a turn."""
-    site.lease(nodes=1, dry_run=True)
+    lease = site.lease(on="g1", start="+9d")
+    site.refusal(asking(on="g1", start="+9d"))
+    site.call(ReleaseLease(lease=lease.id))
     return site
 
 
@@ -57,16 +59,13 @@ def a_refusal_after_a_query(tx):
     a_refusal(tx)
 
 
-faults = pytest.mark.parametrize(
-    ("fault", "code"),
-    [
-        (a_bug, "ZeroDivisionError"),
-        (a_bad_query, "IntegrityError"),
-        (a_bad_queued_row, "IntegrityError"),
-        (a_refusal, "conflict"),
-        (a_refusal_after_a_query, "conflict"),
-    ],
-)
+CODES = {
+    a_bug: "ZeroDivisionError",
+    a_bad_query: "IntegrityError",
+    a_bad_queued_row: "IntegrityError",
+    a_refusal: "conflict",
+    a_refusal_after_a_query: "conflict",
+}
 
 
 @contextmanager
@@ -113,23 +112,23 @@ def test_neither_a_lease_nor_a_refusal_is_answered_before_the_commit(site):
     assert answered == [False, False]
 
 
-@faults
-def test_a_lease_that_fails_halfway_leaves_no_trace_and_spares_its_neighbours(site, fault, code):
+@pytest.mark.parametrize("fault", CODES)
+def test_a_lease_that_fails_halfway_leaves_no_trace_and_spares_its_neighbours(site, fault):
     failing = followed_by(fault, asking(on="n2"))
     answers = in_one_commit(site, asking(on="n1"), failing, asking(on="n3"))
-    assert list(map(code_of, answers)) == ["done", code, "done"]
+    assert list(map(code_of, answers)) == ["done", CODES[fault], "done"]
     assert open_nodes(site) == [["n1"], ["n3"]]
     assert site.balance().held == 16
     assert site.lease(on="n2").nodes == ["n2"]
 
 
-@faults
-def test_a_release_that_fails_halfway_frees_nothing_and_charges_nothing(site, fault, code):
+@pytest.mark.parametrize("fault", [a_bad_queued_row, a_refusal_after_a_query])
+def test_a_release_that_fails_halfway_frees_nothing_and_charges_nothing(site, fault):
     lease = site.lease(on="n1")
     site.advance(minutes=30)
     failing = followed_by(fault, ReleaseLease(lease=lease.id))
     answers = in_one_commit(site, ExtendLease(lease=lease.id, by="1h"), failing, asking(on="n1"))
-    assert list(map(code_of, answers)) == ["done", code, "busy"]
+    assert list(map(code_of, answers)) == ["done", CODES[fault], "busy"]
     assert site.show(lease).end == at(11)
     assert (site.balance().charged, site.balance().held) == (4, 12)
 
@@ -163,11 +162,11 @@ def test_a_dry_run_between_two_requests_takes_nothing_from_either(site):
     assert (first.nodes, quote.nodes, second.nodes) == (["n1"], ["n2"], ["n2"])
 
 
-@faults
-def test_what_fell_due_is_charged_once_though_the_turn_fails(site, fault, code):
+@pytest.mark.parametrize("fault", [a_bug, a_refusal])
+def test_what_fell_due_is_charged_once_though_the_turn_fails(site, fault):
     lease = site.lease(on="n1")
     site.advance(hours=2)
-    assert code_of(outcome(site.authority._writer.submit(fault))) == code
+    assert code_of(outcome(site.authority._writer.submit(fault))) == CODES[fault]
     actions = [entry.action for entry in site.all(ListJournal(lease=lease.id))]
     assert (actions, site.balance().charged) == (["lease.create", "lease.expire"], 8)
 

@@ -82,3 +82,10 @@ def test_what_is_written_reads_as_a_graph():
     everything = Calendar(graph).ideal(shape("cluster:1!"))
     again = jgf.read_graph(json.dumps(jgf.write(graph, everything)))
     assert (again.amounts, again.node_names) == (graph.amounts, graph.node_names)
+
+
+def test_a_release_of_less_than_is_held_of_a_pool_is_refused():
+    graph = small_site()
+    less, held = (Calendar(graph).ideal(cpus(count)) for count in (1, 2))
+    with pytest.raises(Refusal, match="released together"):
+        jgf.released_paths(graph, json.dumps(jgf.write(graph, less)), held)

@@ -81,3 +81,20 @@ def test_a_release_of_unknown_ranks_is_refused_without_counting_them():
 def test_a_mistake_is_named(changes, complaint):
     with pytest.raises(Refusal, match=complaint):
         rv1.read_graph(text(**changes))
+
+
+def released_of_g1(**children):
+    graph = small_site()
+    held = Calendar(graph).ideal(cpus(2, gpu=2, memory=1))
+    return rv1.released_paths(graph, text(R_lite=[{"rank": "0", "children": children}]), held)
+
+
+def test_a_lease_gives_up_a_node_only_if_r_lists_all_or_none_of_what_it_holds_there():
+    assert released_of_g1() == released_of_g1(core="0-1", gpu="0-1") == ["/cluster0/g1"]
+    assert released_of_g1(gpu="1") == ["/cluster0/g1/gpu1"]
+    assert released_of_g1(core="0-1") == ["/cluster0/g1/cpu"]
+
+
+def test_some_of_the_cpus_of_a_pool_cannot_be_named():
+    with pytest.raises(Refusal, match="no core 1 that can be named by itself"):
+        released_of_g1(core="1")

@@ -93,12 +93,15 @@ def _lineage(path: str) -> list[str]:
     return ["/".join(names[:end]) for end in range(2, len(names) + 1)]
 
 
-def released_paths(graph: Graph, text: str) -> list[str]:
+def released_paths(graph: Graph, text: str, held: Placement | None = None) -> list[str]:
     """The paths to release. One that is listed only as the way to another is left out."""
     listed = {path: facts for path, facts, _ in _vertices(_content(text))}
     parents = {path.rpartition("/")[0] for path in listed}
     paths = [path for path, facts in listed.items() if facts.exclusive or path not in parents]
+    sizes = graph.resources_of(held) if held else {}
     for path in paths:
+        if graph.vertex_at(path).divisible and listed[path].size < sizes.get(path, 0):
+            raise invalid(f"All that is held of {path} is released together, or none of it.")
         if graph.vertex_at(path).type != listed[path].type:
             raise invalid(f"{path} has another type in the graph.")
     if not paths:

@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from tenure.core import hostlist
-from tenure.core.placement import Graph, Vertex, idset
+from tenure.core.placement import Graph, Placement, Vertex, holdings, idset
 from tenure.core.placement.groups import ROOT, ROOT_PATH
 from tenure.core.placement.layout import Element, Layout, Templates
 from tenure.core.placement.template import OWN_RANK, Template
@@ -20,9 +20,11 @@ from tenure.core.placement.vertex import (
 )
 from tenure.core.refusal import invalid, quoted
 from tenure.formats import jgf, typed
-from tenure.formats.rv1_writer import write
+from tenure.formats.rv1_writer import write, written_children
 
 __all__ = ["held_paths", "read_graph", "released_paths", "released_ranks", "write"]
+
+Child = tuple[str, int]  # A type and an id.
 
 
 class _Ranks(Struct):
@@ -77,7 +79,7 @@ def _templates_by_rank(execution: _Execution, templates: Templates) -> dict[int,
     for entry in execution.entries:
         ranks = idset.runs(entry.rank)
         check_limit(len(found) + idset.count(ranks), MAX_ELEMENTS, "nodes")
-        children = _children(entry)
+        children = _children(entry.children)
         vertices += len(children) * max(idset.count(ranks), 1)
         check_limit(vertices, MAX_VERTICES, "vertices")
         inside = ((0, Vertex(type_, f"{type_}{n}", n, rank=OWN_RANK)) for type_, n in children)
@@ -89,8 +91,8 @@ def _templates_by_rank(execution: _Execution, templates: Templates) -> dict[int,
     return found
 
 
-def _children(entry: _Ranks) -> list[tuple[str, int]]:
-    runs = {type_: idset.runs(ids) for type_, ids in sorted(entry.children.items())}
+def _children(children: dict[str, str]) -> list[Child]:
+    runs = {type_: idset.runs(ids) for type_, ids in sorted(children.items())}
     check_limit(sum(map(idset.count, runs.values())), MAX_NODE_VERTICES, "vertices in one node")
     return [(type_, number) for type_, ids in runs.items() for number in idset.expand(ids)]
 
@@ -113,23 +115,58 @@ def released_ranks(text: str) -> idset.Runs:
     return tuple([run for entry in entries for run in idset.runs(entry.rank)])
 
 
-def released_paths(graph: Graph, text: str) -> list[str]:
-    if not (paths := graph.paths_of_ranks(released_ranks(text))):
+def released_paths(graph: Graph, text: str, held: Placement | None = None) -> list[str]:
+    """The paths to release: whole ranks, as in Flux, unless what is `held` is given.
+
+    Then a rank that lists only some of the cores and GPUs held there releases only those.
+    """
+    paths: list[str] = []
+    for rank, listed in _listed(graph, text):
+        own = set() if held is None else _held_children(graph, held, rank)
+        if not listed or own <= listed:
+            paths += graph.paths_of_ranks(((rank, rank),))
+        else:
+            paths += _paths(graph, rank, listed, own)
+    if not paths:
         raise invalid("The release names nothing.")
     return paths
 
 
-def held_paths(graph: Graph, text: str) -> Iterator[str]:
+def held_paths(graph: Graph, text: str) -> list[str]:
     """The cores, GPUs and other children that R lists."""
-    layout = graph.layout
+    ranks = _listed(graph, text)
+    return [path for rank, listed in ranks for path in _paths(graph, rank, listed, set())]
+
+
+def _listed(graph: Graph, text: str) -> Iterator[tuple[int, set[Child]]]:
+    seen: set[int] = set()
     for entry in _document(text).execution.entries:
-        children = set(_children(entry))
-        for rank in layout.known_ranks(idset.runs(entry.rank)):
-            paths = {
-                (vertex.type, vertex.id): graph.path_of(number, inner)
-                for number, _ in layout.by_rank[rank]
-                for inner, vertex in enumerate(layout.templates[number].vertices)
-            }
-            if lacking := children - paths.keys():
-                raise invalid("Rank {} has no {}{}.".format(rank, *min(lacking)))
-            yield from map(paths.__getitem__, children)
+        children = set(_children(entry.children))
+        for rank in graph.layout.known_ranks(idset.runs(entry.rank)):
+            if rank in seen:
+                raise invalid(f"R lists rank {rank} twice.")
+            seen.add(rank)
+            yield rank, children
+
+
+def _held_children(graph: Graph, held: Placement, rank: int) -> set[Child]:
+    layout = graph.layout
+    uses = (
+        (layout.templates[n], holdings.claim_on(layout, held, n)) for n, _ in layout.by_rank[rank]
+    )
+    return {child for use in uses for child in _children(written_children(*use))}
+
+
+def _paths(graph: Graph, rank: int, listed: set[Child], held: set[Child]) -> list[str]:
+    """A divisible pool has no ids of its own, so it can be named only by all that is held of it."""
+    paths: dict[Child, str] = {}
+    for number, _ in graph.layout.by_rank[rank]:
+        for inner, vertex in enumerate(graph.layout.templates[number].vertices):
+            if not vertex.divisible:
+                paths[vertex.type, vertex.id] = graph.path_of(number, inner)
+            elif (pool := {child for child in held if child[0] == vertex.type}) <= listed:
+                paths |= dict.fromkeys(pool, graph.path_of(number, inner))
+    if lacking := listed - paths.keys():
+        type_, id_ = min(lacking)
+        raise invalid(f"Rank {rank} has no {type_} {id_} that can be named by itself.")
+    return list(dict.fromkeys(paths[child] for child in sorted(listed)))

@@ -35,7 +35,7 @@ def write(graph: Graph, placement: Placement, start: int, end: int) -> dict[str,
             properties.setdefault(name, []).append((first, last))
     execution = {
         "R_lite": [
-            {"rank": idset.written(runs), "children": dict(_written_children(*key))}
+            {"rank": idset.written(runs), "children": dict(written_children(*key))}
             for key, runs in alike.items()
         ],
         "nodelist": [series.hostlist(runs) for series, runs in named],
@@ -101,7 +101,7 @@ def _runs(held: list[tuple[_Host, Use]]) -> Iterator[tuple[int, int, _Series, Us
 
 
 @lru_cache(maxsize=1024)
-def _written_children(template: Template, use: Use) -> dict[str, str]:
+def written_children(template: Template, use: Use) -> dict[str, str]:
     ids: dict[str, list[int]] = {CORE: [], GPU: []}
     pools = {}
     for number, size in template.sizes(use):

@@ -167,7 +167,7 @@ class Console:
             vertices = _read(file, jgf.held_vertices)
             paths = [graph.path_of(*graph.locate_same(*listed)) for listed in vertices.items()]
         else:
-            paths = _read(file, lambda text: list(rv1.held_paths(graph, text)))
+            paths = _read(file, lambda text: rv1.held_paths(graph, text))
         if not paths:
             raise invalid(f"{file} names nothing to hold.")
         return _placed(self._jobs.replay(jobid, at, duration, graph.placement_of(paths)))

@@ -1,5 +1,7 @@
 """What is held when, and so where and when a shape fits."""
 
+from functools import lru_cache
+
 from tenure.core.placement import bits, holdings
 from tenure.core.placement.graph import Graph
 from tenure.core.placement.openings import Need
@@ -20,6 +22,7 @@ class Calendar:
         self._layout = graph.layout
         self._usage = Usage(len(graph.layout.paths))
         self._planner = Planner(graph)
+        self._ideal = lru_cache(maxsize=256)(self._find_ideal)
 
     def hold(self, placement: Placement, start: int, end: int) -> None:
         """It never refuses, for what runs is a fact. Parts that the graph lacks are ignored."""
@@ -43,6 +46,9 @@ class Calendar:
 
     def ideal(self, shape: Shape, policy: Policy = BEST_FIT) -> Placement | None:
         """Where the shape would go if nothing were held or down; None if it is unsatisfiable."""
+        return self._ideal(shape, policy)
+
+    def _find_ideal(self, shape: Shape, policy: Policy) -> Placement | None:
         return self._attempt(self._planner.plan(shape, policy), None, 0, FOREVER)
 
     def earliest(

@@ -6,6 +6,7 @@ from typing import Any
 from sqlalchemy import bindparam, func, select
 
 from tenure.authority.leases.back_end import is_driven
+from tenure.authority.leases.queueing import wake_queue
 from tenure.authority.leases.saving import save_lease
 from tenure.authority.reading import Reading
 from tenure.authority.writing import Writing
@@ -31,11 +32,7 @@ def advance(tx: Writing) -> None:
     now = tx.now
     if tx.index.next_due > now:
         return
-    due: list[tuple[int, int, int, Any]] = [
-        (row.due_at, _ALLOCATION_ENDS, row.serial, row)
-        for row in tx.execute(_DUE_ALLOCATIONS, {"now": now})
-    ] + [_event_of(lease_of(row)) for row in tx.execute(_DUE_LEASES, {"now": now})]
-    heapq.heapify(due)
+    due = _due_by(tx, now)
     while due:
         time, event, _, subject = heapq.heappop(due)
         tx.now = max(time, tx.index.head.at)
@@ -44,8 +41,19 @@ def advance(tx: Writing) -> None:
             tx.record("allocation.expire", subject.name, allocation=subject)
         elif (following := _event_of(_step(tx, subject, time, now)))[0] <= now:
             heapq.heappush(due, following)
+        if (not due or due[0][0] > time) and wake_queue(tx):
+            due = _due_by(tx, now)
     tx.now = now
     tx.index.next_due = next_due(tx)
+
+
+def _due_by(tx: Writing, now: int) -> list[tuple[int, int, int, Any]]:
+    due: list[tuple[int, int, int, Any]] = [
+        (row.due_at, _ALLOCATION_ENDS, row.serial, row)
+        for row in tx.execute(_DUE_ALLOCATIONS, {"now": now})
+    ] + [_event_of(lease_of(row)) for row in tx.execute(_DUE_LEASES, {"now": now})]
+    heapq.heapify(due)
+    return due
 
 
 def _event_of(lease: Lease) -> tuple[int, int, int, Lease]:
@@ -62,4 +70,6 @@ def _step(tx: Writing, lease: Lease, due_at: int, now: int) -> Lease:
     if lease.state is State.STARTING:
         lease = lease.noting("The cluster never confirmed it, so nothing was charged.")
         return save_lease(tx, lease.ended(due_at, EndReason.FAILED), "lease.fail")
+    if lease.policy.eviction:
+        return save_lease(tx, lease.ended(due_at, EndReason.PREEMPTED), "lease.evict")
     return save_lease(tx, lease.ended(due_at, EndReason.EXPIRED), "lease.expire")

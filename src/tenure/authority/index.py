@@ -8,7 +8,8 @@ from sqlalchemy import ColumnElement, bindparam, select
 from tenure.authority.reading import Memo, Reading
 from tenure.core.leases.foreign import ForeignUse
 from tenure.core.leases.lease import Lease
-from tenure.core.leases.tallies import AllocationTally, ClusterTally, QuotaTally, Tally
+from tenure.core.leases.states import State
+from tenure.core.leases.tallies import AllocationTally, ClusterTally, QueueTally, QuotaTally, Tally
 from tenure.core.placement import Graph
 from tenure.store import tables
 from tenure.store.lease_rows import lease_of
@@ -43,7 +44,7 @@ class Head(NamedTuple):
 
 
 class Scope(NamedTuple):
-    """Names a tally: a cluster's, an allocation's or the quota forest's."""
+    """Names a tally: a cluster's, an allocation's, the quota forest's or the queue's."""
 
     kind: type[Tally]
     id: str = ""
@@ -160,6 +161,7 @@ def _scopes_of(lease: Lease) -> Iterator[Scope]:
     yield Scope(ClusterTally, lease.cluster_id)
     yield Scope(AllocationTally, lease.allocation_id)
     yield Scope(QuotaTally)
+    yield Scope(QueueTally)
 
 
 _BLANK_TALLIES: dict[type[Tally], Callable[[Reading, str], tuple[Tally, ColumnElement[bool]]]] = {
@@ -169,4 +171,5 @@ _BLANK_TALLIES: dict[type[Tally], Callable[[Reading, str], tuple[Tally, ColumnEl
     ),
     AllocationTally: lambda _, id_: (AllocationTally(id_), leases.c.allocation_id == id_),
     QuotaTally: lambda tx, _: (QuotaTally(tx.forest), leases.c.open),
+    QueueTally: lambda _tx, _: (QueueTally(), leases.c.state == State.WAITING.value),
 }

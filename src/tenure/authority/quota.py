@@ -1,18 +1,19 @@
-"""Showing and importing quota trees."""
+"""Showing, importing and trimming quota trees."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
-
-from sqlalchemy import select
+from collections.abc import Iterator, Mapping
 
 from tenure.authority.handlers import handler
+from tenure.authority.leases.granting import evict
 from tenure.authority.reading import Reading
-from tenure.authority.site.quota import check_leaves_in_use, store_trees
+from tenure.authority.site.quota import check_leaves_in_use, over_quota, store_trees
 from tenure.authority.writing import Writing
 from tenure.contract import quota as contract
-from tenure.core.amounts import Amounts, in_units
-from tenure.core.leases.lease import counted_amounts
-from tenure.core.quota.claim import Claim, claimed, recount
+from tenure.core.amounts import Amounts, describe, in_units
+from tenure.core.leases.quota import claim_of
+from tenure.core.leases.tallies import QuotaTally
+from tenure.core.quota.claim import recount
+from tenure.core.quota.eviction import plan_trim
 from tenure.core.quota.node import Node
 from tenure.formats.quota import trees
 from tenure.store.lease_rows import lease_of
@@ -20,57 +21,80 @@ from tenure.store.tables import leases
 
 _SHOWN_APART = ("name", "guaranteed", "max", "children")
 
+Used = Mapping[Node, Counter[str]]
+
 
 @handler
 def show_quota(tx: Reading, request: contract.ShowQuota) -> contract.Quota:
-    return _reply(tx)
+    used = _used(tx)
+    warnings = [*tx.forest.warnings(), *_over_max(used)]
+    return contract.Quota(trees=_described(tx, used), warnings=warnings)
 
 
 @handler
 def import_quota(tx: Writing, request: contract.ImportQuota) -> contract.Quota:
     given = {tree: trees.read_tree(root.model_dump(), tree) for tree, root in request.trees.items()}
     store_trees(tx, tx.site.quota | given)
-    check_leaves_in_use(tx)
-    return _reply(tx)
+    check_leaves_in_use(tx, allow_strays=True)
+    warnings = [*tx.forest.warnings(), *over_quota(tx).warnings]
+    return contract.Quota(trees=_described(tx, _used(tx)), warnings=warnings)
 
 
-def _reply(tx: Reading) -> contract.Quota:
-    opened = map(
-        lease_of, tx.execute(select(leases).where(leases.c.open, leases.c.start <= tx.now))
+@handler
+def trim_quota(tx: Writing, request: contract.TrimQuota) -> contract.Trimmed:
+    use = tx.tally(QuotaTally).use
+    time = tx.now + use.forest.grace(use.forest.roots)
+    trimmed = plan_trim(use, time)
+    for claim, node, type_ in trimmed:
+        evict(tx, claim.id, time, f"{node} is over its max of {type_}")
+    return contract.Trimmed(
+        preempted=sorted(claim.id for claim, _, _ in trimmed),
+        warnings=over_quota(tx, time).warnings,
+        dry_run=request.dry_run,
     )
-    used = recount(
-        tx.forest,
-        (
-            Claim(id=o.id, under=o.under, amounts=claimed(counted_amounts(o.placement)))
-            for o in opened
-        ),
-    )
-    strays = defaultdict(list)
-    for node in filter(tx.forest.is_stray, used):
+
+
+def _used(tx: Reading) -> Used:
+    rows = tx.execute(leases.select().where(leases.c.open, leases.c.start <= tx.now))
+    claims = (claim_of(lease_of(row)) for row in rows)
+    return recount(tx.forest, (claim for claim in claims if claim.start <= tx.now < claim.end))
+
+
+def _over_max(used: Used) -> Iterator[str]:
+    for node, amounts in used.items():
+        for type_, limit in node.max.items():
+            if amounts[type_] > limit:
+                numbers = f"{describe(type_, amounts[type_])} > {describe(type_, limit)}"
+                yield f"{node} is over its max of {type_}: {numbers}."
+
+
+def _described(tx: Reading, used: Used) -> dict[str, contract.QuotaNode]:
+    forest, strays = tx.forest, defaultdict(list)
+    for node in filter(forest.is_stray, used):
         strays[node.parent].append(node)
+    written = {
+        (tree, node["name"]): node
+        for tree, root in tx.site.quota.items()
+        for node, _ in trees.walk(trees.write_tree(root))
+    }
 
-    def described(node: Node, written: Mapping[str, trees.Node]) -> contract.QuotaNode:
-        amounts, is_stray = used.get(node, Counter()), tx.forest.is_stray(node)
-        settings = {} if is_stray else written[node.name]
-        borrowed = {t: amounts[t] - node.guaranteed.get(t, 0) for t in tx.forest.types[node.tree]}
+    def described(node: Node) -> contract.QuotaNode:
+        amounts, is_stray = used.get(node, Counter()), forest.is_stray(node)
+        settings = {} if is_stray else written[node.tree, node.name]
+        types = sorted(forest.types[node.tree]) if node.parent else ()
+        borrowed = {type_: amounts[type_] - node.guaranteed.get(type_, 0) for type_ in types}
         return contract.QuotaNode(
             name=node.name,
             guaranteed=_in_units(node.guaranteed),
             max=_in_units(node.max),
             used=_in_units(amounts),
-            borrowed=_in_units(
-                {t: n for t, n in sorted(borrowed.items()) if n > 0 and node.parent}
-            ),
+            borrowed=_in_units({type_: n for type_, n in borrowed.items() if n > 0}),
             settings={key: value for key, value in settings.items() if key not in _SHOWN_APART},
             stray=is_stray,
-            children=[described(child, written) for child in (*node.children, *strays[node])],
+            children=list(map(described, (*node.children, *strays[node]))),
         )
 
-    roots = {}
-    for tree, root in tx.forest.roots.items():
-        written = trees.walk(trees.write_tree(tx.site.quota[tree]))
-        roots[tree] = described(root, {node["name"]: node for node, _ in written})
-    return contract.Quota(trees=roots, warnings=list(tx.forest.warnings()))
+    return {tree: described(root) for tree, root in forest.roots.items()}
 
 
 def _in_units(amounts: Amounts) -> dict[str, int | float]:

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 from tenure.authority.advance import advance
 from tenure.authority.index import Index, Scope
+from tenure.authority.leases.queueing import wake_queue
 from tenure.authority.reading import Reading
 from tenure.authority.writing import ColdTally, Writing
 from tenure.core.refusal import Refusal, Unreachable
@@ -107,6 +108,7 @@ class Writer:
                 outcomes.append(refusal)
             except ColdTally as cold:
                 return outcomes, cold.scope
+            wake_queue(tx)
             tx.batch.keep()
             if request.must_go_alone or not self._waiting or monotonic() > deadline:
                 return outcomes, None

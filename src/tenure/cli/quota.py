@@ -49,6 +49,20 @@ def import_(
 
 
 @app.command()
+def trim(dry_run: DryRun = False, reason: Reason = None) -> None:
+    """Evict preemptable leases that borrow, until every node is within its max."""
+    from tenure.cli import calls, output
+    from tenure.contract.quota import TrimQuota
+
+    trimmed = calls.call(TrimQuota, dry_run=dry_run, reason=reason)
+    did = "Dry run: this would preempt" if dry_run else "Preempted"
+    headline = f"{did} {', '.join(trimmed.preempted) or 'nothing'}."
+    output.show(trimmed, headline=headline)
+    for warning in () if invocation.wants_json() else trimmed.warnings:
+        note(f"Warning: {warning}")
+
+
+@app.command()
 def test(file: Annotated[Path, argument("SCENARIO", "Trees and steps, as JSON or YAML.")]) -> None:
     """Play a scenario on trees of its own, with no database."""
     from tenure.formats.places import located

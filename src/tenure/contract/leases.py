@@ -30,6 +30,7 @@ from tenure.contract.operation import (
     Role,
     Route,
 )
+from tenure.contract.quota import Priority
 from tenure.core.leases.states import EndReason, State
 
 # Room for a lease's own placement, written out as JGF.
@@ -44,7 +45,7 @@ class Lease(Reply):
     partition: str | None
     allocation: str
     user: str | None
-    start: datetime
+    start: datetime | None = Field(description="Null while it waits.")
     end: datetime | None
     nodes: list[str]
     amounts: dict[str, Units]
@@ -55,6 +56,30 @@ class Lease(Reply):
     shared: bool = Field(description="Whether every member of the allocation may use it.")
     sbatch: str | None = Field(description="On a Slurm cluster, how to submit a job to it.")
     notes: list[str] = Field(description="What its holder should know, such as why it was moved.")
+    priority: int
+    preemptable: bool
+    preempts: list[str] = Field(description="The leases that were evicted for it.")
+    preempted_by: str | None = Field(description="The lease for which its term was cut short.")
+
+
+class Waiting(Reply):
+    id: str
+    position: int = Field(description="By priority and then arrival, among all that wait.")
+    cluster: str
+    allocation: str
+    user: str | None
+    priority: int
+    asks: str
+    duration: str
+    arrived: datetime
+    estimated_start: datetime | None = Field(description="Given for the first 100 that can start.")
+
+
+class Explanation(Reply):
+    lease: str
+    state: State
+    reasons: list[dict[str, Any]] = Field(description="Refusals, each with `code` and `message`.")
+    estimated_start: datetime | None
 
 
 class LeasePlacement(Reply):
@@ -88,6 +113,11 @@ class CreateLease(ShapeFields, Operation[Lease]):
     duration: Duration | None = None
     end: When | None = Field(None, description="Instead of `duration`.")
     share: bool = Field(False, description="Let every member of the allocation use it.")
+    queue: bool = Field(False, description="Wait for a turn, now and after any eviction.")
+    preemptable: bool = Field(False, description="It may borrow guarantees, and be evicted.")
+    priority: Priority = Field(0, description="At most the allocation's `max_priority`.")
+    beyond_quota: bool = Field(False, description="For administrators: take others' guarantees.")
+    adopt: bool = Field(False, description="For administrators: it runs already, so ask no limit.")
     id: Id | None = None
     reason: Text | None = None
     dry_run: bool = False
@@ -109,6 +139,24 @@ class ShowLease(Operation[Lease]):
     """Show a lease."""
 
     route = Route("GET", "/v1/leases/{lease}")
+    access = Access(Role.MEMBER, of="lease")
+
+    lease: Ref
+
+
+class ListQueue(Listing[Waiting]):
+    """List the waiting leases of one's own projects, or all for an administrator."""
+
+    route = Route("GET", "/v1/queue")
+    access = SIGNED_IN
+
+    cluster: Ref | None = None
+
+
+class ExplainLease(Operation[Explanation]):
+    """Give every reason that a lease still waits."""
+
+    route = Route("GET", "/v1/leases/{lease}/why")
     access = Access(Role.MEMBER, of="lease")
 
     lease: Ref

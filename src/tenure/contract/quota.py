@@ -52,6 +52,12 @@ class Quota(Reply):
     warnings: list[str]
 
 
+class Trimmed(Reply):
+    preempted: list[str]
+    warnings: list[str] = Field(description="What is still over its max.")
+    dry_run: bool
+
+
 class ShowQuota(Operation[Quota]):
     """Show the quota trees, and what is in use in them."""
 
@@ -66,5 +72,15 @@ class ImportQuota(Operation[Quota]):
     access = ADMINISTRATORS
 
     trees: dict[Name, QuotaEntry]
+    reason: Text | None = None
+    dry_run: bool = False
+
+
+class TrimQuota(Operation[Trimmed]):
+    """Evict preemptable leases that borrow, until every node is within its max."""
+
+    route = Route("POST", "/v1/quota/trim")
+    access = ADMINISTRATORS
+
     reason: Text | None = None
     dry_run: bool = False

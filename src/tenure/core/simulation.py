@@ -154,7 +154,7 @@ class _Cluster(Model):
             return objection.reason
         if not objection and self.spot(claim):
             return Grant(claim)
-        victims = self.use.could_evict(claim) and plan_evictions(
+        victims = self.use.could_evict(claim.under) and plan_evictions(
             self.use, claim, _Room(self, claim)
         )
         return Grant(claim, victims) if victims else Reason.QUOTA

@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from tenure.core.leases.lease import Holding, Lease
+from tenure.core.leases.policy import LeasePolicy
 from tenure.core.leases.states import EndReason, State
 from tenure.core.ledger.meter import Line
 from tenure.core.ledger.tariff import PricedResource, Tariff
@@ -41,6 +42,7 @@ def row_of(lease: Lease) -> dict[str, Any]:
         "cleared_by": lease.cleared_by,
         "job_partition": lease.job_partition,
         "notes": lease.notes or None,
+        "policy": lease.policy,
         "open": lease.is_open,
         "due_at": lease.due_at,
         "price": lease.price,
@@ -75,6 +77,7 @@ def lease_of(row: Record) -> Lease:
         cleared_by=row.cleared_by,
         job_partition=row.job_partition,
         notes=tuple(row.notes or ()),
+        policy=msgspec.convert(row.policy, LeasePolicy),
     )
 
 

@@ -1,3 +1,3 @@
 """Granting, changing and showing leases."""
 
-HANDLER_MODULES = ("creating", "changing", "showing")
+HANDLER_MODULES = ("creating", "changing", "showing", "explaining")

@@ -17,8 +17,9 @@ from tenure.authority.writing import Writing
 from tenure.contract import leases as contract
 from tenure.core.leases.admission import Term
 from tenure.core.leases.lease import Lease
-from tenure.core.leases.states import EndReason
-from tenure.core.placement import Graph, Placement
+from tenure.core.leases.states import EndReason, State
+from tenure.core.leases.want import Want
+from tenure.core.placement import Graph, Placement, Shape
 from tenure.core.refusal import Refusal, invalid
 from tenure.core.times import iso
 from tenure.formats.times import parse_duration
@@ -61,7 +62,7 @@ def grow_lease(tx: Writing, request: contract.GrowLease) -> contract.Lease:
         raise added
     grown = lease.holding_instead(graph.merge([lease.placement, added.placement]), tx.now)
     # Its holder has made good any loss in their own way.
-    grown = msgspec.structs.replace(grown, short=Placement())
+    grown = _asking_for_what_it_holds(msgspec.structs.replace(grown, short=Placement()), graph)
     return reply_for(tx, save_lease(tx, grown, "lease.grow", describe_holding(added)))
 
 
@@ -70,16 +71,18 @@ def release_lease(tx: Writing, request: contract.ReleaseLease) -> contract.Lease
     is_partial = bool(request.nodes or request.resources) or request.placement is not None
     lease = _find(tx, request.lease)
     if lease.is_over and not is_partial:
+        if lease.is_open and lease.policy.queued:
+            lease = save_lease(tx, lease.with_policy(queued=None), "lease.release")
         return reply_for(tx, lease)
-    _check_open(lease)
     if is_partial:
+        _check_granted(lease)
         graph = calendar_of(tx, lease.cluster_id).graph
         released, kept = _split(graph, lease, request)
         is_within_node = not kept.shares.keys().isdisjoint(released.nodes)
         if is_within_node and reserves_in_slurm(tx.get(clusters, lease.cluster_id)):
             raise Refusal("conflict", "Slurm reserves whole nodes, so only nodes can be released.")
         if kept.amounts:
-            rest = lease.without(released, kept, tx.now)
+            rest = _asking_for_what_it_holds(lease.without(released, kept, tx.now), graph)
             details = describe_placement(released)
             return reply_for(tx, save_lease(tx, rest, "lease.shrink", details))
     ended = lease.ended(tx.now, EndReason.RELEASED)
@@ -96,7 +99,7 @@ def _split(
 
         reader = rv1 if "execution" in request.placement else jgf
         text = msgspec.json.encode(request.placement).decode()
-        paths += parsed("placement", reader.released_paths, graph, text)
+        paths += parsed("placement", reader.released_paths, graph, text, lease.placement)
     if not nodes and not paths:
         raise invalid("The part to release is empty. To release all of a lease, name no part.")
     try:
@@ -109,14 +112,25 @@ def _find(tx: Writing, id_: str) -> Lease:
     return tx.index.leases.get(id_) or lease_of(find_lease_row(tx, id_))
 
 
-def _check_open(lease: Lease) -> None:
+def _asking_for_what_it_holds(lease: Lease, graph: Graph) -> Lease:
+    """If it is ever evicted, it waits for its present size."""
+    if not (queued := lease.policy.queued):
+        return lease
+    shape = Shape(Shape.replacing(graph, lease.placement).entries, lease.shape.constraint)
+    queued = msgspec.structs.replace(queued, want=Want(jobspec=shape))
+    return msgspec.structs.replace(lease, shape=shape).with_policy(queued=queued)
+
+
+def _check_granted(lease: Lease) -> None:
+    if lease.state is State.WAITING:
+        raise Refusal("conflict", f"Lease {lease.id} is waiting. Release it whole, and ask again.")
     if lease.is_over:
         raise Refusal("conflict", f"Lease {lease.id} has ended ({lease.end_reason}).")
 
 
 def _lease_that_may_take_more(tx: Writing, id_: str) -> Lease:
     lease = _find(tx, id_)
-    _check_open(lease)
+    _check_granted(lease)
     if lease.user_id:
         check_may_lease(tx, tx.get(allocations, lease.allocation_id), tx.get(users, lease.user_id))
     return lease

@@ -8,20 +8,24 @@ from sqlalchemy import Table, select
 
 from tenure.authority import access
 from tenure.authority.handlers import handler
-from tenure.authority.leases.back_end import is_driven, reserves_in_slurm
+from tenure.authority.leases import queueing
+from tenure.authority.leases.granting import seek, take_up
 from tenure.authority.leases.saving import save_lease
-from tenure.authority.leases.showing import describe_holding, reply_for
-from tenure.authority.leases.standing import admission_for, calendar_of, check_may_lease
+from tenure.authority.leases.showing import reply_for
+from tenure.authority.leases.standing import admission_for, calendar_of, check_may_lease, tariff_for
 from tenure.authority.leases.wants import confined, partition_for, want_of
-from tenure.authority.reading import Record, parsed
+from tenure.authority.reading import TENURE, Record, parsed
 from tenure.authority.records import check_order, find
-from tenure.authority.resources import priced_resources
 from tenure.authority.writing import Writing
 from tenure.contract import leases as contract
 from tenure.core.leases.admission import Term
 from tenure.core.leases.lease import Lease
-from tenure.core.leases.reservations import partition_of
-from tenure.core.ledger.tariff import Tariff
+from tenure.core.leases.policy import LeasePolicy, Queued
+from tenure.core.leases.preemption import Grant
+from tenure.core.leases.states import State
+from tenure.core.leases.want import Want
+from tenure.core.quota.forest import Under
+from tenure.core.quota.use import Reason
 from tenure.core.refusal import Refusal, invalid, quoted
 from tenure.core.times import DAY, MINUTE
 from tenure.formats.times import MAX_DURATION, parse_duration
@@ -43,7 +47,7 @@ def create_lease(tx: Writing, request: contract.CreateLease) -> contract.Lease:
     partition = partition_for(tx, want, request.partition, cluster, allocation, calendar)
     want = confined(tx, want, partition, cluster.id, calendar.graph)
     term = _when(tx, request, stated_duration)
-    known = (resource.known_from(tx.now) for resource in priced_resources(tx, cluster.id))
+    under = tx.forest.with_defaults(allocation.quota)
     lease = Lease(
         id=_new_id(tx, request.id),
         serial=tx.next_seq,
@@ -56,23 +60,78 @@ def create_lease(tx: Writing, request: contract.CreateLease) -> contract.Lease:
         since=term.start,
         posted_until=term.start,
         shape=want.shape(),
-        under=tx.forest.with_defaults(allocation.quota),
-        tariff=Tariff.select(known, partition),
+        under=under,
+        tariff=tariff_for(tx, cluster.id, allocation.id, partition),
         is_shared=request.share,
+        policy=_policy(tx, request, allocation, user, under),
     )
-    granted = admission_for(tx, lease).admit(want, term)
-    if isinstance(granted, Refusal):
-        raise granted
-    lease = lease.moved(granted.placement, granted.start)
-    if reserves_in_slurm(cluster):
-        lease = replace(lease, job_partition=partition_of(calendar.graph, lease.placement.nodes[0]))
-    if want.is_rounded_up:
-        lease = lease.noting("Slurm reserves whole nodes, so it holds and pays for all of each.")
-    if lease.start <= tx.now:
-        lease = lease.started(needs_set_up=is_driven(cluster))
-    save_lease(tx, lease, "lease.create", {"user": user.name, **describe_holding(granted)})
+    if request.queue:
+        lease = _enqueue(tx, lease, want, term)
+    else:
+        lease = _grant(tx, lease, want, term, adopt=request.adopt)
     reply = reply_for(tx, lease)
     return reply.model_copy(update={"id": None}) if request.dry_run else reply
+
+
+def _grant(tx: Writing, lease: Lease, want: Want, term: Term, *, adopt: bool) -> Lease:
+    admission = admission_for(tx, lease)
+    if adopt:
+        if isinstance(holding := admission.regardless(want, term), Refusal):
+            raise holding
+        lease, grant = lease.noting("It was adopted, whatever the limits."), Grant(holding)
+    elif isinstance(answer := seek(tx, lease, admission, want, term), Refusal):
+        raise admission.with_remedies(answer, want, term)
+    else:
+        grant = answer
+    return take_up(tx, lease, want, grant, "lease.create", user=lease.policy.user)
+
+
+def _enqueue(tx: Writing, lease: Lease, want: Want, term: Term) -> Lease:
+    """What no release could cure is refused, and not left to wait."""
+    if term.start > tx.now or term.keeps_end:
+        raise invalid("A queued lease begins when its turn comes. Give a duration, and no times.")
+    admission, term = admission_for(tx, lease), Term(tx.now, term.duration)
+    for refusal in admission.objections(want, term):
+        if not _is_passing(refusal):
+            raise admission.with_remedies(refusal, want, term)
+    lease = replace(lease, state=State.WAITING, end=lease.start)
+    lease = lease.with_policy(queued=Queued(want, tx.now, term.duration))
+    save_lease(tx, lease, "lease.queue", {"user": lease.policy.user, "asks": str(want)})
+    # What the queue does to other leases is not this caller's doing.
+    caller, tx.caller, tx.reason = tx.caller, TENURE, None
+    queueing.run_queue(tx)
+    tx.caller = caller
+    return tx.index.leases[lease.id]
+
+
+def _is_passing(refusal: Refusal) -> bool:
+    details = refusal.details
+    if refusal.code == "quota":
+        return details["reason"] not in (Reason.UNKNOWN, Reason.NEVER)
+    return refusal.code == "busy" or ("in_use" in details and details["asked"] <= details["limit"])
+
+
+def _policy(
+    tx: Writing, request: contract.CreateLease, allocation: Record, user: Record, under: Under
+) -> LeasePolicy:
+    if request.beyond_quota or request.adopt:
+        access.require_admin(tx, "adopt a lease" if request.adopt else "go beyond quota")
+    if request.beyond_quota and request.preemptable:
+        raise invalid("A preemptable lease may borrow as it is. Leave out beyond_quota.")
+    if request.adopt and (request.queue or request.start != "now"):
+        raise invalid("What is adopted is running now, so it has no start and does not queue.")
+    if request.priority > (most := allocation.max_priority or 0):
+        raise Refusal(
+            "grant",
+            f"{allocation.name} allows a priority of up to {most}. An administrator can raise it.",
+            max_priority=most,
+        )
+    return LeasePolicy(
+        user=user.name,
+        priority=request.priority + tx.forest.priority_offset(under),
+        is_preemptable=request.preemptable,
+        is_beyond_quota=request.beyond_quota,
+    )
 
 
 def _who(tx: Writing, request: contract.CreateLease) -> tuple[Record, Record]:
@@ -154,7 +213,7 @@ def _when(tx: Writing, request: contract.CreateLease, stated_duration: int | Non
     else:
         raise invalid("Say for how long: give a duration, such as 4h.", field="duration")
     check_length(duration)
-    return Term(start, duration, or_later)
+    return Term(start, duration, or_later, keeps_end=request.end is not None)
 
 
 def check_length(duration: int) -> None:

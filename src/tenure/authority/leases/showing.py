@@ -94,7 +94,8 @@ def _reply(
     tx: Reading, lease: Lease, allocation: str, user: str | None, account: str | None
 ) -> contract.Lease:
     price, accrued = lease.price, lease.accrued(tx.now)
-    short = _in_units(lease.short)
+    short, policy = _in_units(lease.short), lease.policy
+    was_granted = lease.start < lease.end or not policy.queued
     if nodes_short := sum(node not in lease.placement.shares for node in lease.short.nodes):
         short["node"] = nodes_short
     return contract.Lease(
@@ -105,8 +106,8 @@ def _reply(
         partition=lease.partition,
         allocation=allocation,
         user=user,
-        start=moment(lease.start),
-        end=moment(lease.end),
+        start=moment(lease.start) if was_granted else None,
+        end=moment(lease.end) if was_granted else None,
         nodes=list(lease.placement.nodes),
         amounts=_in_units(lease.placement),
         short=short,
@@ -116,6 +117,10 @@ def _reply(
         shared=lease.is_shared,
         sbatch=sbatch_line(lease, account, tx.now) if account else None,
         notes=list(lease.notes),
+        priority=policy.priority,
+        preemptable=policy.is_preemptable,
+        preempts=list(policy.preempts),
+        preempted_by=policy.eviction.by if policy.eviction else None,
     )
 
 

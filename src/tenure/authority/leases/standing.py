@@ -1,20 +1,24 @@
 """Gathering from the records what the core needs in order to decide."""
 
-from collections.abc import Iterator
 from functools import partial
+
+from msgspec.structs import replace
 
 from tenure.authority import access
 from tenure.authority.ledger import posted_balance
 from tenure.authority.reading import Record
 from tenure.authority.records import resource_name
+from tenure.authority.resources import priced_resources
 from tenure.authority.writing import Writing
 from tenure.core import hostlist
 from tenure.core.leases.admission import Admission
 from tenure.core.leases.lease import Holding, Lease
+from tenure.core.leases.quota import QuotaStanding
 from tenure.core.leases.standing import Allowance, Ceiling, Purse, Span, Standing
 from tenure.core.leases.tallies import EVERYONE, AllocationTally, ClusterTally, QuotaTally
 from tenure.core.ledger.meter import UNIT_MINUTE, exact_cost
 from tenure.core.ledger.money import MAX_SU
+from tenure.core.ledger.tariff import Tariff
 from tenure.core.placement import FOREVER, Calendar
 from tenure.core.refusal import Refusal
 from tenure.store.tables import (
@@ -109,10 +113,24 @@ def standing_of(tx: Writing, lease: Lease, *, counts_as_lease: bool = True) -> S
         },
         allowances=allowances,
         purses=purses,
-        ceilings=[*ceilings, *_quota_ceilings(tx, lease)],
+        ceilings=ceilings,
+        quota=quota_standing(tx, lease, counts_as_lease=counts_as_lease) if lease.under else None,
         cost_so_far=exact_cost(lease.meter),
-        counts_as_lease=counts_as_lease,
     )
+
+
+def quota_standing(tx: Writing, lease: Lease, *, counts_as_lease: bool = True) -> QuotaStanding:
+    use = tx.tally(QuotaTally).use
+    if not lease.under.keys() <= use.forest.roots.keys():
+        lease = replace(
+            lease, under={t: n for t, n in lease.under.items() if t in use.forest.roots}
+        )
+    return QuotaStanding(use, lease, counts_as_lease)
+
+
+def tariff_for(tx: Writing, cluster_id: str, allocation_id: str, partition: str | None) -> Tariff:
+    priced = priced_resources(tx, cluster_id, allocation_id)
+    return Tariff.select((resource.known_from(tx.now) for resource in priced), partition)
 
 
 def _budget(tx: Writing, allocation: Record, tally: AllocationTally) -> Purse:
@@ -125,16 +143,6 @@ def _budget(tx: Writing, allocation: Record, tally: AllocationTally) -> Purse:
 def _consumed(tx: Writing, allocation: Record, who: str) -> list[Record]:
     rows = tx.rows(consumption, allocation_id=allocation.id)
     return [row for row in rows if who in (EVERYONE, row.user_id)]
-
-
-def _quota_ceilings(tx: Writing, lease: Lease) -> Iterator[Ceiling]:
-    if any(node.max for node in tx.forest.nodes_over(lease.under)):
-        tally = tx.tally(QuotaTally)
-        for node in tally.forest.nodes_over(lease.under):
-            for type_, limit in node.max.items():
-                yield Ceiling(
-                    f"{type_} quota of {node}", None, type_, limit, tally.use[node, type_]
-                )
 
 
 def _membership(user: Record, allocation: Record) -> str:

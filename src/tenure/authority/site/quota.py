@@ -1,16 +1,28 @@
 """Quota trees as a site file writes them, and as they are stored."""
 
+from collections import defaultdict
 from collections.abc import Mapping
+from itertools import chain
+from typing import NamedTuple
 
 from sqlalchemy import select
 
 from tenure.authority import records
+from tenure.authority.leases.saving import save_lease
 from tenure.authority.reading import parsed
 from tenure.authority.writing import Writing
 from tenure.contract.quota import QuotaEntry
+from tenure.core.amounts import describe
+from tenure.core.leases.quota import claim_of
+from tenure.core.leases.tallies import QuotaTally
+from tenure.core.placement import FOREVER
 from tenure.core.quota.forest import Forest
+from tenure.core.quota.node import Node as QuotaNode
 from tenure.formats.quota.trees import SETTINGS, Node, read_tree, walk, write_tree
+from tenure.store.lease_rows import lease_of
 from tenure.store.tables import allocations, leases, site
+
+_MOST_LEASES_NAMED = 10
 
 
 def apply_trees(tx: Writing, entries: Mapping[str, QuotaEntry], *, prune: bool) -> None:
@@ -38,19 +50,66 @@ def store_trees(tx: Writing, trees: dict[str, Node]) -> None:
                 tx.record("quota.change", f"{tree}/{name}", records.differences(pairs))
         if old == new and stored[tree] != trees[tree]:
             tx.record("quota.reorder", tree)
+    if trees != stored:
+        _forget_displacements(tx)
 
 
-def check_leaves_in_use(tx: Writing) -> None:
-    """After the trees change, every allocation and open lease must still count in leaves."""
-    for noun, query in (
-        ("allocation", select(allocations.c.name, allocations.c.quota)),
-        ("lease", select(leases.c.id, leases.c.under).where(leases.c.open)),
-    ):
-        for name, under in tx.execute(query).all():
-            for tree, leaf in under.items():
-                if tx.forest.problem_with({tree: leaf}):
-                    subject = f"The quota leaf {tree}/{leaf}"
-                    records.refuse_naming(subject, noun, [name], "Keep it as a leaf.")
+def check_leaves_in_use(tx: Writing, *, allow_strays: bool = False) -> None:
+    """After the trees change, allocations must still name leaves. A lease may outlive a tree."""
+    named = tx.execute(select(allocations.c.name, allocations.c.quota)).all()
+    uses = [("allocation", name, *place) for name, under in named for place in under.items()]
+    if not allow_strays:
+        for id_, under in tx.execute(
+            select(leases.c.id, leases.c.under).where(leases.c.open)
+        ).all():
+            uses += [("lease", id_, *place) for place in under.items() if place[0] in tx.site.quota]
+    for noun, name, tree, leaf in uses:
+        if tx.forest.problem_with({tree: leaf}):
+            subject = f"The quota leaf {tree}/{leaf}"
+            records.refuse_naming(subject, noun, [name], "Keep it as a leaf.")
+
+
+class OverQuota(NamedTuple):
+    leases: list[str]
+    warnings: list[str]
+
+
+def over_quota(tx: Writing, since: int = 0) -> OverQuota:
+    """The leases beneath a node that is, or will be, over its max; and those that are strays."""
+    use, since = tx.tally(QuotaTally).use, max(since, tx.now)
+    holders: defaultdict[tuple[QuotaNode, str | None], list[str]] = defaultdict(list)
+    for lease in sorted(tx.index.leases.values(), key=lambda lease: lease.serial):
+        claim = claim_of(lease)
+        start = max(claim.start, since)
+        for leaf in use.forest.leaves(claim.under) if start < claim.end else ():
+            if use.forest.is_stray(leaf):
+                holders[leaf, None].append(lease.id)
+            for node, type_ in ((n, t) for n in leaf.path for t in n.max if t in claim.amounts):
+                gauge = use.loads.gauge(node, type_)
+                if gauge.line.exceeds(node.max[type_] - gauge.idle, start, claim.end):
+                    holders[node, type_].append(lease.id)
+    warnings = []
+    for (node, short), ids in holders.items():
+        if short:
+            gauge = use.loads.gauge(node, short)
+            load, limit = gauge.idle + gauge.line.peak(since, FOREVER), node.max[short]
+            state = (
+                f"is over its max of {short}: {describe(short, load)} > {describe(short, limit)}"
+            )
+        else:
+            state = "is no longer a leaf, and guarantees nothing"
+        more = f" and {len(ids) - _MOST_LEASES_NAMED:,} more" * (len(ids) > _MOST_LEASES_NAMED)
+        warnings.append(
+            f"{node} {state}. Leases in it: {', '.join(ids[:_MOST_LEASES_NAMED])}{more}."
+        )
+    return OverQuota(list(dict.fromkeys(chain(*holders.values()))), warnings)
+
+
+def _forget_displacements(tx: Writing) -> None:
+    """Who may evict whom is an open question again."""
+    for row in tx.execute(leases.select().where(leases.c.open)).all():
+        if row.policy.get("displaced_by"):
+            save_lease(tx, lease_of(row).with_policy(displaced_by=frozenset()), "lease.recount")
 
 
 def written(root: Node) -> Node:

@@ -1,6 +1,6 @@
 """May this be had, and if not, what may? One decision serves a dry run and the real request."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -20,6 +20,12 @@ class Term(NamedTuple):
     duration: int
     # Whether any later start will do.
     or_later: bool = False
+    # Whether it was asked for by its end, which a later start must then not move.
+    keeps_end: bool = False
+
+    @property
+    def end(self) -> int:
+        return self.start + self.duration
 
 
 @dataclass(frozen=True)
@@ -29,10 +35,6 @@ class Admission:
     standing: Standing
     # A sentence that names who has some of this hardware in this term, or nothing.
     name_clash: Callable[[Holding], str]
-
-    def admit(self, want: Want, term: Term) -> Holding | Refusal:
-        answer = self.attempt(want, term)
-        return self._with_remedies(answer, want, term) if isinstance(answer, Refusal) else answer
 
     def grow(self, want: Want, term: Term) -> Holding | Refusal:
         """The term is the lease's own, so only a smaller size is offered."""
@@ -62,7 +64,7 @@ class Admission:
         )
 
     def attempt(self, want: Want, term: Term) -> Holding | Refusal:
-        want = self._on_granted_nodes(want)
+        want = self.on_granted_nodes(want)
         shape = want.shape()
         start = max(term.start, self.standing.opens) if term.or_later else term.start
         end = start + term.duration
@@ -77,10 +79,29 @@ class Admission:
         if found:
             return found
         if not (ideal := self.calendar.ideal(shape)):
-            return Refusal("unsatisfiable", f"{self.cluster} could never provide {want}.")
+            return self._unsatisfiable(want)
         return self.standing.objection(ideal, start, end) or self._busy(want, term)
 
-    def _on_granted_nodes(self, want: Want) -> Want:
+    def objections(self, want: Want, term: Term) -> Iterator[Refusal]:
+        """Everything that stands in the way, where `attempt` gives only the first."""
+        want = self.on_granted_nodes(want)
+        placed = self.calendar.place(want.shape(), term.start, term.end)
+        if not (placement := placed or self.calendar.ideal(want.shape())):
+            yield self._unsatisfiable(want)
+            return
+        yield from self.standing.objections(placement, term.start, term.end)
+        if not placed:
+            yield self._naming_clash(self._busy(want, term), want, term)
+
+    def regardless(self, want: Want, term: Term) -> Holding | Refusal:
+        """For work that is running already, of which no limit is asked but the term."""
+        if refusal := self.standing.outside_term(term.start, term.end):
+            return refusal
+        if placement := self.calendar.place(want.shape(), term.start, term.end):
+            return Holding(placement, term.start, term.end)
+        return self._naming_clash(self._busy(want, term), want, term)
+
+    def on_granted_nodes(self, want: Want) -> Want:
         """A whole node is charged for all it has, so avoid those with something not granted."""
         if want.is_whole_nodes and (types := self.standing.ungranted_types):
             narrowed = replace(want, without_types=tuple(types))
@@ -110,9 +131,12 @@ class Admission:
             start = min(chances)
         return refusal
 
+    def _unsatisfiable(self, want: Want) -> Refusal:
+        return Refusal("unsatisfiable", f"{self.cluster} could never provide {want}.")
+
     def _busy(self, want: Want, term: Term) -> Refusal:
         if not term.or_later:
-            when = f"from {self._show(term.start)} to {self._show(term.start + term.duration)}"
+            when = f"from {self._show(term.start)} to {self._show(term.end)}"
         elif self.standing.closes < FOREVER:
             when = f"in time to end by {self._show(self.standing.closes)}"
         else:
@@ -120,11 +144,15 @@ class Admission:
         down = " Some of its hardware is down." if self.calendar.graph.down else ""
         return Refusal("busy", f"{self.cluster} has no room for {want} {when}.{down}")
 
-    def _with_remedies(self, refusal: Refusal, want: Want, term: Term) -> Refusal:
+    def _naming_clash(self, refusal: Refusal, want: Want, term: Term) -> Refusal:
         if refusal.code == "busy" and want.names and not term.or_later:
             named = self.calendar.ideal(want.shape())
-            if named and (clash := self.name_clash(Holding(named, term.start, sum(term[:2])))):
-                refusal = refusal.adding(clash)
+            if named and (clash := self.name_clash(Holding(named, term.start, term.end))):
+                return refusal.adding(clash)
+        return refusal
+
+    def with_remedies(self, refusal: Refusal, want: Want, term: Term) -> Refusal:
+        refusal = self._naming_clash(refusal, want, term)
         if refusal.code != "unsatisfiable":
             refusal = self._with_duration(self._with_start(refusal, want, term), want, term)
         return self._with_size(refusal, want, term)

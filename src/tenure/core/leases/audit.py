@@ -27,6 +27,8 @@ def problems_of(lease: Lease, price: int, posted: int, in_ledger: int, now: int)
 
 
 def _agrees_with_clock(lease: Lease, now: int) -> bool:
+    if lease.state is State.WAITING:
+        return lease.start == lease.end and not lease.placement
     if lease.state is State.ENDING:
         return lease.end <= max(now, lease.start) and now < (lease.cleared_by or 0)
     expected = {State.RESERVED} if now < lease.start else {State.STARTING, State.ACTIVE}

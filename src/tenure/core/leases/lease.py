@@ -1,12 +1,13 @@
 """A lease as a value. Each change gives a new one, and none rewrites the past."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from tenure.core.amounts import BILLING, CPU, MILLI, NODE
+from tenure.core.leases.policy import Eviction, LeasePolicy
 from tenure.core.leases.states import TRANSITIONS, EndReason, State
 from tenure.core.ledger.entries import Entry, Kind
 from tenure.core.ledger.meter import Line, between, charges, cost_until, lines_for
@@ -52,6 +53,7 @@ class Lease(Struct, frozen=True, kw_only=True):
     partition: str | None
     state: State = State.RESERVED
     end_reason: EndReason | None = None
+    # Of its latest run. While it waits, both are the time at which the wait began.
     start: int
     end: int
     shape: Shape
@@ -75,6 +77,7 @@ class Lease(Struct, frozen=True, kw_only=True):
     cleared_by: int | None = None
     # What its holder should know about it, oldest first.
     notes: tuple[str, ...] = ()
+    policy: LeasePolicy = LeasePolicy()
 
     @property
     def is_open(self) -> bool:
@@ -129,10 +132,10 @@ class Lease(Struct, frozen=True, kw_only=True):
         end = min(self.end, max(now, self.start))
         never_began = self.state is State.STARTING
         lease = self._unused_until(end) if never_began else self
-        meter = tuple(between(lease.meter, self.start, end))
+        meter = tuple(between(lease.meter, 0, end))
         lease = replace(lease, end_reason=reason, end=end, meter=meter)
         if not (self.is_set_up or never_began):
-            return lease._in_state(State.ENDED)
+            return lease._gone()
         return replace(lease._in_state(State.ENDING), cleared_by=max(self.end, now + CLEARING_TIME))
 
     def lingering(self, now: int) -> "Lease":
@@ -140,22 +143,39 @@ class Lease(Struct, frozen=True, kw_only=True):
         return replace(self, cleared_by=now + max(CLEARING_TIME, now - self.end))
 
     def cleared(self) -> "Lease":
-        return replace(self._in_state(State.ENDED), is_set_up=False, cleared_by=None)
+        return replace(self._gone(), is_set_up=False, cleared_by=None)
+
+    def evicted(self, time: int, by: str | None) -> "Lease":
+        """With its term cut off at this time. It has not ended yet."""
+        end, queued = min(self.end, max(time, self.start)), self.policy.queued
+        if queued:
+            queued = replace(queued, duration=queued.duration + self.end - end)
+        return self.shortened(end).with_policy(eviction=Eviction(by), queued=queued)
+
+    def with_policy(self, **changes: Any) -> "Lease":
+        return replace(self, policy=replace(self.policy, **changes))
 
     def noting(self, note: str) -> "Lease":
         return replace(self, notes=(*self.notes, note)[-_MOST_NOTES:])
 
     def shortened(self, end: int) -> "Lease":
-        return replace(self, end=end, meter=tuple(between(self.meter, self.start, end)))
+        return replace(self, end=end, meter=tuple(between(self.meter, 0, end)))
 
     def extended(self, end: int) -> "Lease":
-        return replace(self, end=end)._metered_from(self.end)
+        """It was given more time, so any eviction is off."""
+        lease = replace(self, end=end)._metered_from(self.end)
+        return lease._owed_nothing() if self.policy.eviction else lease
+
+    def granted(self, holding: Holding, seq: int) -> "Lease":
+        """A lease that was new or waiting, by the journal entry with this number."""
+        lease = self._beginning(holding)
+        if self.state is State.WAITING:
+            lease = lease._in_state(State.RESERVED)._owed_nothing()
+        return lease.with_policy(admitted=seq) if self.policy.is_preemptable else lease
 
     def moved(self, placement: Placement, start: int) -> "Lease":
         """A lease that has not begun, at another time or place."""
-        end = start + self.end - self.start
-        moved = replace(self, start=start, since=start, posted_until=start, end=end, meter=())
-        return replace(moved, short=Placement()).holding_instead(placement, start)
+        return self._beginning(Holding(placement, start, start + self.end - self.start))
 
     def without(self, released: Placement, kept: Placement, now: int) -> "Lease":
         """Only the part that goes is copied into the past, so this costs what is released."""
@@ -188,7 +208,37 @@ class Lease(Struct, frozen=True, kw_only=True):
         return replace(self, posted_until=until), entries
 
     def _unused_until(self, time: int) -> "Lease":
-        return replace(self, since=time, posted_until=time, past=(), meter=())._metered_from(time)
+        past = tuple(holding for holding in self.past if holding.end <= self.start)
+        unused = replace(self, since=time, posted_until=time, past=past, meter=self._earlier_runs())
+        return unused._metered_from(time)
+
+    def _beginning(self, holding: Holding) -> "Lease":
+        placement, start, end = holding
+        return replace(
+            self,
+            start=start,
+            since=start,
+            posted_until=start,
+            end=end,
+            placement=placement,
+            short=Placement(),
+            meter=self._earlier_runs(),
+        )._metered_from(start)
+
+    def _earlier_runs(self) -> tuple[Line, ...]:
+        return tuple(between(self.meter, 0, self.start))
+
+    def _owed_nothing(self) -> "Lease":
+        queued = self.policy.queued
+        return self.with_policy(eviction=None, queued=queued and replace(queued, duration=0))
+
+    def _gone(self) -> "Lease":
+        """Ended; or waiting again, if it asked to and an eviction cut it short."""
+        queued = self.policy.queued
+        if self.end_reason is not EndReason.PREEMPTED or not (queued and queued.duration):
+            return self._in_state(State.ENDED)
+        emptied = self.holding_instead(Placement(), self.end)._in_state(State.WAITING)
+        return replace(emptied, start=self.end, since=self.end, end_reason=None, short=Placement())
 
     def _closing(self, placement: Placement, now: int) -> tuple[Holding, ...]:
         was_held = placement and now > self.since
@@ -196,7 +246,7 @@ class Lease(Struct, frozen=True, kw_only=True):
 
     def _metered_from(self, time: int) -> "Lease":
         ahead = lines_for(shares_of(self.placement, self.tariff), time, self.end)
-        return replace(self, meter=(*between(self.meter, self.start, time), *ahead))
+        return replace(self, meter=(*between(self.meter, 0, time), *ahead))
 
     def _in_state(self, state: State) -> "Lease":
         if state not in TRANSITIONS[self.state]:

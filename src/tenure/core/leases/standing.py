@@ -5,13 +5,12 @@ from dataclasses import dataclass
 from datetime import tzinfo
 from typing import NamedTuple
 
-from tenure.core.amounts import describe, in_units
-from tenure.core.leases.lease import counted_amounts, shares_of
+from tenure.core.leases.lease import Holding, shares_of
+from tenure.core.leases.quota import QuotaStanding, over_limit
 from tenure.core.ledger.meter import PARTS, UNIT_MINUTE, Line, exact_cost, lines_for
 from tenure.core.ledger.money import decimal_su, show_su
 from tenure.core.ledger.tariff import Tariff
 from tenure.core.placement import FOREVER, Placement
-from tenure.core.quota.forest import LEASES
 from tenure.core.refusal import Code, Refusal
 from tenure.core.timeline import Timeline
 from tenure.core.times import iso, show_time
@@ -27,10 +26,10 @@ class Span(NamedTuple):
 
 
 class Ceiling(NamedTuple):
-    """A limit at any one moment: a grant's on a resource, or else a quota node's on a type."""
+    """A grant's limit on a resource at any one moment."""
 
     subject: str
-    resource_id: str | None
+    resource_id: str
     type: str
     limit: int
     use: Timeline
@@ -64,10 +63,10 @@ class Standing:
     allowances: Sequence[Allowance]
     purses: Sequence[Purse]
     ceilings: Sequence[Ceiling]
+    # None for a lease in no quota tree.
+    quota: QuotaStanding | None
     # For a change to a lease: its exact cost so far, whose fraction may tip the rounding.
     cost_so_far: int = 0
-    # False when adding to a term in which the lease is already counted.
-    counts_as_lease: bool = True
 
     @property
     def opens(self) -> int:
@@ -82,15 +81,21 @@ class Standing:
         return [r.type for r in self.tariff if r.id in self.ungranted and r.model is None]
 
     def objection(self, placement: Placement, start: int, end: int) -> Refusal | None:
-        """The first limit broken: term, grant, budget, then what is in use at once."""
+        return next(self.objections(placement, start, end), None)
+
+    def objections(self, placement: Placement, start: int, end: int) -> Iterator[Refusal]:
+        """The limits broken: term, grant, budget, then what is in use at once."""
+        if refusal := self.outside_term(start, end):
+            yield refusal
         lines = lines_for(shares_of(placement, self.tariff), start, end)
-        return (
-            self.outside_term(start, end)
-            or self._not_granted(lines)
-            or self._over_allowance(lines)
-            or self._over_budget(lines)
-            or self._over_ceiling(placement, start, end)
-        )
+        for test in (self._not_granted, self._over_allowance, self._over_budget):
+            if refusal := test(lines):
+                yield refusal
+        for (subject, _, type_, limit, use), asked in self._asked_of_ceilings(placement):
+            if use.exceeds(limit - asked, start, end):
+                yield over_limit("grant", subject, type_, use.peak(start, end), asked, limit)
+        if self.quota:
+            yield from self.quota.objections(Holding(placement, start, end))
 
     def first_room(self, placement: Placement, not_before: int, duration: int) -> int | None:
         """A time before which some ceiling is sure to object; None if one always will."""
@@ -99,7 +104,11 @@ class Standing:
             if asked > ceiling.limit:
                 return None
             start = ceiling.use.first_room(ceiling.limit - asked, start, duration)
-        return start
+        if not self.quota:
+            return start
+        return self.quota.use.first_room(
+            self.quota.claim(Holding(placement, start, start + duration))
+        )
 
     def outside_term(self, start: int, end: int) -> Refusal | None:
         for code, subject, opens, closes in self.spans:
@@ -147,28 +156,12 @@ class Standing:
                 )
         return None
 
-    def _over_ceiling(self, placement: Placement, start: int, end: int) -> Refusal | None:
-        for ceiling, asked in self._asked_of_ceilings(placement):
-            subject, resource_id, type_, limit, use = ceiling
-            if use.exceeds(limit - asked, start, end):
-                numbers = {"in_use": use.peak(start, end), "asked": asked, "limit": limit}
-                shown = (describe(type_, number) for number in numbers.values())
-                return Refusal(
-                    "grant" if resource_id else "quota",
-                    "{}: {} in use + {} asked > {}.".format(subject, *shown),
-                    type=type_,
-                    **{name: in_units(type_, number) for name, number in numbers.items()},
-                )
-        return None
-
     def _asked_of_ceilings(self, placement: Placement) -> Iterator[tuple[Ceiling, int]]:
         if not self.ceilings:
             return
-        by_type = counted_amounts(placement) | {LEASES: int(self.counts_as_lease)}
         by_resource = {resource.id: n for resource, n in shares_of(placement, self.tariff)}
         for ceiling in self.ceilings:
-            key = ceiling.resource_id
-            if asked := by_resource.get(key) if key else by_type.get(ceiling.type):
+            if asked := by_resource.get(ceiling.resource_id):
                 yield ceiling, asked
 
     def _show(self, time: int) -> str:

@@ -25,9 +25,9 @@ class EndReason(StrEnum):
 # Every kind of lease moves by this table. Without a connector, `starting` and `ending` are skipped.
 TRANSITIONS = {
     State.WAITING: {State.RESERVED, State.STARTING, State.ACTIVE, State.ENDED},
-    State.RESERVED: {State.STARTING, State.ACTIVE, State.ENDING, State.ENDED},
+    State.RESERVED: {State.WAITING, State.STARTING, State.ACTIVE, State.ENDING, State.ENDED},
     State.STARTING: {State.ACTIVE, State.ENDING},
-    State.ACTIVE: {State.ENDING, State.ENDED},
+    State.ACTIVE: {State.WAITING, State.ENDING, State.ENDED},
     State.ENDING: {State.WAITING, State.ENDED},
     State.ENDED: set(),
 }

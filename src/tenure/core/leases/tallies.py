@@ -1,4 +1,4 @@
-"""What follows from the open leases: the calendar, holds, and use of grants and quota.
+"""What follows from the open leases: the calendar, holds, use of grants and quota, and the queue.
 
 Nothing here is stored, and nothing is released by hand. A tally is told of each lease that comes
 or goes, and a changed lease does both.
@@ -9,10 +9,14 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from tenure.core.leases.foreign import ForeignUse
-from tenure.core.leases.lease import Lease, counted_amounts
+from tenure.core.leases.lease import Lease
+from tenure.core.leases.quota import claim_of
+from tenure.core.leases.states import State
 from tenure.core.ledger.meter import between
 from tenure.core.placement import FOREVER, Calendar, Graph
-from tenure.core.quota.forest import LEASES, Forest, QuotaNode
+from tenure.core.queue import Queue, Waiter
+from tenure.core.quota.forest import Forest
+from tenure.core.quota.use import Use
 from tenure.core.timeline import Timeline
 
 # Where a user's id may stand, this stands for the whole allocation.
@@ -40,6 +44,7 @@ class ClusterTally(Tally):
     def __init__(self, cluster_id: str, graph: Graph, foreign: Sequence[ForeignUse] = ()) -> None:
         self.cluster_id = cluster_id
         self.calendar = Calendar(graph)
+        self.preemptable_leases = 0
         self.foreign: Sequence[ForeignUse] = ()
         self.exchange_foreign(foreign)
 
@@ -54,7 +59,9 @@ class ClusterTally(Tally):
         return lease.cluster_id == self.cluster_id
 
     def count(self, lease: Lease, sign: int) -> None:
-        (self.calendar.hold if sign > 0 else self.calendar.free)(*lease.blocking)
+        self.preemptable_leases += sign * lease.policy.is_preemptable
+        if lease.placement:
+            (self.calendar.hold if sign > 0 else self.calendar.free)(*lease.blocking)
 
     def is_empty(self, now: int) -> bool:
         foreign = self.foreign
@@ -94,21 +101,38 @@ class AllocationTally(Tally):
 
 
 class QuotaTally(Tally):
-    """Use under each quota node, of each type that the node limits."""
-
     def __init__(self, forest: Forest) -> None:
-        self.forest = forest
-        self.use: defaultdict[tuple[QuotaNode, str], Timeline] = defaultdict(Timeline)
+        self.use = Use(forest)
 
     def covers(self, lease: Lease) -> bool:
-        return bool(lease.under)
+        is_of_interest = bool(lease.under) or lease.policy.is_preemptable
+        return is_of_interest and lease.state is not State.WAITING
 
     def count(self, lease: Lease, sign: int) -> None:
-        amounts = counted_amounts(lease.placement) | {LEASES: 1}
-        for node in self.forest.nodes_over(lease.under):
-            for type_ in node.max:
-                if amount := amounts.get(type_):
-                    self.use[node, type_].add(lease.since, lease.blocking.end, sign * amount)
+        (self.use.add if sign > 0 else self.use.remove)(claim_of(lease))
 
     def is_empty(self, now: int) -> bool:
-        return not any(self.use.values())
+        return self.use.is_empty()
+
+
+class QueueTally(Tally):
+    def __init__(self) -> None:
+        self.queue = Queue()
+
+    def covers(self, lease: Lease) -> bool:
+        return lease.state is State.WAITING
+
+    def count(self, lease: Lease, sign: int) -> None:
+        if sign < 0:
+            self.queue.remove(lease.id)
+            return
+        policy, queued = lease.policy, lease.policy.queued
+        assert queued
+        who = (lease.allocation_id, lease.user_id, policy.is_beyond_quota, policy.displaced_by)
+        what = (lease.cluster_id, lease.partition, lease.shape, queued.duration)
+        kind = (*who, *what, policy.priority, policy.is_preemptable)
+        rank = (-policy.priority, queued.arrival, lease.serial)
+        self.queue.add(Waiter(lease.id, frozenset(lease.under.items()), kind, rank))
+
+    def is_empty(self, now: int) -> bool:
+        return not self.queue

@@ -23,6 +23,8 @@ class Claim(Struct, frozen=True, kw_only=True):
     preemptable: bool = False
     # It may sit in others' guarantees even if it is not preemptable.
     beyond_quota: bool = False
+    # It is being cleared already, so evicting it would gain nothing.
+    is_leaving: bool = False
     # Greater for a lease admitted later.
     admitted: int = 0
     # Those that evicted it, and that evicted them. It never evicts any of these.

@@ -1,6 +1,7 @@
 """One plan that makes room for a newcomer, in every tree and on the machines."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Protocol
 
 from tenure.core.quota.candidates import Candidates, Lack, Victim, expendability
@@ -29,7 +30,19 @@ def plan_evictions(use: Use, claim: Claim, machines: Machines | None = None) -> 
     try:
         return plan.spare(victims) if (victims := plan.choose()) else victims
     finally:
-        plan.undo()
+        plan.put_all_back()
+
+
+@contextmanager
+def without(use: Use, claims: Iterable[Claim], machines: Machines) -> Iterator[None]:
+    """For as long as this lasts, it is as if these had been evicted."""
+    absent = _Absent(use, machines)
+    try:
+        for claim in claims:
+            absent.take_out(claim)
+        yield
+    finally:
+        absent.put_all_back()
 
 
 def plan_trim(use: Use, now: int) -> list[tuple[Claim, Node, str]]:
@@ -60,48 +73,65 @@ def _borrowers(use: Use, tree: str, node: Node, type_: str, now: int) -> Iterato
             yield from (c for c in claims.values() if type_ in c.amounts and c.start <= now < c.end)
 
 
-class _Plan:
+class _Absent:
     """Works on use and the machines themselves, for a copy would cost as much as all the leases."""
 
-    def __init__(self, use: Use, claim: Claim, machines: Machines | None) -> None:
+    def __init__(self, use: Use, machines: Machines | None) -> None:
         self._use = use
-        self._claim = claim
         self._machines = machines
         self._out: dict[str, Claim] = {}
+
+    def take_out(self, claim: Claim) -> None:
+        self._out[claim.id] = claim
+        self._use.remove(claim)
+        if self._machines:
+            self._machines.vacate(claim)
+
+    def put_back(self, claim: Claim) -> None:
+        del self._out[claim.id]
+        self._use.add(claim)
+        if self._machines:
+            self._machines.restore(claim)
+
+    def put_all_back(self) -> None:
+        for claim in list(self._out.values()):
+            self.put_back(claim)
+
+
+class _Plan(_Absent):
+    def __init__(self, use: Use, claim: Claim, machines: Machines | None) -> None:
+        super().__init__(use, machines)
+        self._claim = claim
 
     def choose(self) -> list[Victim] | None:
         victims = []
         while candidates := self._candidates():
             if not (victim := candidates.best()):
                 return None
-            self._take_out(victim.claim)
+            self.take_out(victim.claim)
             victims.append(victim)
         return victims
 
     def spare(self, victims: list[Victim]) -> list[Victim]:
         needed: list[Victim] = []
         for victim in reversed(victims):
-            self._put_back(victim.claim)
+            self.put_back(victim.claim)
             if self._candidates() or (replayed := self._replay(needed)) is None:
-                self._take_out(victim.claim)
+                self.take_out(victim.claim)
                 needed.insert(0, victim)
             else:
                 needed = replayed
         return needed
 
-    def undo(self) -> None:
-        for claim in list(self._out.values()):
-            self._put_back(claim)
-
     def _replay(self, victims: list[Victim]) -> list[Victim] | None:
         """Each judged again in its turn; None if one is no longer a candidate."""
         for victim in victims:
-            self._put_back(victim.claim)
+            self.put_back(victim.claim)
         judged = []
         for victim in victims:
             if (candidates := self._candidates()) and (again := candidates.judge(victim.claim)):
                 judged.append(again)
-            self._take_out(victim.claim)
+            self.take_out(victim.claim)
         return judged if len(judged) == len(victims) else None
 
     def _candidates(self) -> Candidates | None:
@@ -130,15 +160,3 @@ class _Plan:
                 yield Lack(leaf, leaf.root, type_, is_in_the_way, claim.start)
         if not claim.under:
             yield from (Lack(None, None, type_, is_in_the_way, claim.start) for type_ in types)
-
-    def _take_out(self, claim: Claim) -> None:
-        self._out[claim.id] = claim
-        self._use.remove(claim)
-        if self._machines:
-            self._machines.vacate(claim)
-
-    def _put_back(self, claim: Claim) -> None:
-        del self._out[claim.id]
-        self._use.add(claim)
-        if self._machines:
-            self._machines.restore(claim)

@@ -1,6 +1,6 @@
 """The trees, and where a lease counts in them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from tenure.core.quota.node import Entry, Node
 from tenure.core.refusal import Refusal, invalid, quoted, suggestion
@@ -47,19 +47,15 @@ class Forest:
             self._strays[tree, name] = Node(tree, {"name": name}, node or self.roots[tree])
         return self._strays[tree, name]
 
-    def nodes_over(self, under: Under) -> Iterator[Node]:
-        """Each leaf, and then its ancestors."""
-        return (node for leaf in self.leaves(under) for node in leaf.path)
-
     def is_stray(self, leaf: Node) -> bool:
         return self.nodes[leaf.tree].get(leaf.name) is not leaf
 
-    def grace(self, under: Under) -> int:
-        """The seconds of notice that a newcomer under these leaves gives its victims."""
-        return max((self._graces.get(tree, 0) for tree in under), default=0)
+    def grace(self, trees: Iterable[str]) -> int:
+        """The seconds of notice that a newcomer in these trees gives its victims."""
+        return max((self._graces.get(tree, 0) for tree in trees), default=0)
 
     def priority_offset(self, under: Under) -> int:
-        return sum(node.priority_offset for node in self.nodes_over(under))
+        return sum(node.priority_offset for leaf in self.leaves(under) for node in leaf.path)
 
     def problem_with(self, under: Under) -> Refusal | None:
         """Why no new lease may count here."""
@@ -101,6 +97,3 @@ def _by_name(root: Node) -> dict[str, Node]:
         if nodes.setdefault(node.name, node) is not node:
             raise invalid(f"The quota tree {root.tree} has two nodes named {node.name}.")
     return nodes
-
-
-QuotaNode = Node

@@ -59,6 +59,14 @@ class Loads:
         gauge = self.gauge(node, type_)
         return gauge.idle + gauge.line.at(time)
 
+    def is_all_in_use(self, node: Node, type_: str, time: int) -> bool:
+        """Whether no part of the node's load is room that is only kept."""
+        return not self._idle_load(node, type_) or all(
+            self.load(child, type_, time) >= self._kept_by(child).get(type_, 0)
+            and self.is_all_in_use(child, type_, time)
+            for child in node.children
+        )
+
     def count(self, claim: Claim, sign: int) -> None:
         for gauges, amount in self._asked(claim):
             steps: Sequence[Step] = [(claim.start, claim.end, sign * amount)]

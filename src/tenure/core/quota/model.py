@@ -106,13 +106,13 @@ class Model:
             return Reason.UNKNOWN
         if not (objection := self.use.objection(claim)):
             return Grant(claim)
-        may_evict = objection.reason is Reason.QUOTA and self.use.could_evict(claim)
+        may_evict = objection.reason is Reason.QUOTA and self.use.could_evict(claim.under)
         victims = plan_evictions(self.use, claim) if may_evict else None
         return Grant(claim, victims) if victims else objection.reason
 
     def offer(self, waiter: Waiter) -> Grant | None:
         claim = self._waiting[waiter.id]
-        if not self.use.could_evict(claim) and self.use.loads.shortages(claim):
+        if not self.use.could_evict(claim.under) and self.use.loads.shortages(claim):
             return None
         answer = self.decide(claim)
         return answer if isinstance(answer, Grant) else None

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from tenure.core.placement.timeline import FOREVER
 from tenure.core.quota.claim import Claim
-from tenure.core.quota.forest import Forest
+from tenure.core.quota.forest import Forest, Under
 from tenure.core.quota.loads import Loads, Shortage
 from tenure.core.quota.node import Node
 from tenure.core.timeline import Timeline
@@ -58,13 +58,13 @@ class Use:
 
     def add(self, claim: Claim) -> None:
         self._count(claim, 1)
-        if claim.preemptable:
+        if claim.preemptable and not claim.is_leaving:
             for tree, leaf in self._places(claim):
                 self.preemptable[tree].setdefault(leaf, {})[claim.id] = claim
 
     def remove(self, claim: Claim) -> None:
         self._count(claim, -1)
-        if claim.preemptable:
+        if claim.preemptable and not claim.is_leaving:
             for tree, leaf in self._places(claim):
                 del self.preemptable[tree][leaf][claim.id]
                 if not self.preemptable[tree][leaf]:
@@ -74,9 +74,18 @@ class Use:
         others = (*self._by_user.values(), *self.preemptable.values())
         return self.loads.is_empty() and self.pinned.is_empty() and not any(others)
 
-    def could_evict(self, claim: Claim) -> bool:
-        """Whether anything preemptable is open in the claim's trees."""
-        return any(map(self.preemptable.get, claim.under or (None,)))
+    def could_evict(self, under: Under) -> bool:
+        """Whether anything preemptable is open in these trees."""
+        return any(map(self.preemptable.get, under or (None,)))
+
+    def is_any_leaving(self, under: Under, after: int, by: int) -> bool:
+        """Whether anything preemptable in these trees ends between these times."""
+        return after < by and any(
+            after < claim.end <= by
+            for tree in under
+            for claims in self.preemptable[tree].values()
+            for claim in claims.values()
+        )
 
     def objection(self, claim: Claim) -> Objection | None:
         """The first test that it fails as things stand. Evictions can cure only `quota`."""
@@ -154,8 +163,8 @@ class Use:
 def _excess(test: Reason, loads: Loads, shortage: Shortage, claim: Claim) -> Excess:
     leaf, (node, type_, idle, line, _, _), time, spare = shortage
     asked = claim.amounts[type_]
-    if not idle:
-        return Excess(test, node, type_, line.peak(time, claim.end), asked, node.max[type_])
+    if loads.is_all_in_use(node, type_, time):
+        return Excess(test, node, type_, idle + line.peak(time, claim.end), asked, node.max[type_])
     # The node's load is partly what others keep, so the leaf's own numbers are the clearer.
     in_use = loads.load(leaf, type_, time)
     return Excess(test, leaf, type_, in_use, asked, in_use + spare, node)

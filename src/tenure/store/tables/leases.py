@@ -27,6 +27,8 @@ leases = Table(
     number("cleared_by", null=True),
     text("job_partition", null=True),
     document("notes", null=True),
+    # Its priority, its place in the queue, and its eviction.
+    document("policy"),
     # The rest follow from the columns above, and are here to be searched and summed.
     Column("open", Boolean, nullable=False),
     number("due_at", null=True, index=True),

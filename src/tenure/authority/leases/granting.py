@@ -1,0 +1,88 @@
+"""From a lease that is asked for to one that is granted, evicting others where it may."""
+
+from msgspec.structs import replace
+
+from tenure.authority.leases.back_end import is_driven, reserves_in_slurm
+from tenure.authority.leases.saving import save_lease
+from tenure.authority.leases.showing import describe_holding
+from tenure.authority.leases.standing import calendar_of, quota_standing
+from tenure.authority.writing import Writing
+from tenure.core.leases.admission import Admission, Term
+from tenure.core.leases.lease import Lease
+from tenure.core.leases.preemption import Grant, Room, is_crowded_out, preempt
+from tenure.core.leases.quota import claim_of, why_evicted
+from tenure.core.leases.reservations import partition_of
+from tenure.core.leases.states import EndReason
+from tenure.core.leases.tallies import ClusterTally
+from tenure.core.leases.want import Want
+from tenure.core.refusal import Refusal
+from tenure.store.tables import clusters
+
+
+def seek(
+    tx: Writing, lease: Lease, admission: Admission, want: Want, term: Term
+) -> Grant | Refusal:
+    """Nothing is changed. Preemption is tried only if it could begin the lease sooner."""
+    found = admission.attempt(want, term)
+    if isinstance(found, Refusal):
+        sooner = (
+            _with_evictions(tx, lease, admission, want, term) if is_crowded_out(found) else None
+        )
+        return sooner or found
+    if found.start > term.start + tx.forest.grace(lease.under):
+        return _with_evictions(tx, lease, admission, want, term) or Grant(found)
+    return Grant(found)
+
+
+def room_for(tx: Writing, lease: Lease, admission: Admission, want: Want, term: Term) -> Room:
+    return Room(admission, quota_standing(tx, lease), want, term, tx.index.leases)
+
+
+def take_up(
+    tx: Writing, lease: Lease, want: Want, grant: Grant, action: str, **details: object
+) -> Lease:
+    """The lease first, since a new one's serial is that of the next journal entry."""
+    cluster, holding = tx.get(clusters, lease.cluster_id), grant.holding
+    if lease.policy.is_beyond_quota:
+        for note in quota_standing(tx, lease).shrunken_guarantees(holding):
+            lease = lease.noting(note)
+    lease = lease.granted(holding, tx.next_seq)
+    if reserves_in_slurm(cluster):
+        graph = calendar_of(tx, cluster.id).graph
+        lease = replace(lease, job_partition=partition_of(graph, lease.placement.nodes[0]))
+    if want.is_rounded_up:
+        lease = lease.noting("Slurm reserves whole nodes, so it holds and pays for all of each.")
+    if lease.start <= tx.now:
+        lease = lease.started(needs_set_up=is_driven(cluster))
+    if grant.victims:
+        ids = sorted(victim.claim.id for victim in grant.victims)
+        lease, details["preempts"] = lease.with_policy(preempts=tuple(ids)), ids
+    lease = save_lease(tx, lease, action, details | describe_holding(holding))
+    for victim in grant.victims:
+        evict(tx, victim.claim.id, lease.start, why_evicted(victim, claim_of(lease)), lease)
+    return lease
+
+
+def evict(tx: Writing, id_: str, time: int, why: str, by: Lease | None = None) -> None:
+    lease = tx.index.leases[id_]
+    if by:
+        displacers = lease.policy.displaced_by | by.policy.displaced_by | {by.id}
+        lease = lease.with_policy(displaced_by=frozenset(displacers))
+    note = f"Preempted{f' by lease {by.id}' if by else ''} from {tx.show(time)}: {why}."
+    lease = lease.evicted(time, by.id if by else None).noting(note)
+    if lease.end <= max(tx.now, lease.start):
+        lease = lease.ended(tx.now, EndReason.PREEMPTED)
+    save_lease(tx, lease, "lease.preempt", {"by": by.id if by else None, "why": why})
+
+
+def _with_evictions(
+    tx: Writing, lease: Lease, admission: Admission, want: Want, term: Term
+) -> Grant | None:
+    """A lease that is to begin at once begins when its victims' grace is over."""
+    if not (lease.under or tx.tally(ClusterTally, lease.cluster_id).preemptable_leases):
+        return None
+    start = max(term.start, tx.now + tx.forest.grace(lease.under))
+    end = term.end if term.keeps_end else start + term.duration
+    if start >= end or (start > term.start > tx.now):
+        return None
+    return preempt(room_for(tx, lease, admission, want, Term(start, end - start)), tx.now)

@@ -43,6 +43,16 @@ def test_an_unchanged_site_file_does_not_undo_an_approved_budget(site):
     assert site.balance().granted == 1500
 
 
+def test_only_a_changed_site_file_undoes_an_approved_end(site):
+    for end in ("2028-06-30", "2028-12-31"):
+        site.call(ApproveRequest(request=ask(site, end=end)))
+    assert site.apply(SMALL_SITE) == []
+    assert site.balance().end == NEW_YEAR.replace(year=2029)
+    site.apply(SMALL_SITE.replace("2027-12-31", "2027-06-30"))
+    site.apply(SMALL_SITE)
+    assert site.balance().end == NEW_YEAR
+
+
 def test_trimming_needs_a_reason_which_the_project_can_read(site):
     id_ = ask(site, more="500", end="2028-06-30")
     for wrong in (

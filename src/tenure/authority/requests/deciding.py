@@ -117,7 +117,9 @@ def _change(
     # The term may have grown since the request, and approval never shortens it.
     if end is not None and allocation.end is not None and end > allocation.end:
         values["end"] = end
-    changing.change_columns(tx, allocation, values)
+    if "end" in changing.change_columns(tx, allocation, values):
+        stated = {"extended_from": allocation.extended_from or allocation.end}
+        tx.change(allocations, tx.get(allocations, allocation.id), stated)
     if amount and row.kind == "more":
         check_is_metered(allocation)
         deposit(tx, allocation, amount)

@@ -16,20 +16,14 @@ from tenure.authority.handlers import handler
 from tenure.authority.reading import Record, parsed
 from tenure.authority.records import find, find_resource, given
 from tenure.authority.site import quota
-from tenure.authority.site.applying_clusters import (
-    _apply_present_rate,
-    _apply_rates,
-    apply_cluster,
-    prune_clusters,
-)
+from tenure.authority.site.applying_clusters import apply_cluster, apply_resource, prune_clusters
 from tenure.authority.writing import Writing
 from tenure.contract import site as contract
 from tenure.contract.allocations import AddGrant, ChangeGrant, GrantFields, RemoveAllocation
 from tenure.contract.members import RemoveOverride, SetOverride
 from tenure.contract.projects import AddProject, ChangeProject, RemoveProject
-from tenure.contract.resources import ChangeResource, RemoveResource
+from tenure.contract.resources import RemoveResource
 from tenure.contract.users import AddUser, ChangeUser, RemoveUser, UserFields
-from tenure.core.amounts import canonical_type
 from tenure.core.refusal import Refusal
 from tenure.formats.times import parse_zone
 from tenure.store import tables
@@ -45,7 +39,7 @@ def apply_site(tx: Writing, request: contract.ApplySite) -> contract.Changes:
             apply_cluster(tx, cluster, prune=prune)
     for resource in document.resources:
         with located(f"resource {resource.name}"):
-            _apply_resource_without_cluster(tx, resource, prune=prune)
+            apply_resource(tx, None, resource, prune)
     for user in document.users:
         with located(f"user {user.name}"):
             _apply_user(tx, user, prune=prune)
@@ -56,14 +50,21 @@ def apply_site(tx: Writing, request: contract.ApplySite) -> contract.Changes:
             _apply_project(tx, project, prune=prune)
     if prune:
         _prune(tx, document)
+    over = quota.OverQuota([], [])
     if tx.site.quota != trees_before:
         quota.check_leaves_in_use(tx)
+        over = quota.over_quota(tx)
     changes = [
         contract.Change(action=entry["action"], subject=entry["subject"], details=entry["details"])
         for entry in tx.entries
         if entry["action"] != allocations_.RESTATE
     ]
-    return contract.Changes(changes=changes, dry_run=request.dry_run)
+    return contract.Changes(
+        changes=changes,
+        over_quota=over.leases,
+        warnings=[*tx.forest.warnings(), *over.warnings],
+        dry_run=request.dry_run,
+    )
 
 
 @contextmanager
@@ -97,23 +98,6 @@ def _apply_timezone(tx: Writing, name: str | None) -> None:
         parsed("timezone", parse_zone, name)
         if changed := tx.change(tables.site, tx.site, {"timezone": name}):
             tx.record("site.change", "site", records.differences(changed))
-
-
-def _apply_resource_without_cluster(
-    tx: Writing, entry: contract.ResourceEntry, *, prune: bool
-) -> None:
-    resource = resources_.resource_named(tx, None, entry.name)
-    resource = resource or resources_.new_resource(tx, None, entry.name, entry)
-    if resource.type != canonical_type(entry.type):
-        raise Refusal("conflict", f"Its type is {resource.type}, and a type cannot change.")
-    change = ChangeResource(resource=resource.id, **given(entry, *resources_.SCOPE))
-    resources_.change_resource(tx, change)
-    if entry.rate is not None and entry.rates is not None:
-        raise Refusal("invalid", "Give either `rate` or `rates`.")
-    if entry.rate is not None:
-        _apply_present_rate(tx, resource, entry.rate)
-    if entry.rates is not None:
-        _apply_rates(tx, resource, entry, prune)
 
 
 def _apply_user(tx: Writing, entry: contract.UserEntry, *, prune: bool) -> None:
@@ -152,9 +136,11 @@ def _apply_allocation(
             owner = tx.get(tables.projects, allocation.project_id).name
             raise Refusal("conflict", f"It belongs to the project {owner}, and cannot move.")
         values = allocations_.given_values(tx, entry, allocation)
-        # A figure that has not changed in the file must not undo a deposit made since.
+        # A figure that has not changed in the file must not undo what was approved since.
         if values.get("service_units", allocation.service_units) == allocation.service_units:
             values.pop("service_units", None)
+        if values["end"] == (allocation.extended_from or allocation.end):
+            del values["end"]
         allocations_.update(tx, allocation, values)
     else:
         name = records.new_name(tx, tables.allocations, entry.name)

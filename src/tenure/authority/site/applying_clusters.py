@@ -12,7 +12,6 @@ from tenure.authority.writing import Writing
 from tenure.contract.clusters import AddCluster, ChangeCluster, ChangeHardware, RemoveCluster
 from tenure.contract.resources import (
     AddRate,
-    AddResource,
     ChangeResource,
     RemoveRate,
     RemoveResource,
@@ -36,7 +35,7 @@ def apply_cluster(tx: Writing, entry: ClusterEntry, *, prune: bool) -> None:
     if graph := _described(entry):
         _apply_hardware(tx, cluster, graph, prune=prune)
     for resource in entry.resources:
-        parsed(f"resource {resource.name}", _apply_resource, tx, cluster, resource, prune)
+        parsed(f"resource {resource.name}", apply_resource, tx, cluster.id, resource, prune)
     if prune or entry.gives("connector"):
         set_connector(tx, tx.get(clusters, cluster.id), entry.connector)
 
@@ -73,16 +72,15 @@ def _apply_hardware(tx: Writing, cluster: Record, graph: Graph, *, prune: bool) 
     records.refuse_naming("The hardware that would go", "lease", hurt, advice)
 
 
-def _apply_resource(tx: Writing, cluster: Record, entry: ResourceEntry, prune: bool) -> None:
+def apply_resource(tx: Writing, cluster_id: str | None, entry: ResourceEntry, prune: bool) -> None:
     if entry.rate is not None and entry.rates is not None:
         raise invalid("Give either `rate` or `rates`.")
-    scope = records.given(entry, *resources_.SCOPE)
-    if not (resource := tx.row(resources, cluster_id=cluster.id, name=entry.name)):
-        request = AddResource(cluster=cluster.id, name=entry.name, type=entry.type, **scope)
-        resource = tx.get(resources, resources_.add_resource(tx, request).id)
+    if not (resource := resources_.resource_named(tx, cluster_id, entry.name)):
+        resource = resources_.new_resource(tx, cluster_id, entry.name, entry)
     elif resource.type != canonical_type(entry.type):
         raise Refusal("conflict", f"Its type is {resource.type}, and a type cannot change.")
     else:
+        scope = records.given(entry, *resources_.SCOPE)
         resources_.change_resource(tx, ChangeResource(resource=resource.id, **scope))
     if entry.rate is not None:
         _apply_present_rate(tx, resource, entry.rate)

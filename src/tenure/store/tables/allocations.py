@@ -28,6 +28,8 @@ allocations = Table(
     number("first_deposit"),
     # Where its grants of resources that have no cluster apply.
     reference("cluster_id", "clusters", null=True),
+    # The end as last stated, if an approval has moved it since.
+    number("extended_from", null=True),
     document("quota"),
     # The highest priority that its members may ask for.
     number("max_priority", null=True),

@@ -9,6 +9,7 @@ from tenure.authority.bulk import Insert
 from tenure.authority.reading import Reading, Record
 from tenure.authority.records import rows_among
 from tenure.authority.writing import Writing
+from tenure.core.leases.states import State
 from tenure.core.ledger import pace
 from tenure.core.ledger.entries import GRANTING, Balance, Entry, Kind
 from tenure.core.ledger.meter import cost_until
@@ -28,9 +29,9 @@ _ADD_TO_BALANCE = _OF_ALLOCATION.values(
 )
 _ADD_TO_HELD = _OF_ALLOCATION.values(held_by_jobs=balances.c.held_by_jobs + bindparam("more"))
 _IDS: BindParameter[list[str]] = bindparam("ids", expanding=True)
-_UNPOSTED = select(leases.c.allocation_id, leases.c.price, leases.c.posted, leases.c.meter).where(
-    leases.c.allocation_id.in_(_IDS), leases.c.open
-)
+_UNPOSTED = select(
+    leases.c.allocation_id, leases.c.price, leases.c.posted, leases.c.meter, leases.c.state
+).where(leases.c.allocation_id.in_(_IDS), leases.c.open)
 _OVER_THE_LIMIT = [
     select(table.c.allocation_id).where(
         table.c.allocation_id.in_(_IDS),
@@ -94,8 +95,8 @@ def balances_of(tx: Reading, allocations: Sequence[Record]) -> list[Balance]:
     posted = {row.allocation_id: row for row in rows_among(tx, balances.c.allocation_id, ids)}
     charged = {id_: row.charged for id_, row in posted.items()}
     held = {id_: row.held_by_jobs for id_, row in posted.items()}
-    for id_, price, already_posted, meter in tx.execute(_UNPOSTED, {"ids": ids}):
-        accrued = cost_until(meter, tx.now)
+    for id_, price, already_posted, meter, state in tx.execute(_UNPOSTED, {"ids": ids}):
+        accrued = already_posted if state == State.STARTING else cost_until(meter, tx.now)
         charged[id_] += accrued - already_posted
         held[id_] += price - accrued
     return [

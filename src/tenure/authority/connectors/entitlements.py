@@ -1,4 +1,4 @@
-"""Who may use what on one cluster, gathered in a fixed number of queries."""
+"""Who may use what on one cluster."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -62,6 +62,8 @@ class Entitlement(NamedTuple):
     project_id: str
     suspension: Suspension | None
     balance: Balance
+    # What its jobs may pay to, granted or not. Its own come first.
+    resources: Sequence[PricedResource]
     # These two are by resource id.
     grants: Mapping[str, Limit]
     used: Mapping[str, int]
@@ -105,6 +107,7 @@ def entitlements_on(tx: Reading, cluster_id: str, allocation_id: str | None = No
                 row.project_id,
                 _suspension(tx, row, balance),
                 balance,
+                priced_resources(tx, cluster_id, row.id),
                 {g.resource_id: Limit(g.amount, g.minutes, g.qos) for g in granted[row.id]},
                 _quantities(used[row.id]),
                 people[row.id],

@@ -9,6 +9,7 @@ from tenure.authority import ledger
 from tenure.authority.resources import priced_resources
 from tenure.authority.usage import job_rows, payers
 from tenure.authority.usage.job_rows import KnownJobs, RecordedJob, tres_of
+from tenure.authority.usage.leased import Leased
 from tenure.authority.writing import Writing
 from tenure.core.ledger.billing import Prices, extended, refunds
 from tenure.core.ledger.entries import Entry
@@ -38,6 +39,7 @@ class Charging:
         self._paying = payers.allocations_by_account(tx, cluster_id, {r.account for r in runs})
         self._users = payers.users_by_login(tx, cluster_id, {run.user for run in runs})
         self._prices = Prices(priced_resources(tx, cluster_id))
+        self._leased = Leased(tx, cluster_id, runs)
         self._last_stored = self._last = job_rows.last_serial(tx)
         self._changed: dict[int, RecordedJob] = {}
         self._entries: list[Entry] = []
@@ -110,6 +112,7 @@ class Charging:
         """Charge the job from `start` on, besides the entries given."""
         start = max(start, job.since)
         lines = self._prices.lines(job.run, job.tres, start, job.until)
+        lines = self._leased.to_charge(job.run, lines)
         entries += job.payer.charges(lines, exact_cost(job.meter) if job.meter else 0)
         charged, size = job.charged, 0
         for entry in entries:
@@ -138,7 +141,8 @@ class Charging:
         if run.is_finished or job.refunded or not job.allocation_id:
             return 0
         end = job.until + (HOUR if run.time_limit is None else run.time_limit - run.elapsed)
-        return exact_cost(self._prices.lines(run, job.tres, max(start, job.until), end)) // PARTS
+        lines = self._prices.lines(run, job.tres, max(start, job.until), end)
+        return exact_cost(self._leased.to_hold(run, lines)) // PARTS
 
 
 def _basis(job: RecordedJob) -> tuple[object, ...]:

@@ -11,6 +11,7 @@ from tenure.authority.usage.charging import Charging, TooLarge
 from tenure.authority.usage.job_rows import RecordedJob
 from tenure.authority.writing import Writing
 from tenure.contract import usage as contract
+from tenure.core.leases.reservations import serial_of_reservation
 from tenure.core.ledger.jobs import JobRun, merged
 from tenure.core.ledger.money import decimal_su
 from tenure.core.refusal import invalid
@@ -86,6 +87,7 @@ def _revised(charging: Charging, old: RecordedJob, report: JobRun, hold: bool) -
 def _count_free(tx: Writing, recorded: Iterable[RecordedJob]) -> tuple[int, int]:
     """How many ran before their allocation began, and how many no resource covers."""
     free = [job for job in recorded if not job.meter and job.allocation_id and job.run.seconds]
+    free = [job for job in free if serial_of_reservation(job.run.reservation) is None]
     rows = rows_among(tx, allocations.c.id, (job.allocation_id for job in free)) if free else ()
     starts = {row.id: row.start or 0 for row in rows}
     before_start = sum(job.until <= starts[job.allocation_id] for job in free)

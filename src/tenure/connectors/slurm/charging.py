@@ -9,7 +9,6 @@ from tenure.authority.reading import Record
 from tenure.authority.usage.recording import record_runs
 from tenure.connectors.claims import Claim
 from tenure.connectors.slurm.commands import Slurm
-from tenure.contract.usage import MAX_RUNS
 from tenure.core.ledger.jobs import JobRun
 from tenure.core.times import DAY, MINUTE
 
@@ -17,6 +16,8 @@ _FIRST_WINDOW = DAY
 # How long slurmctld gets to deliver what it kept while slurmdbd was away.
 _SETTLING_TIME = 10 * MINUTE
 _MOST_ASKED_AGAIN = 2000
+# Few enough that other writers hardly wait.
+_RUNS_AT_ONCE = 1000
 
 
 class Cursor(NamedTuple):
@@ -24,13 +25,11 @@ class Cursor(NamedTuple):
 
     settled: int
     latest: int
-    # The jobs that hold budget, whose ends must not be missed.
-    running: list[str]
+    # The jobs that hold budget, whose ends must not be missed, each with its `_terms`.
+    running: dict[str, str]
 
-    def advanced(self, now: int, running: list[str]) -> "Cursor":
-        if now - self.latest < _SETTLING_TIME:
-            return self._replace(running=running)
-        return Cursor(self.latest, now, running)
+    def advanced(self, now: int) -> "Cursor":
+        return self if now - self.latest < _SETTLING_TIME else Cursor(self.latest, now, {})
 
 
 class Charged(NamedTuple):
@@ -42,23 +41,34 @@ class Charged(NamedTuple):
 def charge(slurm: Slurm, claim: Claim, cluster: Record, stored: Any) -> Charged:
     # Slurm's history goes by the real clock, whichever the authority has been given.
     now = int(time.time())
-    cursor = Cursor(*stored) if stored else Cursor(now - _FIRST_WINDOW, now, [])
+    cursor = Cursor(*stored) if stored else Cursor(now - _FIRST_WINDOW, now, {})
     rows = list(slurm.runs(min(cursor.settled, now) - MINUTE))
-    missing = set(cursor.running).difference(row.id for row in rows if isinstance(row, JobRun))
-    asked_again = sorted(missing)[:_MOST_ASKED_AGAIN]
-    if asked_again:
-        rows += slurm.runs(None, asked_again)
+    missing = sorted(cursor.running.keys() - {row.id for row in rows if isinstance(row, JobRun)})
+    if missing:
+        rows += slurm.runs(None, missing[:_MOST_ASKED_AGAIN])
     runs = [row for row in rows if isinstance(row, JobRun) and row.has_started]
-    errors = [
-        f"sacct: A job is not charged: {row[1]}" for row in rows if not isinstance(row, JobRun)
-    ]
-    count = 0
-    for first in range(0, len(runs), MAX_RUNS):
-        batch = runs[first : first + MAX_RUNS]
+    cursor = cursor.advanced(now)
+    # Each report of a running job adds to the ledger, and its hold covers the time in between.
+    news = [run for run in runs if run.is_finished or cursor.running.get(run.id) != _terms(run)]
+    count, errors = _record(claim, cluster, news)
+    errors += [f"A job is not charged: {row[1]}" for row in rows if not isinstance(row, JobRun)]
+    running = dict.fromkeys(missing[_MOST_ASKED_AGAIN:], "")
+    running |= {run.id: _terms(run) for run in runs if not run.is_finished}
+    if (document := list(cursor._replace(running=running))) != stored:
+        claim.write(lambda tx: passes.store_cursor(tx, cluster.id, document))
+    return Charged(count, {run.id for run in runs}, errors)
+
+
+def _record(claim: Claim, cluster: Record, runs: list[JobRun]) -> tuple[int, list[str]]:
+    count, errors = 0, []
+    for first in range(0, len(runs), _RUNS_AT_ONCE):
+        batch = runs[first : first + _RUNS_AT_ONCE]
         recorded = claim.write(partial(record_runs, cluster=cluster, runs=batch, hold=True))
         count += recorded.new + recorded.updated
         errors += [f"Job {label} is too large to be charged." for label in recorded.too_large]
-    running = {run.id for run in runs if not run.is_finished} | missing.difference(asked_again)
-    if (advanced := list(cursor.advanced(now, sorted(running)))) != stored:
-        claim.write(lambda tx: passes.store_cursor(tx, cluster.id, advanced))
-    return Charged(count, {run.id for run in runs}, errors)
+    return count, errors
+
+
+def _terms(run: JobRun) -> str:
+    """What changes when a running job needs another hold."""
+    return f"{run.submit}+{run.time_limit}"

@@ -10,9 +10,10 @@ from tenure.connectors.slurm.wanted import Minutes
 
 # Slurm multiplies a limit by 60 in 64 bits.
 _MOST = 10**15
-# Its counter is whole minutes, and for running jobs is brought up to date only this often.
+# Its counter is whole minutes.
 _ROUNDING = 2
-_LAG_MINUTES = 5
+# That counter and the ledger each count a running job only now and then.
+_LAG_MINUTES = 12
 
 
 class Reading(NamedTuple):

@@ -62,12 +62,12 @@ class Wishes:
         }
 
     def granted(self, allocation: Entitlement) -> Resources:
-        return [r for r in self._records.resources if r.id in allocation.grants]
+        return [r for r in allocation.resources if r.id in allocation.grants]
 
     def _paying_by_partition(self, allocation: Entitlement) -> dict[str | None, Resources]:
         """For each partition that needs an association, the resources that its jobs may pay to."""
         granted = self.granted(allocation)
-        others = [r for r in self._records.resources if r.id not in allocation.grants]
+        others = [r for r in allocation.resources if r.id not in allocation.grants]
         partitions = dict.fromkeys(resource.partition for resource in granted)
         if None in partitions:
             # That association would also open those whose rated resources are not granted.

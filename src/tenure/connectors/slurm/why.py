@@ -136,7 +136,7 @@ class _Limits:
         remedy = (
             "It can start when other jobs end."
             if asked <= limit
-            else f"It can never start: ask for at most {limit:,}{unit}, or {who} can raise the limit."
+            else f"It can never start: ask for at most {limit:,}{unit}, or {who} can raise it."
         )
         message = f"{subject}: {in_use:,} in use + {asked:,} asked > {limit:,}{unit}. {remedy}"
         yield Cause(code, message, asked <= limit, numbers)

@@ -36,17 +36,37 @@ if TYPE_CHECKING:
     from tenure.contract.clusters import RemoveCluster as RemoveCluster
     from tenure.contract.clusters import ShowCalendar as ShowCalendar
     from tenure.contract.clusters import ShowCluster as ShowCluster
+    from tenure.contract.connectors import ApplySlurm as ApplySlurm
+    from tenure.contract.connectors import BackEndChange as BackEndChange
+    from tenure.contract.connectors import ConnectorStatus as ConnectorStatus
+    from tenure.contract.connectors import Diagnose as Diagnose
+    from tenure.contract.connectors import Diagnosis as Diagnosis
+    from tenure.contract.connectors import ExplainJob as ExplainJob
+    from tenure.contract.connectors import Finding as Finding
+    from tenure.contract.connectors import JobExplanation as JobExplanation
+    from tenure.contract.connectors import PassReport as PassReport
+    from tenure.contract.connectors import PlanSlurm as PlanSlurm
+    from tenure.contract.connectors import Reason as Reason
+    from tenure.contract.connectors import ShowStatus as ShowStatus
+    from tenure.contract.connectors import Statuses as Statuses
     from tenure.contract.leases import CreateLease as CreateLease
+    from tenure.contract.leases import ExplainLease as ExplainLease
+    from tenure.contract.leases import Explanation as Explanation
     from tenure.contract.leases import ExtendLease as ExtendLease
     from tenure.contract.leases import GrowLease as GrowLease
     from tenure.contract.leases import Lease as Lease
     from tenure.contract.leases import LeasePlacement as LeasePlacement
     from tenure.contract.leases import ListLeases as ListLeases
+    from tenure.contract.leases import ListQueue as ListQueue
     from tenure.contract.leases import ReleaseLease as ReleaseLease
     from tenure.contract.leases import ShowLease as ShowLease
     from tenure.contract.leases import ShowPlacement as ShowPlacement
+    from tenure.contract.leases import Waiting as Waiting
     from tenure.contract.members import AddMember as AddMember
     from tenure.contract.members import ChangeMember as ChangeMember
+    from tenure.contract.members import ImportedMember as ImportedMember
+    from tenure.contract.members import ImportedMembers as ImportedMembers
+    from tenure.contract.members import ImportMembers as ImportMembers
     from tenure.contract.members import ListMembers as ListMembers
     from tenure.contract.members import Member as Member
     from tenure.contract.members import Override as Override
@@ -54,6 +74,14 @@ if TYPE_CHECKING:
     from tenure.contract.members import RemoveOverride as RemoveOverride
     from tenure.contract.members import SetOverride as SetOverride
     from tenure.contract.members import ShowMember as ShowMember
+    from tenure.contract.money import CorrectCharges as CorrectCharges
+    from tenure.contract.money import Deposit as Deposit
+    from tenure.contract.money import LedgerEntry as LedgerEntry
+    from tenure.contract.money import ListLedger as ListLedger
+    from tenure.contract.money import Refunded as Refunded
+    from tenure.contract.money import RefundJobs as RefundJobs
+    from tenure.contract.money import Transfer as Transfer
+    from tenure.contract.money import Transferred as Transferred
     from tenure.contract.operation import Page as Page
     from tenure.contract.operation import Removed as Removed
     from tenure.contract.operation import Reply as Reply
@@ -64,6 +92,30 @@ if TYPE_CHECKING:
     from tenure.contract.projects import RemoveFromProject as RemoveFromProject
     from tenure.contract.projects import RemoveProject as RemoveProject
     from tenure.contract.projects import ShowProject as ShowProject
+    from tenure.contract.quota import ImportQuota as ImportQuota
+    from tenure.contract.quota import Quota as Quota
+    from tenure.contract.quota import QuotaNode as QuotaNode
+    from tenure.contract.quota import ShowQuota as ShowQuota
+    from tenure.contract.quota import Trimmed as Trimmed
+    from tenure.contract.quota import TrimQuota as TrimQuota
+    from tenure.contract.reports import Balance as Balance
+    from tenure.contract.reports import ListBalances as ListBalances
+    from tenure.contract.reports import ListStatements as ListStatements
+    from tenure.contract.reports import ShowBalance as ShowBalance
+    from tenure.contract.reports import ShowStatement as ShowStatement
+    from tenure.contract.reports import Statement as Statement
+    from tenure.contract.reports import StatementLine as StatementLine
+    from tenure.contract.reports import SummarizeUsage as SummarizeUsage
+    from tenure.contract.reports import UsageRow as UsageRow
+    from tenure.contract.reports import UsageSummary as UsageSummary
+    from tenure.contract.requests import ApproveRequest as ApproveRequest
+    from tenure.contract.requests import DenyRequest as DenyRequest
+    from tenure.contract.requests import ListRequests as ListRequests
+    from tenure.contract.requests import Request as Request
+    from tenure.contract.requests import RequestAllocation as RequestAllocation
+    from tenure.contract.requests import RequestChange as RequestChange
+    from tenure.contract.requests import ShowRequest as ShowRequest
+    from tenure.contract.requests import WithdrawRequest as WithdrawRequest
     from tenure.contract.resources import AddRate as AddRate
     from tenure.contract.resources import AddResource as AddResource
     from tenure.contract.resources import ChangeResource as ChangeResource
@@ -83,6 +135,24 @@ if TYPE_CHECKING:
     from tenure.contract.site import Findings as Findings
     from tenure.contract.site import JournalEntry as JournalEntry
     from tenure.contract.site import ListJournal as ListJournal
+    from tenure.contract.usage import Account as Account
+    from tenure.contract.usage import Job as Job
+    from tenure.contract.usage import ListAccounts as ListAccounts
+    from tenure.contract.usage import ListJobs as ListJobs
+    from tenure.contract.usage import ListUnknownAccounts as ListUnknownAccounts
+    from tenure.contract.usage import ListUsages as ListUsages
+    from tenure.contract.usage import MapAccount as MapAccount
+    from tenure.contract.usage import MappedAccount as MappedAccount
+    from tenure.contract.usage import PostUsage as PostUsage
+    from tenure.contract.usage import RecordedJobs as RecordedJobs
+    from tenure.contract.usage import RecordJobs as RecordJobs
+    from tenure.contract.usage import RemoveUsage as RemoveUsage
+    from tenure.contract.usage import ShowUsage as ShowUsage
+    from tenure.contract.usage import TotalUsage as TotalUsage
+    from tenure.contract.usage import UnknownAccount as UnknownAccount
+    from tenure.contract.usage import UnmapAccount as UnmapAccount
+    from tenure.contract.usage import Usage as Usage
+    from tenure.contract.usage import UsageTotal as UsageTotal
     from tenure.contract.users import AddUser as AddUser
     from tenure.contract.users import ChangeUser as ChangeUser
     from tenure.contract.users import CreateToken as CreateToken

@@ -33,6 +33,8 @@ projects:
 GRAPH = graph_of([{"names": "n[1-5]", "cpus": 8}]).to_document()
 TIDES = {"allocation": "tides"}
 MEMBER = {**TIDES, "user": "member"}
+# These stand for ids that only the site can tell.
+PENDING, HOLDERS_TOKEN = "the pending request", "a token of the holder's"
 AN_HOUR = {**TIDES, "cpus": 1, "duration": "1h"}
 
 
@@ -55,6 +57,16 @@ ALLOWED = {
         t.ListResources(),
         t.ShowResource(resource="hpc/cpu"),
         t.ListRates(),
+        t.ListQueue(),
+        t.ShowQuota(),
+        t.ListBalances(),
+        t.SummarizeUsage(),
+        t.ListStatements(),
+        t.ListRequests(),
+        t.ListJobs(),
+        t.ListAccounts(),
+        t.ListUsages(),
+        t.ExplainJob(job="1"),
     ],
     from_role("member"): [
         t.ShowUser(user="holder"),
@@ -66,6 +78,13 @@ ALLOWED = {
         t.ShowMember(**MEMBER),
         t.ShowLease(lease="held"),
         t.ShowPlacement(lease="held"),
+        t.ExplainLease(lease="held"),
+        t.ListLedger(**TIDES),
+        t.ShowBalance(**TIDES),
+        t.ShowStatement(**TIDES),
+        t.TotalUsage(**TIDES),
+        t.ShowUsage(usage="posted"),
+        t.ShowRequest(request=PENDING),
     ],
     from_role("holder"): [
         t.CreateLease(**AN_HOUR, user="holder"),
@@ -73,7 +92,7 @@ ALLOWED = {
         t.GrowLease(lease="held", cpus=1),
         t.ReleaseLease(lease="held"),
     ],
-    ("holder", "admin"): [t.CreateToken(user="holder"), t.RevokeToken(token="SPARE")],
+    ("holder", "admin"): [t.CreateToken(user="holder"), t.RevokeToken(token=HOLDERS_TOKEN)],
     from_role("manager"): [
         t.ChangeProject(project="ocean", title="Seas", add_managers=["newcomer"]),
         t.RemoveFromProject(project="ocean", user="member"),
@@ -82,6 +101,10 @@ ALLOWED = {
         t.RemoveMember(**MEMBER),
         t.SetOverride(**MEMBER, resource="hpc/gpu", amount=1),
         t.RemoveOverride(**MEMBER, resource="hpc/cpu"),
+        t.ImportMembers(**TIDES, people=[{"row": 1, "login": "newcomer"}]),
+        t.RequestAllocation(project="ocean", name="waves", service_units=1, reason="More work"),
+        t.RequestChange(allocation="unused", more=1, reason="More work"),
+        t.WithdrawRequest(request=PENDING),
     ],
     from_role("admin"): [
         t.ApplySite(site={}),
@@ -112,6 +135,26 @@ ALLOWED = {
         t.DetachHardware(cluster="hpc", nodes="n4"),
         t.MarkDown(cluster="hpc", nodes="n4"),
         t.MarkUp(cluster="hpc", nodes="n4"),
+        t.CreateLease(**AN_HOUR, user="holder", beyond_quota=True),
+        t.ImportMembers(**TIDES, people=[{"row": 1, "login": "stranger"}], add_users=True),
+        t.ApproveRequest(request=PENDING),
+        t.DenyRequest(request=PENDING, reason="No room"),
+        t.Deposit(**TIDES, amount=1),
+        t.Transfer(source="unused", target="tides", amount=1),
+        t.CorrectCharges(**TIDES, amount=-1, reason="Outage"),
+        t.RefundJobs(cluster="hpc", start="-1d", end="now", reason="Outage"),
+        t.RecordJobs(cluster="hpc", runs=[]),
+        t.MapAccount(cluster="hpc", account="another", **TIDES),
+        t.UnmapAccount(cluster="hpc", account="old"),
+        t.ListUnknownAccounts(),
+        t.PostUsage(**TIDES, amount=1),
+        t.RemoveUsage(usage="posted"),
+        t.ImportQuota(trees={"org": {"name": "root"}}),
+        t.TrimQuota(),
+        t.ShowStatus(),
+        t.Diagnose(),
+        t.PlanSlurm(cluster="hpc"),
+        t.ApplySlurm(cluster="hpc"),
     ],
 }
 CASES = [
@@ -126,6 +169,8 @@ def site(blank_site):
     blank_site.apply(SITE)
     blank_site.call(t.CreateLease(**AN_HOUR, user="holder", id="held"))
     blank_site.call(t.AddRate(resource="hpc/cpu", rate=2, start="+1d", id="later"))
+    blank_site.call(t.PostUsage(**TIDES, amount=1, id="posted"))
+    blank_site.call(t.MapAccount(cluster="hpc", account="old", **TIDES))
     for role in ROLES:
         blank_site.token(role)
     return blank_site
@@ -139,14 +184,22 @@ def code_for(site, operation, token):
     return None
 
 
+def with_real_ids(site, operation):
+    ids = {}
+    if "token" in dict(operation):
+        ids["token"] = site.call(t.CreateToken(user="holder")).id
+    if "request" in dict(operation):
+        ids["request"] = site.call(t.RequestChange(**TIDES, more=1, reason="More work")).id
+    return operation.model_copy(update=ids)
+
+
 def test_every_operation_has_a_case():
     assert {type(case.values[0]) for case in CASES} == set(all_operations())
 
 
 @pytest.mark.parametrize(("operation", "allowed"), CASES)
 def test_only_these_roles_may(site, operation, allowed):
-    if isinstance(operation, t.RevokeToken):
-        operation = t.RevokeToken(token=site.call(t.CreateToken(user="holder")).id)
+    operation = with_real_ids(site, operation)
     last_entry = t.ListJournal(order="newest", limit=1)
     before = site.call(last_entry)
 
@@ -155,8 +208,9 @@ def test_only_these_roles_may(site, operation, allowed):
         assert code_for(site, operation, site.token(role)) == "forbidden", role
     assert site.call(last_entry) == before
 
-    # After the first has done it, the others may find it done.
-    assert code_for(site, operation, site.token(allowed[0])) is None
+    # After the first has done it, the others may find it done. This site has no Slurm to ask.
+    first = "invalid" if isinstance(operation, t.PlanSlurm | t.ApplySlurm) else None
+    assert code_for(site, operation, site.token(allowed[0])) == first
     for role in allowed[1:]:
         assert code_for(site, operation, site.token(role)) in (None, "conflict", "not_found"), role
 

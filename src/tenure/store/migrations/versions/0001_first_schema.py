@@ -158,12 +158,11 @@ def upgrade() -> None:
         "passes",
         sa.Column("cluster_id", sa.Text, nullable=False),
         sa.Column("epoch", sa.BigInteger, nullable=False),
-        sa.Column("claimant", sa.Text),
         sa.Column("claimed_until", sa.BigInteger, nullable=False),
         sa.Column("last_at", sa.BigInteger),
         sa.Column("last_good_at", sa.BigInteger),
         sa.Column("report", sa.JSON),
-        sa.Column("charged_until", sa.BigInteger),
+        sa.Column("cursor", sa.JSON),
         sa.ForeignKeyConstraint(
             ["cluster_id"], ["clusters.id"], name="fk_passes_cluster_id", ondelete="CASCADE"
         ),
@@ -231,6 +230,7 @@ def upgrade() -> None:
         sa.Column("service_units", sa.BigInteger),
         sa.Column("first_deposit", sa.BigInteger, nullable=False),
         sa.Column("cluster_id", sa.Text),
+        sa.Column("extended_from", sa.BigInteger),
         sa.Column("quota", sa.JSON, nullable=False),
         sa.Column("max_priority", sa.BigInteger),
         sa.Column("due_at", sa.BigInteger),
@@ -417,6 +417,7 @@ def upgrade() -> None:
         sa.Column("cleared_by", sa.BigInteger),
         sa.Column("job_partition", sa.Text),
         sa.Column("notes", sa.JSON),
+        sa.Column("policy", sa.JSON, nullable=False),
         sa.Column("open", sa.Boolean, nullable=False),
         sa.Column("due_at", sa.BigInteger),
         sa.Column("price", sa.BigInteger, nullable=False),
@@ -435,14 +436,14 @@ def upgrade() -> None:
     op.create_index("ix_leases_open_serial", "leases", ["open", "serial"])
     op.create_table(
         "managed_accounts",
-        sa.Column("allocation_id", sa.Text, nullable=False),
         sa.Column("cluster_id", sa.Text, nullable=False),
         sa.Column("name", sa.Text, nullable=False),
+        sa.Column("allocation_id", sa.Text),
         sa.ForeignKeyConstraint(
             ["allocation_id"],
             ["allocations.id"],
             name="fk_managed_accounts_allocation_id",
-            ondelete="CASCADE",
+            ondelete="SET NULL",
         ),
         sa.ForeignKeyConstraint(
             ["cluster_id"],
@@ -450,8 +451,10 @@ def upgrade() -> None:
             name="fk_managed_accounts_cluster_id",
             ondelete="CASCADE",
         ),
-        sa.PrimaryKeyConstraint("allocation_id", "cluster_id", name="pk_managed_accounts"),
-        sa.UniqueConstraint("cluster_id", "name", name="uq_managed_accounts_cluster_id_name"),
+        sa.PrimaryKeyConstraint("cluster_id", "name", name="pk_managed_accounts"),
+        sa.UniqueConstraint(
+            "allocation_id", "cluster_id", name="uq_managed_accounts_allocation_id_cluster_id"
+        ),
     )
     op.create_table(
         "members",

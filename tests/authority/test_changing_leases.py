@@ -131,6 +131,12 @@ def test_a_price_is_split_at_a_rate_change_known_when_it_was_granted(site):
     assert site.lease(cpus=1, start="10:30").price == 100
 
 
+def test_a_rate_with_a_null_start_begins_now_and_so_wins(site):
+    site.call(AddRate(resource="hpc/cpu", rate=2))
+    site.call(AddRate(resource="hpc/cpu", rate=3, start=None))
+    assert site.lease(cpus=1).price == 3
+
+
 def test_growth_is_charged_from_now_and_prefers_the_leases_own_nodes(site):
     site.lease(on="n1", cpus=4)
     lease = site.lease(on="n2", cpus=2, duration="2h")

@@ -27,7 +27,7 @@ def add_resource(tx: Writing, request: contract.AddResource) -> contract.Resourc
     cluster = find(tx, clusters, request.cluster)
     resource = new_resource(tx, cluster.id, request.name, request, request.id)
     if request.rate is not None:
-        add_rate(tx, contract.AddRate(resource=resource.id, rate=request.rate, start=None))
+        new_rate(tx, resource, contract.RateFields(rate=request.rate))
     return _resource(tx, resource)
 
 
@@ -81,13 +81,8 @@ def remove_resource(tx: Writing, request: contract.RemoveResource) -> Removed:
 
 @handler
 def add_rate(tx: Writing, request: contract.AddRate) -> contract.Rate:
-    resource = find_resource(tx, request.resource)
-    values = rate_values(tx, request, default_start=tx.now)
-    rate = tx.add(
-        rates, id=records.new_id(tx, rates, request.id), resource_id=resource.id, **values
-    )
-    tx.record("rate.add", resource_name(tx, resource), records.stated(values))
-    return _rate(tx, rate)
+    fields = request.model_copy(update={"start": request.start or "now"})
+    return _rate(tx, new_rate(tx, find_resource(tx, request.resource), fields, request.id))
 
 
 @handler
@@ -130,14 +125,18 @@ def resource_named(tx: Reading, cluster_id: str | None, name: str) -> Record | N
     return next((r for r in tx.rows(resources, name=name) if r.cluster_id == cluster_id), None)
 
 
-def rate_values(
-    tx: Reading, fields: contract.RateFields, default_start: int | None
-) -> dict[str, Any]:
-    term = records.given_term(tx, fields)
-    if not fields.gives("start"):
-        term["start"] = default_start
-        records.check_order(tx, **term)
-    return {"rate": parsed("rate", parse_su, fields.rate), **term}
+def new_rate(
+    tx: Writing, resource: Record, fields: contract.RateFields, id_: str | None = None
+) -> Record:
+    """Without a start, it has always held."""
+    values = rate_values(tx, fields)
+    rate = tx.add(rates, id=records.new_id(tx, rates, id_), resource_id=resource.id, **values)
+    tx.record("rate.add", resource_name(tx, resource), records.stated(values))
+    return rate
+
+
+def rate_values(tx: Reading, fields: contract.RateFields) -> dict[str, Any]:
+    return {"rate": parsed("rate", parse_su, fields.rate), **records.given_term(tx, fields)}
 
 
 def priced_by_id(tx: Reading) -> Mapping[str, PricedResource]:

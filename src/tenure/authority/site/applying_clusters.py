@@ -11,8 +11,8 @@ from tenure.authority.reading import Record, parsed
 from tenure.authority.writing import Writing
 from tenure.contract.clusters import AddCluster, ChangeCluster, ChangeHardware, RemoveCluster
 from tenure.contract.resources import (
-    AddRate,
     ChangeResource,
+    RateFields,
     RemoveRate,
     RemoveResource,
 )
@@ -93,17 +93,17 @@ def _apply_present_rate(tx: Writing, resource: Record, rate: str) -> None:
     priced = resources_.priced_by_id(tx)[resource.id]
     if priced.rate_at(tx.now) != parsed("rate", parse_su, rate):
         start = "now" if priced.rates else None
-        resources_.add_rate(tx, AddRate(resource=resource.id, rate=rate, start=start))
+        resources_.new_rate(tx, resource, RateFields(rate=rate, start=start))
 
 
 def _apply_rates(tx: Writing, resource: Record, entry: ResourceEntry, prune: bool) -> None:
     unlisted = list(tx.rows(rates, resource_id=resource.id))
     for fields in entry.rates or ():
-        values = resources_.rate_values(tx, fields, default_start=None)
+        values = resources_.rate_values(tx, fields)
         alike = (r for r in unlisted if all(getattr(r, key) == values[key] for key in values))
         if same := next(alike, None):
             unlisted.remove(same)
         else:
-            resources_.add_rate(tx, AddRate(resource=resource.id, **dict(fields)))
+            resources_.new_rate(tx, resource, fields)
     for rate in unlisted if prune else ():
         resources_.remove_rate(tx, RemoveRate(rate=rate.id))

@@ -22,7 +22,7 @@ lint: $(READY)
 	$(BIN)/lint-imports
 
 test-services: $(READY)
-	$(BIN)/pytest --numprocesses 2 -m services
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup -m services
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks.leases

@@ -136,7 +136,10 @@ class Slurm:
     def runs(self, since: int | None, ids: Collection[str] = ()) -> Iterator[JobRun | sacct.BadRow]:
         """Every run that lasted past `since`, or those of these jobs."""
         columns = sacct.COMMAND.rpartition(" ")[2]
-        which = ["-S", _time(since), "-E", "now"] if since else ["-j", ",".join(map(_name, ids))]
+        # A window that ended now would leave out a job of this very second.
+        which = (
+            ["-S", _time(since), "-E", "now+1days"] if since else ["-j", ",".join(map(_name, ids))]
+        )
         text = self._ask("sacct", "-aXDP", "--noconvert", *which, "-o", columns)
         if not text.strip():
             raise Unreachable("sacct printed nothing, not even its header.")

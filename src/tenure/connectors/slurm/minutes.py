@@ -39,7 +39,9 @@ def limit_for(minutes: Minutes, seen: Reading) -> int:
     if minutes.within_cap is not None:
         bounds.append((seen.used + minutes.within_cap, lag))
     if minutes.affordable is not None:
-        leeway = _ROUNDING + minutes.affordable // 1000 if seen.used or seen.running else 0
+        # When little is left, every minute matters.
+        leeway = min(_ROUNDING, minutes.affordable // 10) + minutes.affordable // 1000
+        leeway *= bool(seen.used or seen.running)
         bounds.append((seen.used + seen.running + minutes.affordable, leeway))
     limit, leeway = min(bounds)
     limit = min(limit, _MOST)

@@ -124,10 +124,10 @@ def _of_limit(job: Job, owner: str, kind: str | None, rest: str) -> Cause:
     if kind == "Min":
         return Cause(code, f"{whose} requires more {noun} than it asks for.", False)
     if per := re.search(r"Per(Job|Node)", rest):
-        message = f"{whose} allows a {per[1].lower()} fewer {what} than it asks for. Ask for less."
+        message = f"{whose} limits the {what} of one {per[1].lower()}, and it asks for more."
         return Cause(code, message, False)
     if (in_minutes and "Run" not in rest) or rest.startswith("Wall"):
-        return Cause(code, f"{whose} has too few {what} left. {_ADMINISTRATOR}", False)
+        return Cause(code, f"{whose} has run out of {what} for it. {_ADMINISTRATOR}", False)
     each = f" for each {per[1].lower()}" if (per := re.search(r"Per(User|Account)", rest)) else ""
     advice = "It can start when other jobs end, unless it is over that limit by itself."
     return Cause(code, f"{whose} has reached its limit on {what}{each}. {advice}", True)

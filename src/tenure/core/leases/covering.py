@@ -1,4 +1,4 @@
-"""A batch job in a lease's reservation is free for the seconds and nodes that the lease paid for."""
+"""A job in a lease's reservation is free for the seconds and nodes that the lease paid for."""
 
 from collections.abc import Collection, Iterable, Iterator
 from itertools import pairwise

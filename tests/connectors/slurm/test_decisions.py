@@ -1,0 +1,157 @@
+"""The connector's decisions that need no Slurm."""
+
+import pytest
+
+from tenure.authority.connectors.accounts import names_on
+from tenure.authority.connectors.entitlements import entitlements_on
+from tenure.authority.usage.recording import record_runs
+from tenure.connectors.slurm import doctor
+from tenure.connectors.slurm.charging import Cursor
+from tenure.connectors.slurm.commands import Failed, Slurm
+from tenure.connectors.slurm.minutes import Reading, limit_for
+from tenure.connectors.slurm.reasons import cause_of
+from tenure.connectors.slurm.values import Job, Key, Observation
+from tenure.connectors.slurm.wanted import Minutes, Wishes
+from tenure.contract.clusters import ShowCluster
+from tenure.contract.leases import ReleaseLease
+from tenure.core.ledger.jobs import JobRun
+from tenure.core.times import seconds_of
+from tenure.store.tables import clusters
+from tests.site import at
+
+
+def on_hpc(site, look):
+    hpc = site.call(ShowCluster(cluster="hpc")).id
+    return site.authority.read(lambda tx: look(tx, hpc))
+
+
+def with_allocations(site, *entries):
+    site.apply(f"projects: [{{name: ocean, pi: ana, allocations: [{', '.join(entries)}]}}]")
+    records = on_hpc(site, entitlements_on)
+    return records, {allocation.name: allocation for allocation in records.allocations}
+
+
+def idle(limit=None, used=0):
+    return Reading(limit, used, running=0, width=0)
+
+
+def test_granted_minutes_go_out_as_they_are_while_the_counters_agree():
+    assert limit_for(Minutes(granted=1440, used=100), idle(limit=1441, used=101)) == 1440
+
+
+def test_minutes_that_slurm_has_forgotten_do_not_come_back():
+    assert limit_for(Minutes(granted=1440, used=1000), idle(limit=1440, used=500)) == 940
+
+
+def test_the_budget_leaves_running_jobs_their_minutes():
+    assert limit_for(Minutes(affordable=0), Reading(None, used=50, running=70, width=2)) == 120
+
+
+def test_a_limit_that_has_hardly_moved_is_not_rewritten():
+    budget = Minutes(affordable=60_000)
+    assert limit_for(budget, idle(limit=60_150, used=100)) == 60_150
+    assert limit_for(budget, idle(limit=60_200, used=100)) == 60_100
+
+
+def test_memory_goes_out_in_mebibytes_and_a_model_counts_under_its_type_too(site):
+    site.apply("""
+        clusters:
+          - name: hpc
+            resources: [{name: ram, type: memory}, {name: a100, type: gpu, model: a100}]
+    """)
+    grants = "{hpc/ram: {amount: 2GiB, minutes: 10}, hpc/a100: {amount: 1}, hpc/gpu: {amount: 2}}"
+    records, allocations = with_allocations(site, f"{{name: big, grants: {grants}}}")
+    wanted = Wishes(records).of_account(allocations["big"])
+    assert wanted.at_once == {"mem": 2048, "gres/gpu": 3, "gres/gpu:a100": 1}
+    assert wanted.minutes == {"mem": Minutes(granted=10240)}
+
+
+def test_a_members_cap_becomes_minutes_and_then_a_suspension(site):
+    entry = "{name: tides, members: [{user: ana, cap: 8}]}"
+    records, allocations = with_allocations(site, entry)
+    wanted = Wishes(records).of_members(allocations["tides"], "tides")[Key("tides", "ana")]
+    assert (wanted.minutes["cpu"].within_cap, wanted.minutes["gres/gpu"].within_cap) == (480, 48)
+
+    site.lease(nodes=1)
+    site.advance(hours=1)
+    records, allocations = with_allocations(site, entry)
+    members = Wishes(records).of_members(allocations["tides"], "tides")
+    assert [wanted.is_suspended for wanted in members.values()] == [True, False]
+
+
+def test_a_name_that_is_another_users_login_gets_no_association(site):
+    site.apply("users: [{name: cho, logins: {hpc: ben}}]")
+    _, allocations = with_allocations(site)
+    assert [member.login for member in allocations["tides"].members] == ["ana"]
+
+
+def test_accounts_get_safe_names_that_differ(site):
+    names = ("Sea.Ice", "sea-ice", "root", "tenure", "2027")
+    entries = (f"{{name: '{name}', grants: {{hpc/cpu: {{}}}}}}" for name in names)
+    records, allocations = with_allocations(site, *entries)
+    chosen = on_hpc(site, names_on).choose(records.allocations, "tenure")
+    accounts = [chosen[allocations[name].id] for name in names]
+    assert accounts == ["sea-ice-2", "sea-ice", "a-root", "tenure-2", "a-2027"]
+
+
+@pytest.mark.parametrize("name", ["a,b", "p[1-2]", "x' y", "-i", "a=b", ""])
+def test_a_name_that_slurm_would_read_as_syntax_is_never_sent(name, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    with pytest.raises(Failed, match="safely"):
+        Slurm("lab").set_default_account([name], "tides")
+
+
+def test_the_first_polls_after_a_long_silence_all_reach_back_to_before_it():
+    after_a_day = Cursor(settled=0, latest=600, running={}).advanced(86_400)
+    assert after_a_day.advanced(86_700).settled == 600
+    assert after_a_day.advanced(87_000).settled == 86_400
+
+
+def test_a_job_in_a_lease_pays_only_for_nodes_and_seconds_that_the_lease_did_not(site):
+    lease = site.lease(nodes=2, duration="2h")
+    site.advance(hours=1)
+    site.call(ReleaseLease(lease=lease.id, nodes=["n2"]))
+    site.advance(hours=2)
+    start = seconds_of(at(9))
+    run = JobRun(
+        "1", "1", start, start, start + 9000, 9000, "TIMEOUT", "", "tides", "ana"
+    )._replace(reservation=f"tenure-{lease.id}", nodes="n[1-2]", amounts={"cpu": 16_000})
+    recorded = site.authority.write(lambda tx: record_runs(tx, tx.rows(clusters)[0], [run]))
+    n2_after_its_release, both_after_the_end = 8 * 1, 16 * 0.5
+    assert recorded.charged == n2_after_its_release + both_after_the_end
+
+
+@pytest.mark.parametrize(
+    ("reason", "words", "waiting_helps"),
+    [
+        ("Priority", "higher priority are ahead of it in the partition cpu", True),
+        ("DependencyNeverSatisfied", "afterok:7, which can no longer happen", False),
+        (
+            "QOSMaxJobsPerUserLimit",
+            "QOS normal has reached its limit on running jobs for each",
+            True,
+        ),
+        ("MaxCpuPerAccount", "QOS normal has reached its limit on CPUs for each account", True),
+        ("AssocMaxGRESPerNode", "limits the GPUs or other devices of one node", False),
+        ("QOSGrpBillingMinutes", "run out of minutes of billing units", False),
+        ("AssocGrpCPURunMinutesLimit", "limit on minutes of CPUs", True),
+        ("QOSMinMemory", "requires more memory", False),
+        ("Reservation tenure-L1 was deleted", "has ended or is gone", False),
+        ("SomethingNew", "Slurm says: SomethingNew.", True),
+    ],
+)
+def test_slurms_reasons_are_put_in_plain_words(site, reason, words, waiting_helps):
+    job = Job(*[""] * len(Job._fields))._replace(
+        partitions=["cpu"], qos="normal", dependency="afterok:7", reason=reason
+    )
+    nothing = Observation(*[{}] * len(Observation._fields))
+    cause = cause_of(job, nothing, on_hpc(site, entitlements_on))
+    assert words in cause.message
+    assert cause.waiting_helps == waiting_helps
+
+
+def test_doctor_objects_to_slurms_default_settings():
+    assert doctor.enforcement({"AccountingStorageEnforce": "none"}).result == "problem"
+    unsafe = doctor.enforcement({"AccountingStorageEnforce": "associations,limits"})
+    assert "killed" in unsafe.message
+    assert "PriorityDecayHalfLife=0" in doctor.decay({"PriorityDecayHalfLife": "7-00:00:00"}).remedy

@@ -1,0 +1,144 @@
+"""Leases as reservations on a real Slurm."""
+
+from datetime import datetime
+
+import pytest
+
+from tests.connectors.slurm.marks import ON_REAL_SLURM
+from tests.labs.slurm import eventually
+
+pytestmark = ON_REAL_SLURM
+
+
+def lease_of(tenure, options):
+    lease = tenure.json(f"lease create --user labu1 {options}")
+    return lease["id"], f"tenure-{lease['id']}"
+
+
+def test_a_lease_that_holds_the_whole_budget_runs_its_job_and_is_charged_once(tenure, slurm):
+    name = tenure.allocation(su=16)
+    lease, reservation = lease_of(tenure, "--nodes 2 --for 1h")
+    assert tenure.json(f"lease show {lease}")["state"] == "starting"
+    tenure.sync()
+    shown = tenure.json(f"lease show {lease}")
+    assert (shown["state"], tenure.balance(name)["available"]) == ("active", 0)
+    assert not slurm.may_submit("labu2", f"-A {name} --reservation {reservation} -t 1")
+
+    job = slurm.run("labu1", f"{shown['sbatch'].removeprefix('sbatch')} -n 16")
+    assert slurm.accounted(job, "Reservation,NodeList") == f"{reservation}|n[1-2]"
+    assert tenure.sync() == []
+    assert tenure.balance(name)["available"] == 0
+    slurm.cancel(job)
+
+    tenure(f"lease release {lease}")
+    assert tenure.sync()[-1] == f"remove reservation {reservation}"
+    ended = tenure.json(f"lease show {lease}")
+    assert (ended["state"], slurm.reservation(reservation)) == ("ended", None)
+    assert tenure.balance(name)["charged"] == float(ended["charged"]) > 0
+    assert int(slurm.accounted(job, "ElapsedRaw")) > 0
+
+
+def test_a_reservation_follows_partial_release_extension_and_hand_edits(tenure, slurm):
+    name = tenure.allocation()
+    lease, reservation = lease_of(tenure, "--nodes 2 --for 1h --share")
+    tenure.sync()
+    assert slurm.may_submit("labu2", f"-A {name} --reservation {reservation} -t 1")
+
+    tenure(f"lease release {lease} --nodes n2")
+    end = datetime.fromisoformat(tenure.json(f"lease extend {lease} --by 2h")["end"]).timestamp()
+    assert tenure.sync() == [f"change reservation {reservation}"]
+    held = slurm.reservation(reservation)
+    assert (held["Nodes"], int(held["EndTime"])) == ("n1", end)
+
+    slurm(f"scontrol update ReservationName={reservation} Users=labu2 Duration=5")
+    assert tenure.sync() == [f"change reservation {reservation}"]
+    slurm(f"scontrol delete ReservationName={reservation}")
+    assert tenure.sync() == [f"add reservation {reservation}"]
+    assert tenure.sync() == []
+
+
+def test_a_released_lease_is_ending_until_slurm_has_stopped_its_job(tenure, slurm):
+    name = tenure.allocation()
+    lease, reservation = lease_of(tenure, "--on n1 --for 1h")
+    tenure.sync()
+    job = slurm.run("labu1", f"-A {name} --reservation {reservation}")
+    tenure(f"lease release {lease}")
+    tenure.sync()
+    if slurm.accounted(job, "State") == "RUNNING":
+        assert tenure.json(f"lease show {lease}")["state"] == "ending"
+    slurm.wait_for_end(job, seconds=90)
+    tenure.sync()
+    assert tenure.json(f"lease show {lease}")["state"] == "ended"
+
+
+def test_a_future_lease_is_reserved_ahead_and_takes_its_pending_job_with_it(tenure, slurm):
+    name = tenure.allocation()
+    lease, reservation = lease_of(tenure, "--nodes 1 --start +1d --for 1h")
+    tenure.sync()
+    job = slurm.submit("labu1", f"-A {name} --reservation {reservation}")
+    eventually(lambda: slurm.reason(job) == "Reservation")
+    assert f"The lease {lease} begins" in tenure(f"why --job {job}")
+
+    assert tenure.json(f"lease release {lease}")["state"] == "ending"
+    tenure.sync()
+    assert slurm.reservation(reservation) is None
+    assert tenure.json(f"lease show {lease}")["state"] == "ended"
+
+
+def test_jobs_reservations_and_drained_nodes_are_not_promised(tenure, slurm):
+    name = tenure.allocation(grants="{hpc/cpu: {}, hpc/gpu: {}}")
+    tenure.sync()
+    slurm.run("labu2", f"-A {name} -w n1 -t 30")
+    slurm("scontrol create reservation Reservation=own Start=now Duration=60 Nodes=n2 Users=root")
+    slurm("scontrol update NodeName=g1 State=DRAIN Reason=fan")
+    tenure.sync()
+    for node, what in ("n1", "in use by batch"), ("n2", "reserved in"), ("g1", "down or drained"):
+        refusal = tenure.error(f"lease create --user labu1 --on {node} --for 1h", status=1)
+        assert f"{node}: {what}" in refusal["message"]
+
+    _, reservation = lease_of(tenure, "--nodes 1 --start earliest --for 1h")
+    assert tenure.sync() == [f"add reservation {reservation}"]
+    assert slurm.reservation(reservation)["Nodes"] == "n1"
+
+
+def test_a_lease_that_slurm_refuses_is_moved_or_else_failed_and_refunded(tenure, slurm):
+    name = tenure.allocation(su=100)
+    tenure.sync()
+    slurm.run("labu2", f"-A {name} -w n1 -t 60")
+    movable, reservation = lease_of(tenure, "--nodes 1 --for 1h")
+    fixed, _ = lease_of(tenure, "--on n1 --start +61m --for 1h")
+    slurm("scontrol create reservation Reservation=own Start=now+90minutes Duration=60 "
+          "Nodes=n1 Users=root")  # fmt: skip
+    tenure.sync()
+
+    moved, failed = (tenure.json(f"lease show {lease}") for lease in (movable, fixed))
+    assert (moved["state"], slurm.reservation(reservation)["Nodes"]) == ("active", "n2")
+    assert moved["notes"] == [
+        "The cluster refused n1: Requested nodes are busy. It was moved to n2."
+    ]
+    assert (failed["end_reason"], failed["price"]) == ("failed", "0")
+    assert "overlaps with another reservation" in failed["notes"][0]
+    assert tenure.balance(name)["available"] == pytest.approx(100 - 8 - 1, abs=1e-5)
+
+
+def test_an_extension_that_slurm_refuses_is_taken_back(tenure, slurm):
+    tenure.allocation(su=100)
+    lease, _ = lease_of(tenure, "--on n1 --for 1h")
+    tenure.sync()
+    slurm("scontrol create reservation Reservation=own Start=now+90minutes Duration=60 "
+          "Nodes=n1 Users=root")  # fmt: skip
+    tenure(f"lease extend {lease} --by 1h")
+    tenure.sync()
+    kept = tenure.json(f"lease show {lease}")
+    assert (kept["state"], kept["price"]) == ("active", "8")
+    assert kept["notes"][0].startswith("The cluster refused a change")
+
+
+def test_a_lease_for_a_login_that_slurm_does_not_know_fails(tenure, slurm):
+    tenure("user change labu1 --login hpc=nobody-here")
+    tenure.allocation(su=100)
+    lease, _ = lease_of(tenure, "--nodes 1 --for 1h")
+    tenure.sync()
+    failed = tenure.json(f"lease show {lease}")
+    assert (failed["end_reason"], failed["charged"]) == ("failed", "0")
+    assert "Invalid user id" in failed["notes"][0]

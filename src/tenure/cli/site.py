@@ -11,7 +11,7 @@ from tenure.cli.invocation import wants_json
 from tenure.cli.journal import describe_details
 from tenure.cli.options import DryRun, Reason, argument, flag
 from tenure.cli.output import counted, print_table, show
-from tenure.cli.terminal import print_json
+from tenure.cli.terminal import note, print_json
 from tenure.contract.site import ApplySite, CheckSite, ExportSite, SiteDocument
 from tenure.formats.documents import dump_yaml
 from tenure.formats.places import located
@@ -42,6 +42,8 @@ def apply(
     changes = counted(len(applied.changes), "change")
     done = f"Dry run: this would make {changes}." if dry_run else f"Made {changes}."
     show(applied, headline=done if applied.changes else "Nothing differs.")
+    for warning in () if wants_json() else applied.warnings:
+        note(f"Warning: {warning}")
 
 
 @app.command()

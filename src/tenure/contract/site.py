@@ -100,6 +100,8 @@ class Change(Reply):
 
 class Changes(Reply):
     changes: list[Change]
+    over_quota: list[str] = Field(description="Leases that changed trees leave over a max.")
+    warnings: list[str]
     dry_run: bool
 
 

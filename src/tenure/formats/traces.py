@@ -31,8 +31,10 @@ class Trace(NamedTuple):
 def read_trace(path: Path, zone: tzinfo) -> Trace:
     """Times of `sacct` that have no offset are in the zone."""
     with files.open_text(path, errors="replace") as stream:
-        is_swf = any(map(_is_swf, islice(filter(str.strip, stream), _LINES_TO_TELL)))
-    if not is_swf:
+        first_lines = list(islice(filter(str.strip, stream), _LINES_TO_TELL))
+    if not first_lines:
+        raise invalid(f"{path} is empty.")
+    if not any(map(_is_swf, first_lines)):
         return Trace([_job_of(run, path) for run in sacct.read_jobs(path, zone)])
     with files.open_text(path, errors="replace") as stream, located(str(path)):
         return read_swf(stream)

@@ -1,47 +1,48 @@
 """Granting a lease."""
 
 import re
-from collections.abc import Sequence
+from operator import attrgetter
 
 from msgspec.structs import replace
-from sqlalchemy import Table, select
+from sqlalchemy import func, select
 
 from tenure.authority import access
 from tenure.authority.handlers import handler
-from tenure.authority.leases import queueing
 from tenure.authority.leases.granting import seek, take_up
+from tenure.authority.leases.parties import where, who
+from tenure.authority.leases.queueing import consider
 from tenure.authority.leases.saving import save_lease
 from tenure.authority.leases.showing import reply_for
 from tenure.authority.leases.standing import admission_for, calendar_of, check_may_lease, tariff_for
 from tenure.authority.leases.wants import confined, partition_for, want_of
-from tenure.authority.reading import TENURE, Record, parsed
-from tenure.authority.records import check_order, find
+from tenure.authority.reading import Record, parsed
+from tenure.authority.records import check_order
 from tenure.authority.writing import Writing
 from tenure.contract import leases as contract
 from tenure.core.leases.admission import Term
 from tenure.core.leases.lease import Lease
 from tenure.core.leases.policy import LeasePolicy, Queued
 from tenure.core.leases.preemption import Grant
-from tenure.core.leases.states import State
+from tenure.core.leases.states import EndReason, State
 from tenure.core.leases.want import Want
 from tenure.core.quota.forest import Under
 from tenure.core.quota.use import Reason
 from tenure.core.refusal import Refusal, invalid, quoted
 from tenure.core.times import DAY, MINUTE
 from tenure.formats.times import MAX_DURATION, parse_duration
-from tenure.store.tables import allocations, clusters, grants, leases, members, users
+from tenure.store.lease_rows import lease_of
+from tenure.store.tables import journal, leases
 
 # A start that has just passed, as a time typed to the minute has, means now.
 _GRACE = MINUTE
 MAX_NOTICE = 100 * 366 * DAY
-_MOST_CHOICES_NAMED = 8
 
 
 @handler
 def create_lease(tx: Writing, request: contract.CreateLease) -> contract.Lease:
-    allocation, user = _who(tx, request)
+    allocation, user = who(tx, request)
     check_may_lease(tx, allocation, user)
-    cluster = _where(tx, request, allocation)
+    cluster = where(tx, request, allocation)
     calendar = calendar_of(tx, cluster.id)
     want, stated_duration = want_of(request, cluster, calendar.graph)
     partition = partition_for(tx, want, request.partition, cluster, allocation, calendar)
@@ -65,6 +66,8 @@ def create_lease(tx: Writing, request: contract.CreateLease) -> contract.Lease:
         is_shared=request.share,
         policy=_policy(tx, request, allocation, user, under),
     )
+    if request.id and (row := tx.execute(leases.select().filter_by(id=request.id)).first()):
+        lease = _resumed(tx, lease_of(row), lease)
     if request.queue:
         lease = _enqueue(tx, lease, want, term)
     else:
@@ -97,10 +100,7 @@ def _enqueue(tx: Writing, lease: Lease, want: Want, term: Term) -> Lease:
     lease = replace(lease, state=State.WAITING, end=lease.start)
     lease = lease.with_policy(queued=Queued(want, tx.now, term.duration))
     save_lease(tx, lease, "lease.queue", {"user": lease.policy.user, "asks": str(want)})
-    # What the queue does to other leases is not this caller's doing.
-    caller, tx.caller, tx.reason = tx.caller, TENURE, None
-    queueing.run_queue(tx)
-    tx.caller = caller
+    consider(tx, lease)
     return tx.index.leases[lease.id]
 
 
@@ -132,64 +132,6 @@ def _policy(
         is_preemptable=request.preemptable,
         is_beyond_quota=request.beyond_quota,
     )
-
-
-def _who(tx: Writing, request: contract.CreateLease) -> tuple[Record, Record]:
-    caller_id = tx.caller.user_id
-    user = find(tx, users, request.user) if request.user else None
-    if request.allocation:
-        allocation = find(tx, allocations, request.allocation)
-    else:
-        if user and user.id != caller_id and not tx.caller.is_admin:
-            raise Refusal(
-                "forbidden", "To lease for someone else, name an allocation that you manage."
-            )
-        allocation = _default_allocation(tx, user)
-    manages = access.manages(tx, allocation.project_id)
-    if user and user.id != caller_id and not manages:
-        raise Refusal("forbidden", f"{tx.caller.name} may lease only as themselves.")
-    if user:
-        return allocation, user
-    is_member = tx.row(members, allocation_id=allocation.id, user_id=caller_id)
-    if caller_id and (is_member or not tx.caller.is_admin):
-        return allocation, tx.get(users, caller_id)
-    active = tx.rows(members, allocation_id=allocation.id, status="active")
-    if not active:
-        raise Refusal("membership", f"{allocation.name} has no members. Add one first.")
-    return allocation, _only(tx, users, [member.user_id for member in active])
-
-
-def _default_allocation(tx: Writing, user: Record | None) -> Record:
-    user_id = user.id if user else tx.caller.user_id
-    own = [member.allocation_id for member in tx.rows(members, user_id=user_id, status="active")]
-    if not own and not user and tx.caller.is_admin:
-        if not (candidates := tx.rows(allocations)):
-            raise Refusal("not_found", "This site has no allocations yet.")
-    else:
-        candidates = [tx.get(allocations, id_) for id_ in own]
-    if not candidates:
-        who = user.name if user else tx.caller.name
-        raise Refusal("membership", f"{who} is not a member of any allocation.")
-    usable = [a for a in candidates if a.status == "active" and (a.end is None or a.end > tx.now)]
-    return _only(tx, allocations, [allocation.id for allocation in usable or candidates])
-
-
-def _where(tx: Writing, request: contract.CreateLease, allocation: Record) -> Record:
-    if request.cluster:
-        return find(tx, clusters, request.cluster)
-    granted = {grant.cluster_id: None for grant in tx.rows(grants, allocation_id=allocation.id)}
-    if not (ids := list(granted) or [cluster.id for cluster in tx.rows(clusters)]):
-        raise Refusal("not_found", "This site has no clusters yet.")
-    return _only(tx, clusters, ids)
-
-
-def _only(tx: Writing, table: Table, ids: Sequence[str]) -> Record:
-    if len(ids) == 1:
-        return tx.get(table, ids[0])
-    names = [tx.get(table, id_).name for id_ in ids[:_MOST_CHOICES_NAMED]]
-    more = ", …" if len(ids) > len(names) else ""
-    noun = table.name.removesuffix("s")
-    raise invalid(f"Name the {noun}: one of {', '.join(names)}{more}.", field=noun, choices=names)
 
 
 def _when(tx: Writing, request: contract.CreateLease, stated_duration: int | None) -> Term:
@@ -226,6 +168,19 @@ def _new_id(tx: Writing, chosen: str | None) -> str:
         return f"L{tx.next_seq}"
     if re.fullmatch(r"L[0-9]+", chosen):
         raise invalid(f"id: Ids such as {chosen} are kept for leases that Tenure names.")
-    if tx.execute(select(leases.c.id).filter_by(id=chosen)).first():
-        raise Refusal("conflict", f"The lease {quoted(chosen)} already exists.")
     return chosen
+
+
+def _resumed(tx: Writing, earlier: Lease, asked: Lease) -> Lease:
+    """Work that was preempted may ask again under its id, and so cannot evict its evictors."""
+    whose = attrgetter("allocation_id", "user_id", "cluster_id", "partition")
+    was_preempted = earlier.end_reason is EndReason.PREEMPTED and not earlier.is_open
+    if not was_preempted or whose(earlier) != whose(asked):
+        raise Refusal("conflict", f"The lease {quoted(asked.id)} already exists.")
+    last = select(func.max(journal.c.seq)).filter_by(lease_id=earlier.id).scalar_subquery()
+    since = select(journal.c.seq).where(journal.c.seq > last.correlate(None))
+    have_trees_changed = tx.execute(since.where(journal.c.action.like("quota.%")).limit(1)).first()
+    lease = asked.following(earlier)
+    return (
+        lease if have_trees_changed else lease.with_policy(displaced_by=earlier.policy.displaced_by)
+    )

@@ -12,6 +12,7 @@ from tenure.authority.leases.standing import (
     quota_standing,
     tariff_for,
 )
+from tenure.authority.reading import TENURE
 from tenure.authority.writing import Writing
 from tenure.core.leases.admission import Admission, Term
 from tenure.core.leases.lease import Lease
@@ -39,6 +40,15 @@ def wake_queue(tx: Writing) -> bool:
     has_changed = bool(tx.entries)
     tx.begin_request()
     return has_changed
+
+
+def consider(tx: Writing, newcomer: Lease) -> None:
+    """All who waited before it have been tried, so only a newcomer that fits changes anything."""
+    if LeaseGate(tx).offer(tx.tally(QueueTally).queue[newcomer.id]):
+        # What the queue does to other leases is not this caller's doing.
+        caller, tx.caller, tx.reason = tx.caller, TENURE, None
+        run_queue(tx)
+        tx.caller = caller
 
 
 def run_queue(tx: Writing) -> None:

@@ -173,6 +173,17 @@ class Lease(Struct, frozen=True, kw_only=True):
             lease = lease._in_state(State.RESERVED)._owed_nothing()
         return lease.with_policy(admitted=seq) if self.policy.is_preemptable else lease
 
+    def following(self, earlier: "Lease") -> "Lease":
+        """A new lease, as another run of one that has ended."""
+        return replace(
+            self,
+            serial=earlier.serial,
+            past=earlier._closing(earlier.placement, earlier.end),
+            tariff=earlier.tariff,
+            meter=earlier.meter,
+            notes=earlier.notes,
+        )
+
     def moved(self, placement: Placement, start: int) -> "Lease":
         """A lease that has not begun, at another time or place."""
         return self._beginning(Holding(placement, start, start + self.end - self.start))

@@ -8,6 +8,7 @@ import hashlib
 import json
 import sys
 import time
+from threading import Lock
 from typing import Annotated
 
 import uvicorn
@@ -50,10 +51,12 @@ def create_app(location, token):
         metadata.create_all(connection)
         connection.execute(tokens.insert(), {"digest": digest(token)})
     app = FastAPI()
+    # Spares the baseline its threads polling for the database's lock.
+    turn = Lock()
 
     @app.post("/v1/leases", status_code=201)
     def create_lease(request: Request, authorization: Annotated[str, Header()]):
-        with database.writing() as connection:
+        with turn, database.writing() as connection:
             known = tokens.select().filter_by(digest=digest(authorization.removeprefix("Bearer ")))
             if not connection.execute(known).first():
                 raise HTTPException(401)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from functools import cache
+from itertools import chain
 from typing import Any
 
 from sqlalchemy import (
@@ -22,7 +23,7 @@ from sqlalchemy import (
 from tenure.authority.reading import Reading
 from tenure.authority.writing import Writing
 
-_MANY = 100
+_AT_ONCE = 50
 _NOTHING = select(null())
 
 
@@ -36,7 +37,7 @@ class Insert:
         self._table = table
         self._columns = tuple(columns)
         names = ", ".join(f'"{column}"' for column in columns)
-        self._template = f"INSERT INTO {table.name} ({names}) VALUES ({{}})"
+        self._template = f"INSERT {{}} INTO {table.name} ({names}) VALUES {{}}"
         if adding:
             key = ", ".join(table.primary_key.columns.keys())
             sums = ", ".join(f"{c} = {table.name}.{c} + excluded.{c}" for c in adding)
@@ -44,14 +45,21 @@ class Insert:
 
     def write(self, tx: Writing, rows: list[Any]) -> None:
         statement = _named(self._template, self._columns)
-        for row in rows if len(rows) < _MANY else rows[:1]:
+        queued = (len(rows) - 1) % _AT_ONCE + 1
+        for row in rows[:queued]:
             tx.queue(statement, self._table, dict(zip(self._columns, row, strict=True)))
-        if len(rows) >= _MANY:
+        if rest := rows[queued:]:
             # A read sends what is queued, and so makes the savepoint that can undo the rest.
             tx.execute(_NOTHING)
-            mark = "?" if tx.connection.dialect.positional else "%s"
-            marks = ", ".join([mark] * len(self._columns))
-            tx.connection.exec_driver_sql(self._template.format(marks), rows[1:])
+            starts = range(0, len(rest), _AT_ONCE)
+            chunks = [tuple(chain.from_iterable(rest[n : n + _AT_ONCE])) for n in starts]
+            tx.connection.exec_driver_sql(self._for_many(tx.connection.dialect.name), chunks)
+
+    def _for_many(self, dialect: str) -> str:
+        # A failure undoes the whole turn, so SQLite need not prepare to undo the statement.
+        manner, mark = ("OR FAIL", "?") if dialect == "sqlite" else ("", "%s")
+        row = f"({', '.join([mark] * len(self._columns))})"
+        return self._template.format(manner, ", ".join([row] * _AT_ONCE))
 
 
 def is_among(
@@ -66,4 +74,4 @@ def is_among(
 
 @cache
 def _named(template: str, columns: tuple[str, ...]) -> TextClause:
-    return text(template.format(", ".join(f":{column}" for column in columns)))
+    return text(template.format("", f"({', '.join(f':{column}' for column in columns)})"))

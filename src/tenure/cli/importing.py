@@ -3,7 +3,6 @@
 import gc
 import sqlite3
 import sys
-import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -12,7 +11,6 @@ from typing import Any
 
 import msgspec
 
-from tenure.cli import state
 from tenure.cli.calls import call, each, endpoint
 from tenure.cli.output import zone
 from tenure.cli.terminal import note
@@ -30,7 +28,6 @@ from tenure.formats.times import parse_zone
 # Other writes wait for at most one batch.
 BATCH = 5000
 MOST_BAD_ROWS_KEPT = 1000
-_SQLITE_LOOKS_EVERY = 0.1
 
 
 class LineProblem(Reply):
@@ -60,7 +57,7 @@ def import_file(cluster: str, path: Path, columns: Sequence[str] | None, dry_run
         times_in = parse_zone(own_zone) if own_zone else zone()
         rows = read_jobs(path, times_in, columns, progress, (*unused, "reservation"))
         try:
-            for runs in _leaving_gaps(file.batches(rows)):
+            for runs in file.batches(rows):
                 past = earlier.exchange(runs) if dry_run else []
                 replies.append(_send(cluster, runs, past, dry_run))
         except (Refusal, Unreachable, KeyboardInterrupt):
@@ -71,17 +68,6 @@ def import_file(cluster: str, path: Path, columns: Sequence[str] | None, dry_run
         first = file.bad_rows[0]
         raise invalid(f"No row of {path} could be read. Line {first.line}: {first.problem}")
     return _summed(file, replies, dry_run)
-
-
-def _leaving_gaps(batches: Iterable[list[JobRun]]) -> Iterator[list[JobRun]]:
-    """SQLite keeps no queue for its lock, so it stays free until other processes have looked."""
-    target = state.target()
-    is_sqlite = isinstance(target, state.Database) and "://" not in target.location
-    free_until = 0.0
-    for batch in batches:
-        time.sleep(max(0, free_until - time.monotonic()))
-        yield batch
-        free_until = time.monotonic() + _SQLITE_LOOKS_EVERY * is_sqlite
 
 
 def _send(cluster: str, runs: list[Any], earlier: list[Any], dry_run: bool) -> RecordedJobs:

@@ -5,6 +5,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from time import monotonic
 from typing import Any
 
 import msgspec
@@ -23,6 +24,7 @@ from tenure.core.refusal import Refusal, Unreachable, invalid
 
 LOCK_TIMEOUT_SECONDS = 30
 _STALLED_WRITER_SECONDS = 300
+_BEGIN_IMMEDIATE = "BEGIN IMMEDIATE"
 _WRITER_LOCK = int.from_bytes(b"tenure")
 
 
@@ -42,7 +44,7 @@ class Database:
             self.engine = _sqlite_engine(Path(location).expanduser().absolute(), create)
             self.name = location
             self._begin_reading = "BEGIN"
-            self._begin_writing = "BEGIN IMMEDIATE"
+            self._begin_writing = _BEGIN_IMMEDIATE
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
@@ -79,7 +81,10 @@ class Database:
         except ProgrammingError as error:
             raise invalid(f"The database URL is wrong: {str(error.orig).strip()}.") from None
         try:
-            connection.exec_driver_sql(begin)
+            if begin == _BEGIN_IMMEDIATE:
+                _take_sqlite_lock(connection)
+            else:
+                connection.exec_driver_sql(begin)
         except DBAPIError as error:
             connection.close()
             # The pool's connections are all dead after the database server restarts.
@@ -87,6 +92,24 @@ class Database:
                 return self._begin(begin, retry=False)
             raise
         return connection
+
+
+def _take_sqlite_lock(connection: Connection) -> None:
+    """Left to itself, SQLite soon looks only every 100 ms, and misses the gaps in a busy writer."""
+    driver: Any = connection.connection.driver_connection
+    deadline = monotonic() + LOCK_TIMEOUT_SECONDS
+    driver.execute("PRAGMA busy_timeout=8")
+    try:
+        while True:
+            try:
+                connection.exec_driver_sql(_BEGIN_IMMEDIATE)
+                return
+            except OperationalError as error:
+                is_busy = getattr(error.orig, "sqlite_errorname", "").startswith("SQLITE_BUSY")
+                if not is_busy or monotonic() > deadline:
+                    raise
+    finally:
+        driver.execute(f"PRAGMA busy_timeout={LOCK_TIMEOUT_SECONDS * 1000}")
 
 
 def missing(name: str) -> Refusal:
@@ -131,12 +154,19 @@ def _postgres_engine(location: str) -> Engine:
 
 
 def _sqlite_engine(path: Path, create: bool) -> Engine:
+    # Without these, the driver looks for an adapter in vain for each such value that it binds.
+    sqlite3.register_adapter(type(None), {}.get)
+    sqlite3.register_adapter(bool, int)
+
     def connect() -> sqlite3.Connection:
         connection = sqlite3.connect(
             f"{path.as_uri()}?mode=rw", LOCK_TIMEOUT_SECONDS, uri=True, check_same_thread=False
         )
         try:
-            connection.executescript("PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON")
+            connection.executescript(
+                "PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON; "
+                "PRAGMA temp_store=MEMORY; PRAGMA cache_size=-16000"
+            )
         except sqlite3.Error:
             connection.close()
             raise

@@ -1,4 +1,5 @@
 from tenure.contract.allocations import ChangeAllocation
+from tenure.contract.money import Deposit, Transfer
 from tenure.contract.requests import DenyRequest, ListRequests, RequestChange
 from tenure.store.tables import ledger
 from tests.api.custos.client import CHANGES, DIFFS, EVENTS, TIDES, USAGES
@@ -109,12 +110,16 @@ def test_a_posted_diff_moves_no_money_and_a_deleted_approval_is_reversed_once(si
 def test_changes_of_budget_and_status_through_v1_appear_as_diffs(site, custos):
     site.call(ChangeAllocation(allocation="tides", service_units="700", reason="Cut"))
     site.call(ChangeAllocation(allocation="tides", status="inactive"))
+    site.call(Deposit(allocation="tides", amount="50"))
+    site.call(Transfer(source="tides", target="yeast", amount="150"))
     diffs = [
         (d["diff_type"], d["new_su_amount"], d["status"]) for d in custos.get(f"{TIDES}/diffs")
     ]
     assert diffs == [
         ("ALLOCATION_BUDGET_CHANGE", 700, "ACTIVE"),
         ("ALLOCATION_STATUS_CHANGE", 700, "INACTIVE"),
+        ("ALLOCATION_BUDGET_CHANGE", 750, "INACTIVE"),
+        ("ALLOCATION_BUDGET_CHANGE", 600, "INACTIVE"),
     ]
 
 

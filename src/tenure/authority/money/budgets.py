@@ -1,6 +1,10 @@
 """Deposits, transfers and corrections."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from tenure.authority import ledger
+from tenure.authority.allocations import history
 from tenure.authority.allocations.showing import present_allocations
 from tenure.authority.handlers import handler
 from tenure.authority.reading import Reading, Record, parsed
@@ -20,7 +24,8 @@ def make_deposit(tx: Writing, request: contract.Deposit) -> Allocation:
     amount = _given_amount(request.amount, signed=True)
     if amount < 0:
         ledger.check_can_give_up(tx, allocation, -amount)
-    deposit(tx, allocation, amount)
+    with _with_diff(tx, allocation):
+        deposit(tx, allocation, amount)
     return present_allocations(tx, [allocation])[0]
 
 
@@ -37,7 +42,8 @@ def transfer(tx: Writing, request: contract.Transfer) -> contract.Transferred:
     ):
         reason = f"{way.title()} {other.name}" + (f": {tx.reason}" if tx.reason else "")
         entry = Entry(allocation.id, Kind.TRANSFER, signed, tx.now, tx.now, reason=reason)
-        _post(tx, allocation, entry, {way: other.name})
+        with _with_diff(tx, allocation):
+            _post(tx, allocation, entry, {way: other.name})
     after = present_allocations(tx, [source, target])
     return contract.Transferred(source=after[0], target=after[1])
 
@@ -77,6 +83,14 @@ def bring_budget_to(tx: Writing, allocation: Record, total: int) -> None:
     difference = total - ledger.posted_balance(tx, allocation.id).granted
     if difference or allocation.service_units is None:
         deposit(tx, allocation, difference)
+
+
+@contextmanager
+def _with_diff(tx: Writing, allocation: Record) -> Iterator[None]:
+    """A diff is how a Custos client learns the present budget."""
+    before = history.budget_of(tx, allocation)
+    yield
+    history.add_diff(tx, allocation.id, before, history.BUDGET_CHANGE)
 
 
 def _post(tx: Writing, allocation: Record, entry: Entry, details: dict[str, object]) -> None:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cache, partial
 
 from msgspec.structs import replace
 
@@ -38,7 +39,7 @@ class Charging:
         runs = [*runs, *(job.run for job in self.known.by_serial.values())]
         self._paying = payers.allocations_by_account(tx, cluster_id, {r.account for r in runs})
         self._users = payers.users_by_login(tx, cluster_id, {run.user for run in runs})
-        self._prices = Prices(priced_resources(tx, cluster_id))
+        self._prices = cache(partial(_prices_for, tx, cluster_id))
         self._leased = Leased(tx, cluster_id, runs)
         self._last_stored = self._last = job_rows.last_serial(tx)
         self._changed: dict[int, RecordedJob] = {}
@@ -111,7 +112,7 @@ class Charging:
     ) -> RecordedJob:
         """Charge the job from `start` on, besides the entries given."""
         start = max(start, job.since)
-        lines = self._prices.lines(job.run, job.tres, start, job.until)
+        lines = self._prices(job.allocation_id).lines(job.run, job.tres, start, job.until)
         lines = self._leased.to_charge(job.run, lines)
         entries += job.payer.charges(lines, exact_cost(job.meter) if job.meter else 0)
         charged, size = job.charged, 0
@@ -141,8 +142,14 @@ class Charging:
         if run.is_finished or job.refunded or not job.allocation_id:
             return 0
         end = job.until + (HOUR if run.time_limit is None else run.time_limit - run.elapsed)
-        lines = self._prices.lines(run, job.tres, max(start, job.until), end)
+        lines = self._prices(job.allocation_id).lines(run, job.tres, max(start, job.until), end)
         return exact_cost(self._leased.to_hold(run, lines)) // PARTS
+
+
+def _prices_for(tx: Writing, cluster_id: str, allocation_id: str | None) -> Prices:
+    """Allocations that see the same resources share one, from batch to batch."""
+    resources = tuple(priced_resources(tx, cluster_id, allocation_id))
+    return tx.derived((Prices, resources), lambda: Prices(resources))
 
 
 def _basis(job: RecordedJob) -> tuple[object, ...]:

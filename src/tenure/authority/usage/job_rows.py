@@ -39,7 +39,7 @@ class RecordedJob(msgspec.Struct, gc=False):
     @property
     def payer(self) -> Payer:
         login = None if self.user_id else self.run.user or None
-        return Payer._make((self.allocation_id or "", self.user_id, login, self.serial))
+        return Payer(self.allocation_id or "", self.user_id, login, self.serial)
 
 
 def tres_of(run: JobRun) -> str:

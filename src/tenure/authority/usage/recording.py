@@ -25,8 +25,8 @@ def record_jobs(tx: Writing, request: contract.RecordJobs) -> contract.RecordedJ
         raise invalid("earlier: This is for a dry run only.")
     for first in range(0, len(request.earlier), contract.MAX_RUNS):
         earlier = request.earlier[first : first + contract.MAX_RUNS]
-        record_runs(tx, cluster, list(map(JobRun._make, earlier)))
-    return record_runs(tx, cluster, list(map(JobRun._make, request.runs)))
+        record_runs(tx, cluster, _as_runs(earlier))
+    return record_runs(tx, cluster, _as_runs(request.runs))
 
 
 def record_runs(
@@ -70,6 +70,10 @@ def record_runs(
         too_large=too_large,
         charged=charged,
     )
+
+
+def _as_runs(rows: Iterable[Iterable[object]]) -> list[JobRun]:
+    return [row if isinstance(row, JobRun) else JobRun._make(row) for row in rows]
 
 
 def _in_lower_case(run: JobRun) -> JobRun:

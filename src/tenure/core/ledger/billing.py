@@ -15,6 +15,7 @@ Meter = Sequence[Line]
 # A named tuple's own constructor takes three times as long.
 _make = tuple.__new__
 _CHARGE = Kind.CHARGE
+_MOST_SIZES_REMEMBERED = 20_000
 
 
 class Prices:
@@ -36,6 +37,8 @@ class Prices:
             return lines_for(self._shares(run), start, end)
         key = (run.partition, run.qos, size, era)
         if (steady := self._steady.get(key)) is None:
+            if len(self._steady) > _MOST_SIZES_REMEMBERED:
+                self._steady.clear()
             steady = self._steady[key] = [
                 (resource.id, amount, unit_of(resource.type), resource.rate_at(start) or 0)
                 for resource, amount in self._shares(run)

@@ -66,7 +66,7 @@ class SlurmLab:
     def run(self, user, options, seconds=600):
         """Submit a job, and wait until accounting knows that it has started."""
         job = self.submit(user, options, seconds)
-        eventually(lambda: self.accounted(job, "Start").isdigit())
+        eventually(lambda: self.accounted(job, "AllocTRES"))
         return job
 
     def may_submit(self, user, options):

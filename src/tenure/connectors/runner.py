@@ -18,6 +18,8 @@ from tenure.core.refusal import Refusal, Unreachable
 INTERVAL_SECONDS = 30
 _FIRST_RETRY_SECONDS = 2
 _LONGEST_RETRY_SECONDS = 120
+_QUICK_SECONDS = 5
+_REST_IF_UNREACHED_SECONDS = 10
 _LOOK_SECONDS = 0.25
 _SHUTDOWN_SECONDS = 10
 
@@ -36,13 +38,15 @@ class Schedule:
     def wake(self) -> None:
         self.due = min(self.due, self.not_before)
 
-    def after_pass(self, now: float, *, ok: bool, reached: bool = True) -> None:
+    def after_pass(self, now: float, *, ok: bool, reached: bool = True, took: float = 0) -> None:
         """One bad item is retried ever more slowly, but delays no news of the others."""
         self.failures = 0 if ok else self.failures + 1
         longest = INTERVAL_SECONDS if reached else _LONGEST_RETRY_SECONDS
         retry = _FIRST_RETRY_SECONDS * 2 ** min(self.failures - 1, 10)
         self.due = now + (longest if ok else min(retry, longest))
-        self.not_before = now if reached else min(self.due, now + _FIRST_RETRY_SECONDS * 5)
+        # Under steady change, a large cluster gets about as much rest as work.
+        rest = max(0, took - _QUICK_SECONDS) if reached else _REST_IF_UNREACHED_SECONDS
+        self.not_before = min(self.due, now + rest)
 
 
 class _Worker:
@@ -66,7 +70,7 @@ class _Worker:
             self.thread.start()
 
     def _run(self, cluster: Record) -> None:
-        complaint, reached = "", False
+        complaint, reached, began = "", False, time.monotonic()
         try:
             # Whoever has the claim may have read the records before the news, so try again.
             if not (claim := Claim.take(self._authority, cluster.id)):
@@ -84,7 +88,8 @@ class _Worker:
         if complaint and complaint != self._complaint:
             log.warning("%s: %s", cluster.name, complaint)
         self._complaint = complaint
-        self._schedule.after_pass(time.monotonic(), ok=not complaint, reached=reached)
+        now = time.monotonic()
+        self._schedule.after_pass(now, ok=not complaint, reached=reached, took=now - began)
 
 
 class Runner:

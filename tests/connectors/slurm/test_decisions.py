@@ -8,7 +8,7 @@ from tenure.authority.usage.recording import record_runs
 from tenure.connectors.slurm import doctor
 from tenure.connectors.slurm.charging import Cursor
 from tenure.connectors.slurm.commands import Failed, Slurm
-from tenure.connectors.slurm.minutes import Reading, limit_for
+from tenure.connectors.slurm.minutes import Gauge, limit_for
 from tenure.connectors.slurm.reasons import cause_of
 from tenure.connectors.slurm.values import Job, Key, Observation
 from tenure.connectors.slurm.wanted import Minutes, Wishes
@@ -32,7 +32,7 @@ def with_allocations(site, *entries):
 
 
 def idle(limit=None, used=0):
-    return Reading(limit, used, running=0, width=0)
+    return Gauge(limit, used, running=0, width=0)
 
 
 def test_granted_minutes_go_out_as_they_are_while_the_counters_agree():
@@ -44,7 +44,7 @@ def test_minutes_that_slurm_has_forgotten_do_not_come_back():
 
 
 def test_the_budget_leaves_running_jobs_their_minutes():
-    assert limit_for(Minutes(affordable=0), Reading(None, used=50, running=70, width=2)) == 120
+    assert limit_for(Minutes(affordable=0), Gauge(None, used=50, running=70, width=2)) == 120
 
 
 def test_a_limit_that_has_hardly_moved_is_not_rewritten():

@@ -1,7 +1,13 @@
 """Real jobs: stopped by limits, explained, and charged."""
 
+import os
+
 import pytest
 
+from tenure import connectors
+from tenure.authority import Authority
+from tenure.contract.connectors import ExplainJob
+from tenure.core.refusal import Refusal
 from tests.connectors.slurm.marks import ON_REAL_SLURM
 from tests.labs.slurm import eventually
 
@@ -35,6 +41,13 @@ def test_a_job_over_the_limit_pends_and_why_explains_it(tenure, slurm):
     assert f"{name} has no grant of hpc/gpu." in tenure(f"why --job {no_gpu}")
     assert tenure.json(f"why --job {running}")["reasons"] == []
     assert tenure.error("why --job 99999", status=1)["code"] == "not_found"
+
+    colleague, stranger = (tenure.json(f"token create --user labu{n}")["token"] for n in (2, 3))
+    with Authority(os.environ["TENURE_DB"]) as authority:
+        connectors.attach(authority)
+        assert authority.call(ExplainJob(job=later), colleague).reasons[0].limit == 4
+        with pytest.raises(Refusal, match="that you may see"):
+            authority.call(ExplainJob(job=later), stranger)
 
 
 def test_why_names_what_else_is_in_the_way(tenure, slurm):

@@ -140,7 +140,7 @@ def test_asking_for_a_renewal_and_being_denied_changes_nothing(tenure, slurm):
     assert slurm.may_submit("labu1", f"-A {name}")
 
 
-def test_a_renamed_allocation_keeps_its_account(tenure, slurm):
+def test_an_account_outlives_a_change_of_name_and_goes_with_its_allocation(tenure, slurm):
     name = tenure.allocation(su=100)
     tenure.sync()
     tenure(f"allocation change {name} --name renamed")
@@ -148,6 +148,8 @@ def test_a_renamed_allocation_keeps_its_account(tenure, slurm):
     assert tenure.json("account list") == [
         {"cluster": "hpc", "account": name, "allocation": "renamed"}
     ]
+    tenure("allocation remove renamed")
+    assert tenure.sync()[-1] == f"remove account {name}"
 
 
 def test_an_observing_connector_reports_drift_and_writes_nothing(tenure, slurm):

@@ -47,6 +47,8 @@ def charge(slurm: Slurm, claim: Claim, cluster: Record, stored: Any) -> Charged:
     if missing:
         rows += slurm.runs(None, missing[:_MOST_ASKED_AGAIN])
     runs = [row for row in rows if isinstance(row, JobRun) and row.has_started]
+    # For its first seconds a job may have a start, and yet be pending with no size.
+    runs = [run for run in runs if run.state != "PENDING"]
     cursor = cursor.advanced(now)
     # Each report of a running job adds to the ledger, and its hold covers the time in between.
     news = [run for run in runs if run.is_finished or cursor.running.get(run.id) != _terms(run)]

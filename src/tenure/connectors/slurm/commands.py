@@ -8,8 +8,8 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from datetime import UTC
-from decimal import Decimal
 
+from tenure.connectors.slurm import output
 from tenure.connectors.slurm.values import (
     SAFE_NAME,
     AssociationChange,
@@ -19,7 +19,6 @@ from tenure.connectors.slurm.values import (
     Limits,
     Node,
     Reservation,
-    Tres,
     written,
 )
 from tenure.core import hostlist
@@ -30,15 +29,7 @@ from tenure.formats import sacct
 
 _TIMEOUT_SECONDS = 120
 _LOAD_TIMEOUT_SECONDS = 3600
-_SETTING = re.compile(r"(?<!\S)(\w+)=(\S*)")
-_COUNT = re.compile(r"([0-9.]+)([KMGTP]?)")
-_TIME_LIMIT = re.compile(r"(?:([0-9]+)-)?(?:([0-9]+):)?([0-9]+):[0-9]+")
 _UNUSABLE = re.compile(r"down|drain|fail|future|inval|unk|.*\*")
-# The reason comes last, since it may hold anything.
-_JOB_FIELDS = (
-    *("JobID", "State", "Account", "UserName", "Partition", "QOS", "Reservation", "NodeList"),
-    *("StartTime", "EndTime", "TimeLimit", "tres-alloc", "Dependency", "Reason"),
-)
 # With these set, Slurm's commands would filter or reshape what they print.
 _PREFERENCES = ("SQUEUE_", "SINFO_", "SACCT_", "SCONTROL_", "SSHARE_", "SCANCEL_", "SLURM_CLUSTERS")
 # Slurm's answers that it will give again, as opposed to faults that may pass.
@@ -75,7 +66,9 @@ class Slurm:
         limits, parents = {}, {}
         for account, user, partition, parent, at_once, minutes, submissions in rows:
             key = Key(account, user.lower(), partition.lower())
-            limits[key] = Limits(_tres(at_once), _tres(minutes), submissions == "0")
+            limits[key] = Limits(
+                output.tres_of(at_once), output.tres_of(minutes), submissions == "0"
+            )
             if not user:
                 parents[account] = parent
         if "root" not in parents:
@@ -102,14 +95,16 @@ class Slurm:
     def counters(self) -> dict[Key, Counters]:
         text = self._ask("sshare", "-anP", "-o", "Account,User,Partition,GrpTRESRaw,TRESRunMins")
         return {
-            Key(account.strip(), user.lower(), partition.lower()): Counters(*map(_tres, minutes))
-            for account, user, partition, *minutes in _rows(text, 5)
+            Key(account.strip(), user.lower(), partition.lower()): Counters(
+                *map(output.tres_of, minutes)
+            )
+            for account, user, partition, *minutes in output.rows_of(text, 5)
         }
 
     def nodes(self) -> dict[str, Node]:
         partitions: defaultdict[str, list[str]] = defaultdict(list)
         states = {}
-        rows = _rows(self._ask("sinfo", "-ahN", "-o", "%N|%P|%T"), 3)
+        rows = output.rows_of(self._ask("sinfo", "-ahN", "-o", "%N|%P|%T"), 3)
         for name, partition, state in sorted(rows, key=lambda row: not row[1].endswith("*")):
             partitions[name].append(partition.removesuffix("*"))
             states[name] = state
@@ -117,13 +112,15 @@ class Slurm:
 
     def reservations(self) -> dict[str, Reservation]:
         lines = self._ask("scontrol", "-o", "show", "reservation").splitlines()
-        found = (_reservation(line) for line in lines if line.startswith("ReservationName="))
+        found = (
+            output.reservation_of(line) for line in lines if line.startswith("ReservationName=")
+        )
         return {reservation.name: reservation for reservation in found}
 
     def jobs(self, *filters: str) -> list[Job]:
-        columns = ",".join(f"{field}:|" for field in _JOB_FIELDS)
+        columns = ",".join(f"{field}:|" for field in output.JOB_FIELDS)
         text = self._ask("squeue", "-ah", "-O", columns, *filters)
-        return list(map(_job, _rows(text, len(_JOB_FIELDS))))
+        return list(map(output.job_of, output.rows_of(text, len(output.JOB_FIELDS))))
 
     def job(self, id_: str) -> Job | None:
         try:
@@ -180,6 +177,8 @@ class Slurm:
         """Create the reservation, or send what differs."""
         old, new = _terms(before, now) if before else {}, _terms(after, now)
         settings = [f"{key}={value}" for key, value in new.items() if value != old.get(key, "")]
+        for name in filter(None, (after.users, after.accounts)):
+            _name(name)
         verb = ["update"] if before else ["create", "reservation"]
         self._tell("scontrol", *verb, f"ReservationName={_name(after.name)}", *settings)
 
@@ -212,7 +211,7 @@ class Slurm:
 
     def _show(self, entity: str, fields: Sequence[str], *conditions: str) -> list[list[str]]:
         command = ["sacctmgr", "-nP", "show", entity, *conditions, f"format={','.join(fields)}"]
-        return _rows(self._run(command, Unreachable), len(fields))
+        return output.rows_of(self._run(command, Unreachable), len(fields))
 
     def _manage(self, *arguments: str, timeout: int = _TIMEOUT_SECONDS) -> None:
         self._run(["sacctmgr", "-i", *arguments], Failed, timeout)
@@ -286,58 +285,3 @@ def _terms(reservation: Reservation, now: int) -> dict[str, str]:
         "Users": reservation.users,
         "Accounts": reservation.accounts,
     }
-
-
-def _rows(text: str, width: int) -> list[list[str]]:
-    """Only the last field may hold the delimiter. `-M` adds a line that names the cluster."""
-    rows = (line.split("|", width - 1) for line in text.splitlines() if line)
-    return [row for row in rows if len(row) == width]
-
-
-def _tres(text: str) -> Tres:
-    tres = {}
-    for name, _, value in (item.partition("=") for item in text.split(",")):
-        if count := _COUNT.fullmatch(value):
-            power = " KMGTP".index(count[2] or " ") - (2 if name == "mem" and count[2] else 0)
-            tres[name.lower()] = int(Decimal(count[1]) * Decimal(1024) ** power)
-    return tres
-
-
-def _given(text: str) -> str:
-    return "" if text in ("(null)", "N/A", "None") else text
-
-
-def _hosts(text: str) -> list[str]:
-    return hostlist.expand(text) if _given(text) else []
-
-
-def _reservation(line: str) -> Reservation:
-    # A comment comes last, and must not pass for settings.
-    fields = dict(reversed(_SETTING.findall(line)))
-    return Reservation(
-        fields["ReservationName"],
-        frozenset(_hosts(fields["Nodes"])),
-        int(fields["StartTime"]),
-        int(fields["EndTime"]),
-        _given(fields["Users"]),
-        _given(fields["Accounts"]),
-    )
-
-
-def _job(row: list[str]) -> Job:
-    id_, state, account, user, partitions, qos, reservation, nodes, start, end, *rest = row
-    time_limit, tres, dependency, reason = rest
-    minutes = None
-    if limit := _TIME_LIMIT.fullmatch(time_limit):
-        days, hours, minutes = (int(part or 0) for part in limit.groups())
-        minutes += (days * 24 + hours) * 60
-    return Job(
-        *(id_, state, account, user, partitions.split(","), _given(qos), _given(reservation)),
-        _hosts(nodes),
-        int(start) if start.isdigit() else None,
-        int(end) if end.isdigit() else None,
-        minutes,
-        _tres(tres),
-        _given(dependency),
-        _given(reason.removesuffix("|")),
-    )

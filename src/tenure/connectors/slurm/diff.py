@@ -1,13 +1,13 @@
 """How Slurm's accounts differ from the records. It is pure: plan, apply and read-back share it."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Set
 from typing import NamedTuple
 
 from tenure.authority.connectors.accounts import Names
 from tenure.authority.connectors.entitlements import Entitlements
 from tenure.connectors.removals import Access, objection_to_removing
-from tenure.connectors.slurm.minutes import Reading, limit_for
+from tenure.connectors.slurm.minutes import Gauge, limit_for
 from tenure.connectors.slurm.values import (
     MADE_BY_TENURE,
     SAFE_NAME,
@@ -20,9 +20,11 @@ from tenure.connectors.slurm.values import (
     Limits,
     Observation,
 )
-from tenure.connectors.slurm.wanted import Wanted, Wishes
+from tenure.connectors.slurm.wanted import Wanted, Wishes, counted_from
 from tenure.contract.connectors import SlurmSettings
+from tenure.core.leases.reservations import reservation_name
 from tenure.core.refusal import quoted
+from tenure.core.times import MINUTE
 
 
 class Difference(NamedTuple):
@@ -62,6 +64,7 @@ class Comparison:
         self._jobs: defaultdict[str, list[Job]] = defaultdict(list)
         for job in seen.jobs:
             self._jobs[job.account].append(job)
+        self._lease_terms: dict[str, tuple[int, int]] = {}
         self._errors: dict[str, None] = {}
         self._notes: dict[str, None] = {}
 
@@ -69,6 +72,11 @@ class Comparison:
         self, records: Entitlements, accounts: Mapping[str, str], known: Set[str], *, force: bool
     ) -> Difference:
         """`known` has every account that these records have ever managed."""
+        self._lease_terms = {
+            reservation_name(lease): (counted_from(lease, records.now), lease.end)
+            for lease in records.leases
+            if not lease.is_over
+        }
         wanted = self._wanted(records, accounts)
         ours = {*known, *accounts.values()}
         accounting = self._seen.accounting
@@ -149,29 +157,28 @@ class Comparison:
             self._present.get(key, Limits()),
             self._seen.counters.get(key, Counters()),
         )
-        widths: Counter[str] = Counter()
-        for job in self._jobs.get(key.account, ()) if wish.minutes else ():
-            if job.holds_nodes and job.is_under(key):
-                widths.update(job.tres)
-        # A job that holds no budget yet must not be given room on top of what is available.
-        running = {} if key.account in self._uncharged else counters.running
-        limits = Limits(
-            {tres: amount for tres, amount in wish.at_once.items() if tres in self._tracked},
-            {
-                tres: limit_for(
-                    minutes,
-                    Reading(
-                        present.minutes.get(tres),
-                        counters.used.get(tres, 0),
-                        running.get(tres, 0),
-                        widths[tres],
-                    ),
-                )
-                for tres, minutes in wish.minutes.items()
-                if tres in self._tracked
-            },
-        )
+        jobs = self._jobs.get(key.account, ()) if wish.minutes else ()
+        running = [job for job in jobs if job.holds_nodes and job.is_under(key)]
+        minutes = {}
+        for tres in wish.minutes.keys() & self._tracked:
+            in_leases = sum(job.tres.get(tres, 0) * self._leased_seconds(job) for job in running)
+            ahead = counters.running.get(tres, 0) - in_leases // MINUTE
+            gauge = Gauge(
+                present.minutes.get(tres),
+                counters.used.get(tres, 0),
+                # A job that holds no budget yet must not get room on top of what is available.
+                0 if key.account in self._uncharged else ahead,
+                sum(job.tres.get(tres, 0) for job in running),
+            )
+            minutes[tres] = limit_for(wish.minutes[tres], gauge)
+        limits = Limits({k: n for k, n in wish.at_once.items() if k in self._tracked}, minutes)
         return limits.suspended() if wish.is_suspended else limits
+
+    def _leased_seconds(self, job: Job) -> int:
+        """How much of the job is within the room that its lease already has."""
+        if not (term := self._lease_terms.get(job.reservation)) or not (job.start and job.end):
+            return 0
+        return max(0, min(job.end, term[1]) - max(job.start, term[0]))
 
     def _objections(
         self, changes: list[AssociationChange], ours: Set[str], strays: Set[str]

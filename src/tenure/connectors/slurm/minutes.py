@@ -16,17 +16,18 @@ _ROUNDING = 2
 _LAG_MINUTES = 12
 
 
-class Reading(NamedTuple):
+class Gauge(NamedTuple):
     """What Slurm shows of one TRES of one association."""
 
     limit: int | None
     used: int
-    # The minutes that running jobs may still take, and how much of the TRES those jobs have.
+    # The minutes that running jobs may still take, less those that leases cover.
     running: int
+    # How much of the TRES running jobs have.
     width: int
 
 
-def limit_for(minutes: Minutes, seen: Reading) -> int:
+def limit_for(minutes: Minutes, seen: Gauge) -> int:
     """The limit that Slurm has, unless it should move by enough to matter."""
     lag = _ROUNDING + seen.width * _LAG_MINUTES
     # Each bound, with how far Slurm's limit may be from it.
@@ -41,8 +42,8 @@ def limit_for(minutes: Minutes, seen: Reading) -> int:
     if minutes.affordable is not None:
         # When little is left, every minute matters.
         leeway = min(_ROUNDING, minutes.affordable // 10) + minutes.affordable // 1000
-        leeway *= bool(seen.used or seen.running)
+        leeway *= bool(seen.used or seen.width)
         bounds.append((seen.used + seen.running + minutes.affordable, leeway))
     limit, leeway = min(bounds)
-    limit = min(limit, _MOST)
+    limit = min(max(limit, 0), _MOST)
     return seen.limit if seen.limit is not None and abs(seen.limit - limit) <= leeway else limit

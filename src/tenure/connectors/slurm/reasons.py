@@ -38,6 +38,8 @@ _PLAIN = {
     "Cleaning": Cause("busy", "Its previous run is still being cleaned up.", True),
     "Prolog": Cause("busy", "Its prolog is running, so it is about to start.", True),
     "SchedDefer": Cause("busy", "Slurm has put off looking at it for a moment.", True),
+    "JobLaunchFailure": Cause("job", "Its launch failed, and it waits to be tried again.", True),
+    "SystemFailure": Cause("slurm", f"Slurm or a file system failed. {_ADMINISTRATOR}", False),
     "BeginTime": Cause("job", "Its earliest start has not come, or it was just requeued.", True),
     "JobArrayTaskLimit": Cause("job", "Its array already runs as many tasks as it may.", True),
     "DeadLine": Cause("job", f"It cannot end by its deadline. {_RESUBMIT}", False),

@@ -119,6 +119,11 @@ class Wishes:
         return max(money, 0) * 60 * slurm_units(resources[0].type) // rate
 
 
+def counted_from(lease: Lease, now: int) -> int:
+    """The last whole hour of its term, so that the limit stands still in between."""
+    return now - max(0, now - lease.start) % HOUR
+
+
 def _by_tres(resources: Resources) -> dict[str, Resources]:
     """Slurm counts a device of any model under the TRES without a model too."""
     return {
@@ -161,12 +166,9 @@ def _bounded(at_once: Tres, minutes: Mapping[str, Minutes]) -> Wanted:
 
 
 def _leased(leases: Iterable[Lease], now: int) -> defaultdict[str, Counter[str]]:
-    """What is left of the leases, by allocation and resource.
-
-    It is counted from the last whole hour of each term, so that the limit stands still in between.
-    """
+    """What is left of the leases, by allocation and resource."""
     quantities: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for lease in (lease for lease in leases if not lease.is_over):
-        for line in between(lease.meter, now - max(0, now - lease.start) % HOUR, FOREVER):
+        for line in between(lease.meter, counted_from(lease, now), FOREVER):
             quantities[lease.allocation_id][line.resource_id] += line.quantity
     return quantities

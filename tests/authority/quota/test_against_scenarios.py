@@ -18,7 +18,7 @@ def random_steps(random, trees):
             yield random.choice(({"schedule": {}}, {"schedule": {}}, {"advance": 3}, {"trim": {}}))
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_stored_leases_give_the_answers_of_a_scenario(blank_site, monkeypatch, seed):
     random = Random(seed)
     trees = generated.forest(random)

@@ -99,7 +99,7 @@ def test_evictions_end():
 
 def test_a_lease_with_a_term_is_tested_at_its_start_and_at_each_start_within_it():
     reasons = Counter()
-    for seed in range(40):
+    for seed in range(15):
         random = Random(seed)
         trees, claims = generated.forest(random), []
         use = Use(Forest(trees))

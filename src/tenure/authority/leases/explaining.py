@@ -4,6 +4,7 @@ These reads need the calendar, so they take a turn on the writer, and write noth
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 from typing import TypeVar
 
 from tenure.authority import access
@@ -17,7 +18,7 @@ from tenure.contract.operation import Page
 from tenure.core.leases.lease import Lease
 from tenure.core.leases.states import State
 from tenure.core.leases.tallies import QueueTally
-from tenure.core.queue import Waiter
+from tenure.core.queue import Hold, Waiter
 from tenure.core.refusal import Refusal
 from tenure.core.times import moment, show_duration
 from tenure.store.tables import allocations, clusters, users
@@ -116,23 +117,25 @@ def _estimates(tx: Writing, ranked: Sequence[Lease]) -> dict[str, int]:
 
 def _reasons(tx: Writing, waiter: Waiter) -> Iterator[Refusal]:
     gate = LeaseGate(tx)
-    if offer := gate.offer(waiter):
-        for _, (ahead, node) in zip(
-            range(_MOST_HOLDS_NAMED), gate.round().holds(waiter, offer), strict=False
-        ):
-            allocation = tx.get(allocations, tx.index.leases[ahead.id].allocation_id)
-            who = (
-                f"Lease {ahead.id}" if access.sees(tx, allocation.project_id) else "Another project"
-            )
-            yield Refusal(
-                "quota",
-                f"{who} has waited since {tx.show(ahead.arrival)}, and needs what this would take. "
-                f"The patience of {node} is {show_duration(node.patience or 0)}.",
-                reason="held",
-                node=str(node),
-            )
+    offer = gate.offer(waiter)
+    holds = list(islice(gate.round().holds(waiter, offer), _MOST_HOLDS_NAMED)) if offer else []
+    if holds:
+        yield from (_held(tx, hold) for hold in holds)
         return
     lease, admission, want, term = application_of(tx, tx.index.leases[waiter.id])
     if refusal := why_not_allowed(tx, lease):
         yield refusal
     yield from admission.objections(want, term)
+
+
+def _held(tx: Writing, hold: Hold) -> Refusal:
+    ahead, node = hold
+    allocation = tx.get(allocations, tx.index.leases[ahead.id].allocation_id)
+    who = f"Lease {ahead.id}" if access.sees(tx, allocation.project_id) else "Another project"
+    return Refusal(
+        "quota",
+        f"{who} has waited since {tx.show(ahead.arrival)}, and needs what this would take. "
+        f"The patience of {node} is {show_duration(node.patience or 0)}.",
+        reason="held",
+        node=str(node),
+    )

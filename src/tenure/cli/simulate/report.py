@@ -61,12 +61,12 @@ def show(summary: Summary) -> None:
         print_json(summary)
         return
     say(
-        f"{summary['jobs']:,} jobs ran on {summary['cpus']:,} CPUs in "
-        f"{rounded(summary['makespan_s'])}; {summary['skipped']:,} were skipped."
+        f"Jobs run: {summary['jobs']:,}, on {summary['cpus']:,} CPUs, in "
+        f"{rounded(summary['makespan_s'])}. Skipped: {summary['skipped']:,}."
     )
     if summary["evictions"]:
         lost = summary["lost_cpu_seconds"] / HOUR
-        say(f"{summary['evictions']:,} evictions lost {lost:,.0f} CPU-hours.")
+        say(f"Evictions: {summary['evictions']:,}, which lost {lost:,.0f} CPU-hours.")
     say()
     rows = [_row("(all)", summary), *(_row(row["group"], row) for row in summary["groups"])]
     for line in tables.table(rows, width(), {"jobs", "utilization"}):

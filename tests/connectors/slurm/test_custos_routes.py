@@ -68,18 +68,18 @@ def test_limits_follow_attaching_changing_clearing_and_detaching(custos, slurm):
     def becomes(limits):
         eventually(lambda: slurm.association(ACCOUNT) == limits, PROMPTLY)
 
-    custos.post("/compute-cluster-users", **custos.login("labu1"))
+    custos.post("/compute-cluster-users", **custos.login("labu4"))
     custos.join()
     cpu = custos.attach("cpu", "cpu", resource_amount=24, resource_time=1440)
     becomes("cpu=24|cpu=1440")
-    assert slurm.may_submit("labu1", f"-A {ACCOUNT}")
+    assert slurm.may_submit("labu4", f"-A {ACCOUNT}")
     custos.put(f"{custos.grants}/{cpu}", resource_amount=48, resource_time=2880)
     becomes("cpu=48|cpu=2880")
     custos.put(f"{custos.grants}/{cpu}", resource_amount=0, resource_time=0)
     becomes("|")
     custos.delete(f"{custos.grants}/{cpu}")
     becomes(None)
-    assert not slurm.may_submit("labu1", f"-A {ACCOUNT}")
+    assert not slurm.may_submit("labu4", f"-A {ACCOUNT}")
 
 
 @pytest.mark.parametrize("spelling", ["gpu", "gres/gpu"])
@@ -95,8 +95,8 @@ def test_a_member_follows_logins_overrides_and_status_in_any_order(custos, slurm
     membership = custos.join()
     cpu = custos.attach("cpu", "cpu", resource_amount=24)
     eventually(lambda: slurm.association(ACCOUNT))
-    login = custos.post("/compute-cluster-users", **custos.login("labu1"))
-    becomes("labu1", "|")
+    login = custos.post("/compute-cluster-users", **custos.login("labu4"))
+    becomes("labu4", "|")
 
     overrides = "/compute-allocation-membership-resource-overrides"
     override = custos.post(
@@ -106,11 +106,11 @@ def test_a_member_follows_logins_overrides_and_status_in_any_order(custos, slurm
         override_resource_amount=4,
         override_resource_time=60,
     )
-    becomes("labu1", "cpu=4|cpu=60")
+    becomes("labu4", "cpu=4|cpu=60")
     custos.put(f"{overrides}/{override}", override_resource_amount=2, override_resource_time=0)
-    becomes("labu1", "cpu=2|")
+    becomes("labu4", "cpu=2|")
 
-    custos.put(f"/compute-cluster-users/{login}", **custos.login("labu2"))
-    eventually(lambda: slurm.members(ACCOUNT) == ["labu2"])
+    custos.put(f"/compute-cluster-users/{login}", **custos.login("renamed"))
+    eventually(lambda: slurm.members(ACCOUNT) == ["renamed"])
     custos.put(f"/compute-allocation-memberships/{membership}/status", membership_status="INACTIVE")
     eventually(lambda: slurm.members(ACCOUNT) == [])

@@ -80,9 +80,10 @@ def test_a_members_cap_becomes_minutes_and_then_a_suspension(site):
 
 
 def test_a_name_that_is_another_users_login_gets_no_association(site):
-    site.apply("users: [{name: cho, logins: {hpc: ben}}]")
-    _, allocations = with_allocations(site)
-    assert [member.login for member in allocations["tides"].members] == ["ana"]
+    site.apply("users: [{name: cho, logins: {hpc: dee}}]")
+    site.apply("users: [dee]")
+    _, allocations = with_allocations(site, "{name: tides, members: [dee]}")
+    assert [member.login for member in allocations["tides"].members] == ["ana", "ben"]
 
 
 def test_accounts_get_safe_names_that_differ(site):

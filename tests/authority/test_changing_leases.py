@@ -5,7 +5,7 @@ import pytest
 from tenure.contract.allocations import ChangeAllocation
 from tenure.contract.clusters import ImportCluster
 from tenure.contract.leases import ExtendLease, GrowLease, ReleaseLease, ShowPlacement
-from tenure.contract.resources import AddRate
+from tenure.contract.resources import AddRate, AddResource
 from tenure.core.placement import Graph, Vertex
 from tests.site import asking, at
 
@@ -135,6 +135,14 @@ def test_a_rate_with_a_null_start_begins_now_and_so_wins(site):
     site.call(AddRate(resource="hpc/cpu", rate=2))
     site.call(AddRate(resource="hpc/cpu", rate=3, start=None))
     assert site.lease(cpus=1).price == 3
+
+
+def test_an_old_lease_is_no_way_to_what_has_since_been_given_a_rate(site):
+    with_memory, without = site.lease(cpus=1, memory="1GiB"), site.lease(cpus=1)
+    site.call(AddResource(cluster="hpc", name="memory", type="memory", rate=1))
+    assert site.refusal(GrowLease(lease=without.id, memory="1GiB")).code == "conflict"
+    assert site.refusal(ExtendLease(lease=with_memory.id, by="1h")).code == "conflict"
+    assert site.call(ExtendLease(lease=without.id, by="1h")).price == 2
 
 
 def test_growth_is_charged_from_now_and_prefers_the_leases_own_nodes(site):

@@ -182,6 +182,7 @@ def test_who_and_where_default_only_when_one_makes_sense(site):
         ({"nodes": 1, "duration": "99999d"}, "over the limit"),
         ({"nodes": 1, "end": "9999-01-01"}, "at most 3660 days"),
         ({"on": "n[1-9999999999]"}, "on: "),
+        ({"on": "x[1-1900000]"}, "the cluster has 5"),
         ({"components": "=1"}, "TYPE=N"),
         ({"nodes": 1, "id": "L7"}, "kept for leases"),
     ],

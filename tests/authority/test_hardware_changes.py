@@ -76,6 +76,14 @@ def test_a_future_lease_moves_to_other_nodes_or_else_to_a_later_time(site):
     assert (moved.nodes, moved.start, moved.end, moved.price) == (["n3"], at(12), at(13), 8)
 
 
+def test_a_future_lease_that_loses_part_of_a_node_moves_to_a_sound_one(site):
+    site.call(ImportCluster(cluster="hpc", graph=graph("n1", 8, GPU_NODE | {"names": "g[1-2]"})))
+    lease = site.lease(cpus=1, gpus=2, start="+1d")
+    assert outcomes(site.call(MarkDown(cluster="hpc", resources="g1/gpu0"))) == {lease.id: "moved"}
+    moved = site.show(lease)
+    assert (moved.nodes, moved.start, moved.price) == (["g2"], lease.start, lease.price)
+
+
 def test_an_import_can_be_previewed_and_then_does_the_same(site):
     lease = site.lease(nodes=2)
     changed = ImportCluster(cluster="hpc", graph=graph("n[2-6]"))

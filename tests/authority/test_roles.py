@@ -157,6 +157,12 @@ ALLOWED = {
         t.ApplySlurm(cluster="hpc"),
     ],
 }
+WITHOUT_SLURM = {
+    t.PlanSlurm: "invalid",
+    t.ApplySlurm: "invalid",
+    t.Diagnose: "conflict",
+    t.ExplainJob: "not_found",
+}
 CASES = [
     pytest.param(operation, roles, id=type(operation).__name__)
     for roles, operations in ALLOWED.items()
@@ -208,8 +214,8 @@ def test_only_these_roles_may(site, operation, allowed):
         assert code_for(site, operation, site.token(role)) == "forbidden", role
     assert site.call(last_entry) == before
 
-    # After the first has done it, the others may find it done. This site has no Slurm to ask.
-    first = "invalid" if isinstance(operation, t.PlanSlurm | t.ApplySlurm) else None
+    # After the first has done it, the others may find it done.
+    first = WITHOUT_SLURM.get(type(operation))
     assert code_for(site, operation, site.token(allowed[0])) == first
     for role in allowed[1:]:
         assert code_for(site, operation, site.token(role)) in (None, "conflict", "not_found"), role

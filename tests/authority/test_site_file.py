@@ -171,14 +171,30 @@ def test_a_changed_rate_starts_now_and_leaves_the_past_alone(site):
     assert (site.show(lease).price, site.lease(cpus=1).price) == (2, 3)
 
 
-def test_a_changed_budget_is_reached_by_a_deposit_and_a_hand_change_is_put_back(site):
+def test_only_a_changed_figure_moves_money_and_a_raise_never_withdraws(site):
     site.lease(nodes=1)
     (change,) = site.apply(SMALL_SITE.replace("service_units: 1000", "service_units: 1500"))
     assert change.details == {"service_units": {"from": "1000", "to": "1500"}}
     assert site.balance().available == 1492
-    site.call(ChangeAllocation(allocation="tides", service_units=5))
     site.apply(SMALL_SITE)
     assert site.balance().granted == 1000
+
+    site.call(ChangeAllocation(allocation="tides", service_units=5000))
+    assert site.apply(SMALL_SITE) == []
+    raised = SMALL_SITE.replace("service_units: 1000", "service_units: 1100")
+    assert "Write the whole budget: 5,000 SU or more" in refusal_of(site, raised).message
+    assert site.apply(dump_yaml(site.call(ExportSite()).site)) == []
+    assert site.balance().granted == 5000
+
+
+def test_a_type_or_partition_that_no_node_has_is_warned_of(blank_site):
+    slipped = SMALL_SITE.replace("type: gpu", "type: gpuu").replace("rate: 1}", "partition: x}")
+    document = load_yaml(slipped + "quota: {org: {name: root, max: {cpuu: 3}}}")
+    assert blank_site.call(ApplySite(site=document)).warnings == [
+        "The resource hpc/cpu is for 'x', a partition with no nodes.",
+        "The quota node org/root counts 'cpuu', which no node has. Did you mean 'cpu'?",
+        "The resource hpc/gpu counts 'gpuu', which no node has. Did you mean 'gpu'?",
+    ]
 
 
 def test_a_lease_is_charged_in_its_partition_and_by_gpu_model(blank_site):

@@ -70,6 +70,7 @@ def test_what_show_prints_release_accepts(tenure):
     assert {"/cluster0/g1/cpu 4", "/cluster0/g1/memory 16 GiB"} <= set(held)
     gpus = " ".join(line.split()[0] for line in held if "gpu" in line)
     assert "gpu" not in tenure.json(f"lease release --resources {gpus} whole")["amounts"]
+    assert tenure.json("lease release whole --resources g1/cpu g1/memory")["state"] == "ended"
 
 
 def test_the_calendar_draws_a_lease_in_the_sites_time(tenure):

@@ -21,6 +21,17 @@ def set_login(
     if login is not None and (taken := tx.row(logins, cluster_id=cluster.id, login=login)):
         owner = tx.get(users, taken.user_id).name
         raise Refusal("conflict", f"The login {login} on {cluster.name} is {owner}'s.")
+    namesake = tx.row(users, name=login)
+    if (
+        namesake
+        and namesake.id != user.id
+        and not tx.row(logins, cluster_id=cluster.id, user_id=namesake.id)
+    ):
+        raise Refusal(
+            "conflict",
+            f"The login {login} on {cluster.name} is that of the user {login}. "
+            "Give them another first.",
+        )
     if present is None:
         id_ = records.new_id(tx, logins, id_)
         tx.add(logins, id=id_, cluster_id=cluster.id, user_id=user.id, login=login)

@@ -84,13 +84,13 @@ def new_id(tx: Reading, table: Table, chosen: str | None = None) -> str:
 def new_name(tx: Reading, table: Table, chosen: str | None, hint: str | None = None) -> str:
     """The name chosen, if no name or id is the same; or else a free one made from the hint."""
     if chosen is not None:
-        if lookup(tx, table, chosen):
-            raise _taken(table, chosen)
+        if owner := owner_of_name(tx, table, chosen):
+            raise _taken(table, chosen if chosen == owner.id else owner.name)
         return chosen
     plain = unicodedata.normalize("NFKD", hint or "").encode("ascii", "ignore").decode().lower()
     stem = re.sub(r"[^a-z0-9_.]+", "-", plain)[:_LONGEST_DERIVED_NAME].strip("-.") or _noun(table)
     name, number = stem, 1
-    while lookup(tx, table, name):
+    while owner_of_name(tx, table, name):
         alike = select(func.count()).where(table.c.name.startswith(stem, autoescape=True))
         number = max(number, tx.execute(alike).scalar_one()) + 1
         name = f"{stem}-{number}"
@@ -98,7 +98,15 @@ def new_name(tx: Reading, table: Table, chosen: str | None, hint: str | None = N
 
 
 def renamed(tx: Reading, table: Table, row: Record, name: str | None) -> dict[str, str]:
-    return {} if name in (None, row.name) else {"name": new_name(tx, table, name)}
+    if name is None or name == row.name:
+        return {}
+    is_own = owner_of_name(tx, table, name) == row
+    return {"name": name if is_own else new_name(tx, table, name)}
+
+
+def owner_of_name(tx: Reading, table: Table, name: str) -> Record | None:
+    in_any_case = tx.row(table, lower_name=name.lower()) if "lower_name" in table.c else None
+    return lookup(tx, table, name) or in_any_case
 
 
 def given(request: Input, *fields: str) -> dict[str, Any]:

@@ -59,7 +59,7 @@ Paths = Annotated[list[str] | None, option("PATH...", "Each with all that is ben
 
 
 class TakesPaths(TyperCommand):
-    """Lets `--resources` take several paths. No name or id starts with a slash."""
+    """Lets `--resources` take several paths. No name or id has a slash."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         spread: list[str] = []
@@ -67,7 +67,9 @@ class TakesPaths(TyperCommand):
             follows_path = spread[-2:-1] == ["--resources"] or (
                 spread and spread[-1].startswith("--resources=")
             )
-            spread += ["--resources", word] if follows_path and word.startswith("/") else [word]
+            spread += (
+                ["--resources", word] if follows_path and "/" in word and word[0] != "-" else [word]
+            )
         return super().parse_args(ctx, spread)
 
 

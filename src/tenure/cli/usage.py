@@ -80,13 +80,16 @@ def summarize(
 @app.command("import")
 def import_usage(
     cluster: Annotated[str, argument("CLUSTER", "Where the jobs ran.")],
-    file: Annotated[Path, argument("FILE", "The output of sacct; it may be gzipped.")],
+    file: Annotated[
+        Path, argument("FILE", "The output of sacct; it may be gzipped, or - for a pipe.")
+    ],
     columns: Annotated[str | None, option("LIST", "The columns of a file with no header.")] = None,
     dry_run: DryRun = False,
 ) -> None:
     """Record and charge the jobs in sacct's output. Files may overlap: each job counts once."""
     from tenure.cli.importing import import_file
 
+    file = Path("/dev/stdin") if file == Path("-") else file
     imported = import_file(cluster, file, columns.split(",") if columns else None, dry_run)
     read = f"Read {counted(imported.jobs, 'job')}"
     show(imported, _import_fields, f"{read}. Nothing was changed." if dry_run else f"{read}.")

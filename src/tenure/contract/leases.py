@@ -9,8 +9,8 @@ from tenure.contract.fields import (
     Count,
     Duration,
     HostList,
-    Id,
     Line,
+    Name,
     Quantity,
     Ref,
     ServiceUnits,
@@ -118,7 +118,7 @@ class CreateLease(ShapeFields, Operation[Lease]):
     priority: Priority = Field(0, description="At most the allocation's `max_priority`.")
     beyond_quota: bool = Field(False, description="For administrators: take others' guarantees.")
     adopt: bool = Field(False, description="For administrators: it runs already, so ask no limit.")
-    id: Id | None = None
+    id: Name | None = None
     reason: Text | None = None
     dry_run: bool = False
 

@@ -69,6 +69,17 @@ def test_a_correction_takes_back_no_more_than_was_charged(site):
     )
 
 
+def test_a_correction_and_a_refund_cannot_both_return_a_charge(site):
+    report(site, run("1", hours=5))
+    site.call(CorrectCharges(allocation="tides", amount="-5", reason="Outage"))
+    assert site.refusal(refund(jobs=["1"])).code == "conflict"
+
+
+def test_a_correction_cannot_be_dated_in_the_future(site):
+    late = CorrectCharges(allocation="tides", amount="1", reason="Slip", time="2207-03-01")
+    assert "still to come" in site.refusal(late).message
+
+
 def test_a_refund_is_previewed_happens_once_and_survives_another_import(site):
     runs = [run("1", hours=2), run("3", label="2_1", hours=3), run("4", hours=7)]
     report(site, *runs)

@@ -51,6 +51,10 @@ def change_allocation(tx: Writing, request: contract.ChangeAllocation) -> contra
     allocation = find(tx, allocations, request.allocation)
     values = given_values(tx, request, allocation)
     update(tx, allocation, values | records.renamed(tx, allocations, allocation, request.name))
+    if allocation.service_units is not None and values.get("service_units") is not None:
+        # Like a deposit, this must outlast a site file that has not changed.
+        stated = {"service_units": allocation.service_units}
+        tx.change(allocations, tx.get(allocations, allocation.id), stated)
     return detail_of(tx, tx.get(allocations, allocation.id))
 
 
@@ -89,6 +93,7 @@ def new_allocation(
         allocations,
         id=records.new_id(tx, allocations, id_),
         name=name,
+        lower_name=name.lower(),
         project_id=project.id,
         due_at=_due_at(tx, values["end"]),
         first_deposit=values.get("service_units") or 0,
@@ -156,6 +161,7 @@ def change_columns(tx: Writing, allocation: Record, values: dict[str, Any]) -> s
     if "cluster_id" in changed:
         _check_no_grant_needs_cluster(tx, allocation)
     if "name" in changed:
+        tx.change(allocations, allocation, {"lower_name": allocation.name.lower()})
         charge_waiting_jobs(tx, allocation)
     return set(changed)
 

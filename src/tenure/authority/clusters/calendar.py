@@ -65,7 +65,7 @@ def _held(placement: Placement, nodes: dict[str, None], *, whole: bool) -> list[
 
 def _chosen_nodes(cluster: Record, graph: Graph, request: contract.ShowCalendar) -> dict[str, None]:
     nodes = dict.fromkeys(graph.node_names)
-    named = expand_all([request.nodes], "nodes") if request.nodes else nodes
+    named = expand_all([request.nodes], "nodes", graph) if request.nodes else nodes
     if unknown := next((name for name in named if name not in nodes), None):
         raise Refusal("not_found", f"{cluster.name} has no node {quoted(unknown)}.")
     if request.partition is None:

@@ -35,8 +35,8 @@ def attach_hardware(tx: Writing, request: contract.AttachHardware) -> contract.H
 
 @handler
 def detach_hardware(tx: Writing, request: contract.DetachHardware) -> contract.HardwareChange:
-    graph = _described(tx, request).without(_paths(request))
-    return change_hardware(tx, request, "cluster.detach", graph)
+    graph = _described(tx, request)
+    return change_hardware(tx, request, "cluster.detach", graph.without(_paths(request, graph)))
 
 
 @handler
@@ -122,7 +122,7 @@ def _mark(
     tx: Writing, request: contract.ChangeVertices, action: str, *, is_up: bool
 ) -> contract.HardwareChange:
     graph = _described(tx, request)
-    paths = [short_path(graph, graph.locate(path)) for path in _paths(request)]
+    paths = [short_path(graph, graph.locate(path)) for path in _paths(request, graph)]
     change = change_hardware(tx, request, action, graph, dict.fromkeys(paths, is_up))
     for down in change.down if is_up else ():
         above = graph.path_of(*graph.locate(down)) + "/"
@@ -133,8 +133,8 @@ def _mark(
     return change
 
 
-def _paths(request: contract.ChangeVertices) -> list[str]:
-    nodes = expand_all(request.nodes, "nodes") if request.nodes else ()
+def _paths(request: contract.ChangeVertices, graph: Graph) -> list[str]:
+    nodes = expand_all(request.nodes, "nodes", graph) if request.nodes else ()
     if not nodes and not request.resources:
         raise invalid("Name the nodes, or the paths of the resources.")
     return [*nodes, *request.resources]

@@ -64,6 +64,11 @@ def _mend(tx: Writing, lease: Lease, lost: Placement | None) -> AffectedLease | 
     admission = admission_for(tx, lease, counts_as_lease=False)
     found, still_short = replacements(lease, admission.calendar, admission.standing, tx.now)
     story = [f"Lost {_in_words(lost)}."] if lost else []
+    if lost and still_short and lease.state is State.RESERVED:
+        has_nothing = not lease.placement and not found
+        if moved := _moved_whole(tx, lease, or_later=has_nothing):
+            story.append(f"Now starts {tx.show(moved.start)}, on {_in_words(moved.placement)}.")
+            return AffectedLease(lease=lease.id, outcome="moved", message=" ".join(story))
     if found:
         held = admission.calendar.graph.merge([lease.placement, found])
         lease = replace(lease.holding_instead(held, tx.now), short=still_short)
@@ -71,9 +76,6 @@ def _mend(tx: Writing, lease: Lease, lost: Placement | None) -> AffectedLease | 
         story.append(f"Got {_in_words(found)}.")
     elif not lost:
         return None
-    elif not lease.placement and lease.state is State.RESERVED and (later := _postponed(tx, lease)):
-        story.append(f"Now starts {tx.show(later.start)}, on {_in_words(later.placement)}.")
-        return AffectedLease(lease=lease.id, outcome="moved", message=" ".join(story))
     if still_short:
         story.append(f"Short of {_in_words(still_short)}; pays only for what it holds.")
         outcome = "short" if lease.placement else "emptied"
@@ -84,9 +86,12 @@ def _mend(tx: Writing, lease: Lease, lost: Placement | None) -> AffectedLease | 
     return AffectedLease(lease=lease.id, outcome=outcome, message=" ".join(story))
 
 
-def _postponed(tx: Writing, lease: Lease) -> Lease | None:
-    term = Term(lease.start, lease.end - lease.start, or_later=True)
-    granted = admission_for(tx, lease).attempt(Want(jobspec=lease.shape), term)
+def _moved_whole(tx: Writing, lease: Lease, *, or_later: bool) -> Lease | None:
+    """A lease that has not begun, placed afresh as if it held nothing."""
+    term = Term(lease.start, lease.end - lease.start, or_later)
+    tx.index.put(lease.id, None)
+    granted = admission_for(tx, replace(lease, meter=())).attempt(Want(jobspec=lease.shape), term)
+    tx.index.put(lease.id, lease)
     if isinstance(granted, Refusal):
         return None
     moved = lease.moved(granted.placement, granted.start)

@@ -52,13 +52,10 @@ class Names(NamedTuple):
 def names_on(tx: Reading, cluster_id: str) -> Names:
     managed = select(managed_accounts.c.name, managed_accounts.c.allocation_id)
     mapped = select(accounts.c.name, accounts.c.allocation_id).order_by(accounts.c.serial)
-    named = tx.execute(select(allocations.c.name, allocations.c.id).order_by(allocations.c.serial))
-    # As in charging: the exact name wins, and then the oldest.
-    by_rank = sorted(named.all(), key=lambda row: row.name != row.name.lower())
     return Names(
         dict(tx.execute(managed.filter_by(cluster_id=cluster_id)).all()),
         dict(tx.execute(mapped.filter_by(cluster_id=cluster_id)).all()),
-        {name.lower(): id_ for name, id_ in reversed(by_rank)},
+        dict(tx.execute(select(allocations.c.lower_name, allocations.c.id)).all()),
     )
 
 

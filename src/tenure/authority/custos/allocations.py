@@ -1,6 +1,5 @@
 """Allocations, mappings (which are grants), memberships and overrides."""
 
-from itertools import chain, count
 from typing import Any
 
 from sqlalchemy import Select, case, func, select
@@ -66,7 +65,7 @@ def _view_allocation(tx: Reading, row: Record) -> View:
 
 
 def _create_allocation(tx: Writing, body: bodies.Allocation) -> str:
-    name = _account_name(tx, body.name)
+    name = free_name(tx, allocations, body.name)
     return perform(
         tx,
         AddAllocation,
@@ -80,15 +79,6 @@ def _create_allocation(tx: Writing, body: bodies.Allocation) -> str:
         start=body.start_time,
         end=body.end_time,
     ).id
-
-
-def _account_name(tx: Reading, wanted: str) -> str:
-    """Slurm's accounts have no case, and two allocations must not share one."""
-    name = free_name(tx, allocations, wanted)
-    alike = allocations.c.name.istartswith(name, autoescape=True)
-    taken = set(tx.execute(select(func.lower(allocations.c.name)).where(alike)).scalars())
-    choices = chain([name], (f"{name[:100].lower()}-{number}" for number in count(2)))
-    return next(choice for choice in choices if choice.lower() not in taken)
 
 
 def _view_mapping(tx: Reading, row: Record) -> View:

@@ -65,7 +65,7 @@ def is_name(text: str) -> bool:
 
 def free_name(tx: Reading, table: Table, wanted: str) -> str:
     """The name itself, if Tenure can use it; or else one made from it."""
-    is_usable = is_name(wanted) and not records.lookup(tx, table, wanted)
+    is_usable = is_name(wanted) and not records.owner_of_name(tx, table, wanted)
     return wanted if is_usable else records.new_name(tx, table, None, wanted)
 
 

@@ -9,14 +9,14 @@ from tenure.authority.leases.back_end import reserves_in_slurm
 from tenure.authority.leases.creating import check_length
 from tenure.authority.leases.saving import save_lease
 from tenure.authority.leases.showing import describe_holding, describe_placement, reply_for
-from tenure.authority.leases.standing import admission_for, calendar_of, check_may_lease
+from tenure.authority.leases.standing import admission_for, calendar_of, check_may_lease, tariff_for
 from tenure.authority.leases.wants import confined, expand_all, want_of
 from tenure.authority.reading import parsed
 from tenure.authority.records import find_lease_row
 from tenure.authority.writing import Writing
 from tenure.contract import leases as contract
 from tenure.core.leases.admission import Term
-from tenure.core.leases.lease import Lease
+from tenure.core.leases.lease import Lease, shares_of
 from tenure.core.leases.states import EndReason, State
 from tenure.core.leases.want import Want
 from tenure.core.placement import Graph, Placement, Shape
@@ -37,6 +37,7 @@ def extend_lease(tx: Writing, request: contract.ExtendLease) -> contract.Lease:
     else:
         raise invalid("Give either how much longer, or the new end.")
     check_length(end - lease.start)
+    _check_rates_were_known(tx, lease, lease.placement)
     if refusal := admission_for(tx, lease).extend(lease.placement, lease.end, end):
         raise refusal
     details = {"end": {"from": iso(lease.end), "to": iso(end)}}
@@ -60,6 +61,7 @@ def grow_lease(tx: Writing, request: contract.GrowLease) -> contract.Lease:
         added = admission.grow(want, term)
     if isinstance(added, Refusal):
         raise added
+    _check_rates_were_known(tx, lease, added.placement)
     grown = lease.holding_instead(graph.merge([lease.placement, added.placement]), tx.now)
     # Its holder has made good any loss in their own way.
     grown = _asking_for_what_it_holds(msgspec.structs.replace(grown, short=Placement()), graph)
@@ -89,10 +91,23 @@ def release_lease(tx: Writing, request: contract.ReleaseLease) -> contract.Lease
     return reply_for(tx, save_lease(tx, ended, "lease.release"))
 
 
+def _check_rates_were_known(tx: Writing, lease: Lease, more: Placement) -> None:
+    """A lease keeps its rates, but that is no way to more of what has stopped being free."""
+    known = {resource.type for resource in lease.tariff if resource.rates}
+    present = tariff_for(tx, lease.cluster_id, lease.allocation_id, lease.partition)
+    for resource, _ in shares_of(more, present):
+        if resource.rates and resource.type not in known:
+            raise Refusal(
+                "conflict",
+                f"Lease {lease.id} was granted while {resource.type} had no rate, and now it has "
+                "one. Ask for a new lease.",
+            )
+
+
 def _split(
     graph: Graph, lease: Lease, request: contract.ReleaseLease
 ) -> tuple[Placement, Placement]:
-    nodes = expand_all(request.nodes, "nodes") if request.nodes else ()
+    nodes = expand_all(request.nodes, "nodes", graph) if request.nodes else ()
     paths = list(request.resources or ())
     if request.placement is not None:
         from tenure.formats import jgf, rv1

@@ -16,13 +16,14 @@ from tenure.core.refusal import Refusal, invalid, quoted, suggestion
 from tenure.formats.sizes import parse_amount
 from tenure.store.tables import grants
 
+_MOST_SURPLUS_NAMES = 10_000
 _COMPONENT = re.compile(r"\s*([^:=\s]+)(?::([^=]+))?(?:=(.+))?")
 
 
 def want_of(request: ShapeFields, cluster: Record, graph: Graph) -> tuple[Want, int | None]:
     """The want, and the duration that its jobspec states, if any."""
     per_node, models = _per_node(request)
-    names = expand_all(request.on, "on") if request.on else None
+    names = expand_all(request.on, "on", graph) if request.on else None
     _check_known(cluster, graph, names or (), request.features)
     is_rounded_up = bool(per_node or request.jobspec) and reserves_in_slurm(cluster)
     want = Want(features=tuple(request.features), names=names, is_rounded_up=is_rounded_up)
@@ -43,8 +44,12 @@ def want_of(request: ShapeFields, cluster: Record, graph: Graph) -> tuple[Want, 
     return replace(want, nodes=count, per_node=per_node or None, models=models), None
 
 
-def expand_all(lists: Collection[str], field: str) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(parsed(field, hostlist.expand, ",".join(lists))))
+def expand_all(lists: Collection[str], field: str, graph: Graph) -> tuple[str, ...]:
+    """A list far longer than the cluster is refused before its names are made."""
+    text, most = ",".join(lists), len(graph.node_names)
+    if (count := parsed(field, hostlist.count, text)) > most + _MOST_SURPLUS_NAMES:
+        raise invalid(f"{field}: This names {count:,} nodes, and the cluster has {most:,}.")
+    return tuple(dict.fromkeys(hostlist.expand(text)))
 
 
 def partition_for(

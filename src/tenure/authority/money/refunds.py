@@ -15,7 +15,7 @@ from tenure.authority.writing import Writing
 from tenure.contract import money as contract
 from tenure.core import hostlist
 from tenure.core.ledger.billing import refunds
-from tenure.core.ledger.money import decimal_su
+from tenure.core.ledger.money import decimal_su, show_su
 from tenure.core.refusal import Refusal, invalid, quoted
 from tenure.store.tables import allocations
 from tenure.store.tables.usage import jobs
@@ -42,12 +42,19 @@ def refund_jobs(tx: Writing, request: contract.RefundJobs) -> contract.Refunded:
 
 
 def _refund(tx: Writing, allocation: Record, own: Sequence[RecordedJob]) -> None:
+    amount = sum(job.charged for job in own)
+    if amount > (charged := ledger.balances_of(tx, [allocation])[0].charged):
+        raise Refusal(
+            "conflict",
+            f"These jobs cost {show_su(amount)}, but corrections have left {allocation.name} "
+            f"charged only {show_su(charged)}. Reverse those first.",
+        )
     charges = [entry for job in own for entry in job.payer.charges(job.meter)]
     job_rows.update(tx, [replace(job, refunded=True, held=0) for job in own])
     ledger.hold_for_jobs(tx, {allocation.id: -sum(job.held for job in own)})
     ledger.post(tx, refunds(charges, tx.now, tx.reason))
     details: dict[str, object] = {
-        "amount": f"{decimal_su(sum(job.charged for job in own)):f}",
+        "amount": f"{decimal_su(amount):f}",
         "jobs": len(own),
     }
     if len(own) <= _MOST_JOURNALLED:

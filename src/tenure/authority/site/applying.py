@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from tenure.authority import ledger, records
 from tenure.authority import members as members_
 from tenure.authority import projects as projects_
-from tenure.authority import records
 from tenure.authority import resources as resources_
 from tenure.authority import users as users_
 from tenure.authority.allocations import changing as allocations_
@@ -17,6 +17,7 @@ from tenure.authority.reading import Record, parsed
 from tenure.authority.records import find, find_resource, given
 from tenure.authority.site import quota
 from tenure.authority.site.applying_clusters import apply_cluster, apply_resource, prune_clusters
+from tenure.authority.site.slips import likely_slips
 from tenure.authority.writing import Writing
 from tenure.contract import site as contract
 from tenure.contract.allocations import AddGrant, ChangeGrant, GrantFields, RemoveAllocation
@@ -24,6 +25,7 @@ from tenure.contract.members import RemoveOverride, SetOverride
 from tenure.contract.projects import AddProject, ChangeProject, RemoveProject
 from tenure.contract.resources import RemoveResource
 from tenure.contract.users import AddUser, ChangeUser, RemoveUser, UserFields
+from tenure.core.ledger.money import show_su
 from tenure.core.refusal import Refusal
 from tenure.formats.times import parse_zone
 from tenure.store import tables
@@ -62,7 +64,7 @@ def apply_site(tx: Writing, request: contract.ApplySite) -> contract.Changes:
     return contract.Changes(
         changes=changes,
         over_quota=over.leases,
-        warnings=[*tx.forest.warnings(), *over.warnings],
+        warnings=[*likely_slips(tx), *tx.forest.warnings(), *over.warnings],
         dry_run=request.dry_run,
     )
 
@@ -139,6 +141,7 @@ def _apply_allocation(
         # A figure that has not changed in the file must not undo what was approved since.
         if values.get("service_units", allocation.service_units) == allocation.service_units:
             values.pop("service_units", None)
+        _check_raise_takes_nothing(tx, allocation, values.get("service_units"))
         if values["end"] == (allocation.extended_from or allocation.end):
             del values["end"]
         allocations_.update(tx, allocation, values)
@@ -152,6 +155,17 @@ def _apply_allocation(
             members_.drop_member(tx, member)
         for grant in _others(tx.rows(tables.grants, allocation_id=allocation.id), "id", granted):
             grants_.drop_grant(tx, grant)
+
+
+def _check_raise_takes_nothing(tx: Writing, allocation: Record, figure: int | None) -> None:
+    was, granted = allocation.service_units, ledger.posted_balance(tx, allocation.id).granted
+    if figure is not None and was is not None and was < figure < granted:
+        raise Refusal(
+            "conflict",
+            f"Its budget has grown from {show_su(was)} to {show_su(granted)} since, so "
+            f"{show_su(figure)} would withdraw. "
+            f"Write the whole budget: {show_su(granted)} or more.",
+        )
 
 
 def _apply_grant(tx: Writing, allocation: Record, ref: str, limits: GrantFields) -> str:

@@ -28,13 +28,10 @@ def allocations_by_account(
     found: dict[str, Paying] = {}
     for name, query in (
         (accounts.c.name, mapped.where(accounts.c.cluster_id == cluster_id)),
-        (allocations.c.name, select(allocations.c.name, *about)),
-        (lower := func.lower(allocations.c.name), select(lower, *about)),
+        (allocations.c.lower_name, select(allocations.c.lower_name, *about)),
     ):
         if missing := [account for account in names if account not in found]:
-            rows = tx.execute(
-                query.where(is_among(tx, name, missing)).order_by(allocations.c.serial.desc())
-            )
+            rows = tx.execute(query.where(is_among(tx, name, missing)))
             found |= {account: Paying(id_, start) for account, id_, start in rows}
     return found
 

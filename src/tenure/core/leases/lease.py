@@ -189,7 +189,7 @@ class Lease(Struct, frozen=True, kw_only=True):
         return self._beginning(Holding(placement, start, start + self.end - self.start))
 
     def without(self, released: Placement, kept: Placement, now: int) -> "Lease":
-        """Only the part that goes is copied into the past, so this costs what is released."""
+        """Only the part that goes is copied into the past."""
         past = self._closing(released, now)
         return replace(self, placement=kept, past=past)._metered_from(max(now, self.since))
 

@@ -19,11 +19,13 @@ allocations = Table(
     metadata,
     *identity(),
     unique("name"),
+    # Slurm knows no case, so two names that differ only in that would share one account.
+    unique("lower_name"),
     text("title", null=True),
     reference("project_id", "projects", index=True),
     text("status"),
     *term(),
-    # The budget as last stated, before later deposits and transfers. Null is unmetered.
+    # The budget as first set, or as a site file last stated it. Null is unmetered.
     number("service_units", null=True),
     number("first_deposit"),
     # Where its grants of resources that have no cluster apply.

@@ -222,6 +222,7 @@ def upgrade() -> None:
         sa.Column("serial", SERIAL, nullable=False),
         sa.Column("id", sa.Text, nullable=False),
         sa.Column("name", sa.Text, nullable=False),
+        sa.Column("lower_name", sa.Text, nullable=False),
         sa.Column("title", sa.Text),
         sa.Column("project_id", sa.Text, nullable=False),
         sa.Column("status", sa.Text, nullable=False),
@@ -239,6 +240,7 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_allocations_project_id"),
         sa.PrimaryKeyConstraint("serial", name="pk_allocations"),
         sa.UniqueConstraint("id", name="uq_allocations_id"),
+        sa.UniqueConstraint("lower_name", name="uq_allocations_lower_name"),
         sa.UniqueConstraint("name", name="uq_allocations_name"),
     )
     op.create_index("ix_allocations_due_at", "allocations", ["due_at"])

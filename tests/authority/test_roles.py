@@ -254,6 +254,19 @@ def test_a_token_stops_working_when_revoked_expired_or_its_user_is_inactive(site
     assert code_for(site, t.WhoAmI(), site.token("pi")) == "unauthenticated"
 
 
+def test_a_token_cannot_make_one_that_outlives_it(site):
+    brief = site.call(t.CreateToken(user="pi", expires="+1h"))
+    assert site.authority.call(t.CreateToken(user="pi"), brief.token).expires == brief.expires
+
+
+def test_a_member_stops_seeing_a_project_when_their_membership_ends(site):
+    site.call(t.ChangeMember(**MEMBER, end="+1h"))
+    assert site.call(t.ShowAllocation(**TIDES), by="member").name == "tides"
+    site.advance(hours=1)
+    assert site.refusal(t.ShowAllocation(**TIDES), by="member").code == "forbidden"
+    assert site.all(t.ListLeases(all=True), by="member") == []
+
+
 def test_the_last_administrator_stays(site):
     assert site.refusal(t.ChangeUser(user="admin", admin=False)).code == "conflict"
     assert site.refusal(t.RemoveUser(user="admin")).code == "conflict"

@@ -43,7 +43,7 @@ def identify(tx: Reading, credentials: Credentials) -> Caller:
         raise Refusal("unauthenticated", f"This token expired {tx.show(token.expires)}.")
     if not user.active:
         raise Refusal("unauthenticated", f"The user {user.name} is inactive.")
-    return Caller(user.name, user.id, user.admin)
+    return Caller(user.name, user.id, user.admin, token.expires)
 
 
 def authorize(tx: Reading, operation: Operation[Any]) -> None:
@@ -82,11 +82,11 @@ def manages(tx: Reading, project_id: str) -> bool:
 
 
 def sees(tx: Reading, project_id: str) -> bool:
-    return tx.caller.is_admin or project_id in _project_ids(tx, tx.caller.user_id)
+    return tx.caller.is_admin or project_id in _project_ids(tx)
 
 
 def in_visible_project(tx: Reading, project_id: ColumnElement[str]) -> ColumnElement[bool]:
-    return true() if tx.caller.is_admin else project_id.in_(_projects_of(tx.caller.user_id))
+    return true() if tx.caller.is_admin else project_id.in_(_callers_projects(tx))
 
 
 def in_visible_allocation(tx: Reading, allocation_id: ColumnElement[str]) -> ColumnElement[bool]:
@@ -130,19 +130,23 @@ def _has_role(tx: Reading, role: Role, field: str, ref: str) -> bool:
     return sees(tx, project_id) if role is Role.MEMBER else manages(tx, project_id)
 
 
-def _project_ids(tx: Reading, user_id: str | None) -> Set[str]:
+def _project_ids(tx: Reading) -> Set[str]:
+    user_id = tx.caller.user_id
+    ended = sum(0 < (member.end or 0) <= tx.now for member in tx.rows(members, user_id=user_id))
     return tx.derived(
-        ("projects", user_id), lambda: set(tx.execute(_projects_of(user_id)).scalars())
+        ("projects", user_id, ended), lambda: set(tx.execute(_callers_projects(tx)).scalars())
     )
 
 
-def _projects_of(user_id: str | None) -> CompoundSelect[Any]:
+def _callers_projects(tx: Reading) -> CompoundSelect[Any]:
+    user_id = tx.caller.user_id
     return union(
         select(projects.c.id).filter_by(pi_id=user_id).correlate(None),
         select(managers.c.project_id).filter_by(user_id=user_id).correlate(None),
         select(allocations.c.project_id)
         .join(members)
         .where(members.c.user_id == user_id, members.c.status == "active")
+        .where(members.c.end.is_(None) | (members.c.end > tx.now))
         .correlate(None),
     )
 

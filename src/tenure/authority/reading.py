@@ -27,6 +27,8 @@ class Caller(NamedTuple):
     name: str
     user_id: str | None
     is_admin: bool
+    # When the token that they came with expires.
+    expires: int | None = None
 
 
 TENURE = Caller("(tenure)", None, True)

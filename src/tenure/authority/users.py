@@ -35,7 +35,7 @@ _SECRET_PREFIX = "tnr_"
 
 @handler
 def who_am_i(tx: Reading, request: contract.WhoAmI) -> contract.Identity:
-    name, user_id, is_admin = tx.caller
+    name, user_id, is_admin, _ = tx.caller
     return contract.Identity(
         user=name if user_id else None,
         admin=is_admin,
@@ -109,6 +109,9 @@ def create_token(tx: Writing, request: contract.CreateToken) -> contract.NewToke
     expires = tx.optional_time(request.expires, "expires", end=True)
     if expires is not None and expires <= tx.now:
         raise invalid(f"expires: {tx.show(expires)} has passed.")
+    if tx.caller.expires is not None and user.id == tx.caller.user_id:
+        # Or a token could outlive itself by making another.
+        expires = min(expires or tx.caller.expires, tx.caller.expires)
     secret = _SECRET_PREFIX + secrets.token_urlsafe(32)
     values = {"user_id": user.id, "label": request.label, "created": tx.now, "expires": expires}
     token = tx.add(tokens, id=f"T{tx.next_seq}", digest=access.digest(secret), **values)

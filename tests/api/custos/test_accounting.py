@@ -143,3 +143,9 @@ def test_usage_may_be_fractional_and_the_total_is_whole_and_counts_leases(site, 
     site.lease(nodes=1)
     site.advance(hours=2)
     assert repr(custos.get(f"{TIDES}/usages/total")["total_su_amount"]) == "10"
+
+
+def test_a_pi_can_lower_a_pending_request_but_not_raise_it(custos):
+    path = custos.ask(1500)
+    custos.put(path, 403, by="ana", requested_su_amount=9000)
+    assert custos.put(path, by="ana", requested_su_amount=1200)["requested_su_amount"] == 1200

@@ -1,4 +1,4 @@
-from tenure.contract.allocations import AddAllocation
+from tenure.contract.allocations import AddAllocation, RemoveAllocation
 from tenure.contract.money import CorrectCharges, Deposit, ListLedger, RefundJobs, Transfer
 from tenure.contract.reports import ShowStatement
 from tenure.contract.usage import ListJobs
@@ -67,6 +67,11 @@ def test_a_correction_takes_back_no_more_than_was_charged(site):
         -2,
         "Wrong rate",
     )
+
+
+def test_an_allocation_that_was_sent_a_transfer_cannot_be_removed(site):
+    site.call(Transfer(source="tides", target="yeast", amount="50"))
+    assert "its transfers" in site.refusal(RemoveAllocation(allocation="yeast")).message
 
 
 def test_a_correction_and_a_refund_cannot_both_return_a_charge(site):

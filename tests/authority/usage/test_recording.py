@@ -4,7 +4,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tenure.contract.allocations import AddAllocation, ChangeAllocation, RemoveAllocation
-from tenure.contract.clusters import AddCluster
+from tenure.contract.clusters import AddCluster, ChangeCluster
 from tenure.contract.members import ChangeMember, RemoveMember
 from tenure.contract.money import ListLedger
 from tenure.contract.reports import ShowStatement
@@ -209,3 +209,24 @@ def test_a_total_never_depends_on_how_often_or_in_what_order_a_job_was_reported(
 
     check()
     assert site.balance().held == 0
+
+
+def test_a_file_read_again_in_a_corrected_zone_moves_its_jobs_and_charges_once(site):
+    report(site, run(start=at(5)))
+    site.call(ChangeCluster(cluster="hpc", timezone="Europe/Berlin"))
+    assert report(site, run(start=at(4))).new == 0
+    (job,) = site.all(ListJobs())
+    assert (job.start, site.balance().charged) == (at(4), 1)
+
+
+def test_a_row_that_was_cut_short_does_not_shrink_a_charge(site):
+    for cpus in (12, 128, 12):
+        report(site, run(more={"cpu": cpus * 1000}))
+    assert site.balance().charged == 128
+
+
+def test_a_renamed_allocation_goes_on_paying_for_its_old_account(site):
+    report(site, run("1"))
+    site.call(ChangeAllocation(allocation="tides", name="currents"))
+    assert report(site, run("2")).unmatched == 0
+    assert site.balance("currents").charged == 2

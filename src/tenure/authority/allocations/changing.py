@@ -15,12 +15,13 @@ from tenure.authority.members import drop_member
 from tenure.authority.reading import Record
 from tenure.authority.records import find
 from tenure.authority.requests.events import drop_requests
-from tenure.authority.usage.accounts import charge_waiting_jobs
+from tenure.authority.usage.accounts import charge_waiting_jobs, keep_old_account
 from tenure.authority.writing import Writing
 from tenure.contract import allocations as contract
 from tenure.contract.operation import Removed
 from tenure.core.ledger.entries import Entry, Kind
 from tenure.core.refusal import Refusal
+from tenure.store import tables
 from tenure.store.lease_rows import lease_of
 from tenure.store.tables import (
     allocations,
@@ -66,6 +67,11 @@ def remove_allocation(tx: Writing, request: contract.RemoveAllocation) -> Remove
     records.refuse_if_needed(tx, subject, "lease", used_by.order_by(leases.c.open.desc()), advice)
     if tx.rows(consumption, allocation_id=allocation.id):
         raise Refusal("conflict", f"{subject} is needed by its charges in the ledger. {advice}")
+    transfers = tables.ledger.select().filter_by(
+        allocation_id=allocation.id, kind=Kind.TRANSFER.value
+    )
+    if tx.execute(transfers.limit(1)).first():
+        raise Refusal("conflict", f"{subject} is needed by its transfers in the ledger. {advice}")
     if ledger.posted_balance(tx, allocation.id).held_by_jobs:
         raise Refusal("conflict", f"{subject} is needed by its running jobs. {advice}")
     for member in tx.rows(members, allocation_id=allocation.id):
@@ -150,6 +156,8 @@ def change_columns(tx: Writing, allocation: Record, values: dict[str, Any]) -> s
             records.differences(changed),
             allocation=allocation,
         )
+    if "name" in changed:
+        keep_old_account(tx, allocation)
     allocation = tx.get(allocations, allocation.id)
     if changed.keys() & {"start", "end"}:
         _check_term_covers_leases(tx, allocation)

@@ -8,6 +8,7 @@ from tenure.authority import records
 from tenure.authority.handlers import handler
 from tenure.authority.reading import Reading, Record, parsed
 from tenure.authority.records import find
+from tenure.authority.usage.zones import remember_zones
 from tenure.authority.writing import Writing
 from tenure.contract import clusters as contract
 from tenure.contract.operation import Page, Removed
@@ -48,6 +49,8 @@ def show_cluster(tx: Reading, request: contract.ShowCluster) -> contract.Cluster
 def change_cluster(tx: Writing, request: contract.ChangeCluster) -> contract.Cluster:
     cluster = find(tx, clusters, request.cluster)
     values = _given_zone(request) | records.renamed(tx, clusters, cluster, request.name)
+    if values.get("timezone", cluster.timezone) != cluster.timezone:
+        remember_zones(tx, [cluster])
     if changed := tx.change(clusters, cluster, values):
         tx.record(
             "cluster.change", cluster.name, records.differences(changed), cluster_id=cluster.id

@@ -97,6 +97,9 @@ def _update_request(tx: Writing, row: Record, body: bodies.ChangeRequest) -> Non
         return
     deciding.check_is_pending(tx, row)
     if state == "pending":
+        if "status" in edits or body.requested_su_amount > _total_of(row):
+            # Else an administrator could approve more than they had read.
+            access.require_admin(tx, "raise a pending request. Withdraw it, and ask again")
         _edit(tx, row, edits | ({"reason": tx.reason} if tx.reason else {}))
     elif state == "denied":
         deciding.deny(tx, row)

@@ -18,6 +18,7 @@ from tenure.authority.records import find, find_resource, given
 from tenure.authority.site import quota
 from tenure.authority.site.applying_clusters import apply_cluster, apply_resource, prune_clusters
 from tenure.authority.site.slips import likely_slips
+from tenure.authority.usage.zones import remember_zones
 from tenure.authority.writing import Writing
 from tenure.contract import site as contract
 from tenure.contract.allocations import AddGrant, ChangeGrant, GrantFields, RemoveAllocation
@@ -98,6 +99,8 @@ def _check_no_repeats(document: contract.SiteDocument) -> None:
 def _apply_timezone(tx: Writing, name: str | None) -> None:
     if name is not None:
         parsed("timezone", parse_zone, name)
+        if name != tx.site.timezone:
+            remember_zones(tx, [row for row in tx.rows(tables.clusters) if not row.timezone])
         if changed := tx.change(tables.site, tx.site, {"timezone": name}):
             tx.record("site.change", "site", records.differences(changed))
 

@@ -98,6 +98,16 @@ def set_account(tx: Writing, cluster: Record, name: str, allocation: Record) -> 
     _record(tx, "account.map", cluster, name, allocation, {"allocation": allocation.name})
 
 
+def keep_old_account(tx: Writing, before_rename: Record) -> None:
+    """Slurm's account is not renamed, so wherever jobs ran under the old name, map it."""
+    name = before_rename.lower_name
+    ran_on = select(jobs.c.cluster_id).filter_by(allocation_id=before_rename.id, account=name)
+    for cluster_id in tx.execute(ran_on.distinct()).scalars().all():
+        cluster = tx.get(clusters, cluster_id)
+        if not _mapping(tx, cluster, name):
+            set_account(tx, cluster, name, tx.get(allocations, before_rename.id))
+
+
 def charge_waiting_jobs(tx: Writing, allocation: Record) -> None:
     """Charge the jobs whose account is the name that an allocation has just been given."""
     name = allocation.name.lower()

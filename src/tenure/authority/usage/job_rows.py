@@ -8,10 +8,12 @@ from sqlalchemy import func, select
 
 from tenure.authority.bulk import Insert, is_among
 from tenure.authority.reading import Reading, Record
+from tenure.authority.usage.zones import zones_of
 from tenure.authority.writing import Writing, update_by_serial
 from tenure.core.ledger.billing import Meter, Payer
-from tenure.core.ledger.jobs import JobRun, is_same_run
+from tenure.core.ledger.jobs import JobRun, as_if_read_in, is_same_run
 from tenure.core.ledger.meter import Line
+from tenure.core.times import DAY
 from tenure.store.tables.usage import jobs
 
 _COLUMNS = jobs.c.keys()
@@ -47,21 +49,38 @@ def tres_of(run: JobRun) -> str:
 
 
 def job_of(row: Record) -> RecordedJob:
-    serial, cluster_id, id_, label, submit, start, end, elapsed, state = row[:9]
-    tres, allocation_id, user_id, since, until, meter = row[16:22]
-    fields = (id_, label or id_, submit, start, end, elapsed, state, "", *row[9:16])
-    run = JobRun._make((*fields, *msgspec.json.decode(tres)))
+    amounts, models = msgspec.json.decode(row.tres)
+    run = JobRun(
+        row.id,
+        row.label or row.id,
+        row.submit,
+        row.start,
+        row.end,
+        row.elapsed,
+        row.state,
+        account=row.account,
+        user=row.login,
+        partition=row.partition,
+        qos=row.qos,
+        reservation=row.reservation,
+        nodes=row.nodes,
+        time_limit=row.time_limit,
+        amounts=amounts,
+        models=models,
+    )
     return RecordedJob(
-        serial,
-        cluster_id,
+        row.serial,
+        row.cluster_id,
         run,
-        tres,
-        allocation_id,
-        user_id,
-        since,
-        until,
-        _decode_meter(meter),
-        *row[22:],
+        row.tres,
+        row.allocation_id,
+        row.user_id,
+        row.since,
+        row.until,
+        _decode_meter(row.meter),
+        row.charged,
+        row.held,
+        row.refunded,
     )
 
 
@@ -87,10 +106,12 @@ class KnownJobs:
         self.by_serial: dict[int, RecordedJob] = {}
         # By id or label, then by Submit, since a job may be requeued any number of times.
         self._serials: dict[str, dict[int | None, list[int]]] = {}
+        self._zone, self._former_zones = zones_of(tx, cluster_id)
         query = jobs.select().filter_by(cluster_id=cluster_id)
         submits = [run.submit for run in reports if run.submit is not None]
         if submits and len(submits) == len(reports):
-            first, last = min(submits), max(submits)
+            slack = 2 * DAY if self._former_zones else 0
+            first, last = min(submits) - slack, max(submits) + slack
             query = query.where(func.coalesce(jobs.c.submit, first).between(first, last))
         names = {run.id for run in reports} | {run.label for run in reports}
         for column in (jobs.c.id, jobs.c.label):
@@ -99,6 +120,12 @@ class KnownJobs:
                 self.put(job_of(row))
 
     def find(self, run: JobRun) -> RecordedJob | None:
+        job = self._find_exactly(run)
+        for zone in self._former_zones:
+            job = job or self._find_exactly(as_if_read_in(zone, run, self._zone))
+        return job
+
+    def _find_exactly(self, run: JobRun) -> RecordedJob | None:
         for name in (run.id, run.label):
             if by_submit := self._serials.get(name):
                 for submit in by_submit if run.submit is None else (run.submit, None):
@@ -118,14 +145,25 @@ class KnownJobs:
 
 
 def _row_of(job: RecordedJob) -> tuple[Any, ...]:
+    """In the order of the table's columns."""
     run = job.run
     return (
         job.serial,
         job.cluster_id,
         run.id,
         None if run.label == run.id else run.label,
-        *run[2:7],
-        *run[8:15],
+        run.submit,
+        run.start,
+        run.end,
+        run.elapsed,
+        run.state,
+        run.account,
+        run.user,
+        run.partition,
+        run.qos,
+        run.reservation,
+        run.nodes,
+        run.time_limit,
         job.tres,
         job.allocation_id,
         job.user_id,

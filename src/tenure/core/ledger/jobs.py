@@ -5,10 +5,12 @@ To record a report: find the recorded runs with its `id` or its `label`, take th
 """
 
 from collections.abc import Mapping
+from datetime import tzinfo
 from types import MappingProxyType
 from typing import NamedTuple
 
 from tenure.core.amounts import Amounts
+from tenure.core.times import moment, seconds_of
 
 _OPEN_STATES = frozenset(
     {"PENDING", "CONFIGURING", "RUNNING", "SUSPENDED", "STOPPED", "SIGNALING", "COMPLETING"}
@@ -82,6 +84,14 @@ def is_same_run(one: JobRun, other: JobRun) -> bool:
     return one.start is None or other.start is None or one.start == other.start
 
 
+def as_if_read_in(other: tzinfo, run: JobRun, zone: tzinfo) -> JobRun:
+    """The run with the Submit that it would have had, had its local time been read in `other`."""
+    if run.submit is None:
+        return run
+    local = moment(run.submit).astimezone(zone)
+    return run._replace(submit=seconds_of(local.replace(tzinfo=other)))
+
+
 def merged(recorded: JobRun, reported: JobRun) -> JobRun:
     """What is known of a run from two reports, whichever order they came in.
 
@@ -95,11 +105,15 @@ def merged(recorded: JobRun, reported: JobRun) -> JobRun:
     run = JobRun._make(
         old if new in (None, "") else new for old, new in zip(worse, better, strict=True)
     )
+    amounts = {**worse.amounts, **better.amounts}
+    if (worse.is_finished, worse.elapsed) == (better.is_finished, better.elapsed):
+        # Neither is later, and a file that was cut short can only have lost digits.
+        amounts = {type_: max(n, worse.amounts.get(type_, 0)) for type_, n in amounts.items()}
     named = better if better.id != better.label else worse
     return run._replace(
         id=named.id,
         label=named.label,
         state=better.state or (worse.state if worse.is_finished == better.is_finished else ""),
-        amounts={**worse.amounts, **better.amounts},
+        amounts=amounts,
         models={**worse.models, **better.models},
     )

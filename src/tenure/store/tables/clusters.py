@@ -21,6 +21,8 @@ clusters = Table(
     *identity(),
     unique("name"),
     text("timezone", null=True),
+    # Those in which its recorded jobs' local times may have been read before.
+    document("former_timezones", null=True),
     document("connector", null=True),
     # The graph's totals, so that a list of clusters loads no graph.
     document("totals"),

@@ -16,6 +16,7 @@ def upgrade() -> None:
         sa.Column("id", sa.Text, nullable=False),
         sa.Column("name", sa.Text, nullable=False),
         sa.Column("timezone", sa.Text),
+        sa.Column("former_timezones", sa.JSON),
         sa.Column("connector", sa.JSON),
         sa.Column("totals", sa.JSON, nullable=False),
         sa.Column("as_sent", sa.JSON),

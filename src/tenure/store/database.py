@@ -155,7 +155,7 @@ def _postgres_engine(location: str) -> Engine:
 
 def _sqlite_engine(path: Path, create: bool) -> Engine:
     # Without these, the driver looks for an adapter in vain for each such value that it binds.
-    sqlite3.register_adapter(type(None), {}.get)
+    sqlite3.register_adapter(type(None), lambda _: None)
     sqlite3.register_adapter(bool, int)
 
     def connect() -> sqlite3.Connection:

@@ -133,10 +133,3 @@ def test_a_shape_survives_json():
 def test_a_shape_must_ask_for_something(count, per_node):
     with pytest.raises(Refusal):
         Shape.of_nodes(count, per_node)
-
-
-def test_a_shape_can_keep_to_each_kind_of_node():
-    calendar = Calendar(small_site())
-    assert calendar.graph.node_kinds == ("g1", "n1")
-    assert nodes_for(calendar, whole(2).within(like="g1")) == "g[1-2]"
-    assert calendar.ideal(whole(5).within(like="n1")) is None

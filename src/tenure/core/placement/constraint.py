@@ -10,16 +10,13 @@ from tenure.core.placement import bits
 from tenure.core.placement.graph import Graph
 from tenure.core.placement.layout import Layout
 
-Operator = Literal[
-    "and", "or", "not", "properties", "names", "ranks", "partitions", "types", "like"
-]
+Operator = Literal["and", "or", "not", "properties", "names", "ranks", "partitions", "types"]
 
 
 class Constraint(Struct, frozen=True, cache_hash=True, omit_defaults=True):
     """`properties` asks for all of its words, and `not` negates the conjunction of its parts.
 
     `names`, `partitions` and `types` ask for any of their words, and `ranks` for any of its runs.
-    `like` asks for the same amounts as any of the nodes that it names.
     """
 
     operator: Operator = "and"
@@ -46,11 +43,6 @@ class Constraint(Struct, frozen=True, cache_hash=True, omit_defaults=True):
                 return _ranked(layout, self.runs)
             case "partitions":
                 return reduce(or_, map(graph.partition_set, self.words), 0)
-            case "like":
-                named = (layout.by_key[name] for name in self.words if name in layout.by_key)
-                amounts = [layout.templates[number].amounts for number in named]
-                alike = (template for template in layout.by_template if template.amounts in amounts)
-                return layout.set_of_templates(tuple(alike)) & layout.nodes
             case "types":
                 having = (
                     t for t in layout.by_template if not t.amounts.keys().isdisjoint(self.words)

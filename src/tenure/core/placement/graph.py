@@ -20,7 +20,7 @@ from tenure.core.placement.idset import Runs
 from tenure.core.placement.layout import Element, Layout, elements_of
 from tenure.core.placement.placement import Placement
 from tenure.core.placement.template import POOLED_TYPES
-from tenure.core.placement.vertex import MAX_VERTICES, NODE_TYPES, Vertex, amount_type, check_limit
+from tenure.core.placement.vertex import MAX_VERTICES, Vertex, amount_type, check_limit
 from tenure.core.refusal import Refusal, invalid, quoted
 
 
@@ -103,15 +103,6 @@ class Graph:
     @cached_property
     def node_names(self) -> tuple[str, ...]:
         return tuple(key for key in self.layout.keys if key[0] != "/")
-
-    @cached_property
-    def node_kinds(self) -> tuple[str, ...]:
-        """The name of the first node with each distinct set of amounts."""
-        kinds: dict[frozenset[tuple[str, int]], str] = {}
-        for template, numbers in self.layout.by_template.items():
-            if template.type in NODE_TYPES:
-                kinds.setdefault(frozenset(template.amounts.items()), self.layout.keys[numbers[0]])
-        return tuple(kinds.values())
 
     @property
     def vertex_count(self) -> int:

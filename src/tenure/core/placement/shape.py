@@ -125,9 +125,8 @@ class Shape(Struct, frozen=True, cache_hash=True, omit_defaults=True):
         not_in_partitions: Iterable[str] = (),
         without_types: Iterable[str] = (),
         not_names: Iterable[str] = (),
-        like: str | None = None,
     ) -> "Shape":
-        """The same shape on fewer nodes. `like` names a node whose amounts they must have."""
+        """The same shape on fewer nodes."""
         parts = [] if self.constraint == ANY_NODE else [self.constraint]
         if partition is not None:
             parts.append(Constraint("partitions", words=(partition,)))
@@ -135,8 +134,6 @@ class Shape(Struct, frozen=True, cache_hash=True, omit_defaults=True):
             parts.append(Constraint("properties", words=wanted))
         if names is not None:
             parts.append(Constraint("names", words=tuple(names)))
-        if like is not None:
-            parts.append(Constraint("like", words=(like,)))
         for avoided in (
             Constraint("partitions", words=tuple(not_in_partitions)),
             Constraint("types", words=tuple(without_types)),

@@ -2,18 +2,21 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import NamedTuple
 
+from tenure.core.amounts import CPU
 from tenure.core.leases.lease import Holding
 from tenure.core.leases.standing import Standing
 from tenure.core.leases.want import Want
-from tenure.core.placement import FOREVER, Calendar, Placement, Shape
+from tenure.core.placement import FOREVER, Calendar, Placement, Shape, bits
+from tenure.core.placement.layout import Layout
 from tenure.core.refusal import Refusal
 from tenure.core.times import iso, show_duration, show_time
 
 # How often a search for the earliest start looks for cheaper nodes than those that a limit refused.
 _MOST_DETOURS = 200
-_MOST_KINDS_TRIED = 8
+_MOST_NODE_SIZES = 4
 _LIMITS = ("budget", "grant", "quota")
 
 
@@ -70,10 +73,13 @@ class Admission:
         answer = self._at_best_fit(want, term)
         if isinstance(answer, Refusal) and answer.code in _LIMITS and want.is_whole_nodes:
             # The best fit need not be the least of the one thing that a limit counts.
-            kinds = self.calendar.graph.node_kinds
-            for kind in kinds[:_MOST_KINDS_TRIED] if len(kinds) > 1 else ():
-                other = self._at_best_fit(replace(want, like=kind), term)
-                if not isinstance(other, Refusal):
+            for names in _smaller_nodes(
+                self.calendar.graph.layout, answer.details.get("type", CPU)
+            ):
+                among = tuple(filter(set(names).__contains__, want.names)) if want.names else names
+                if not isinstance(
+                    other := self._at_best_fit(replace(want, names=among), term), Refusal
+                ):
                     return other
         return answer
 
@@ -209,6 +215,19 @@ class Admission:
 
     def _show(self, time: int) -> str:
         return show_time(time, self.standing.zone)
+
+
+@lru_cache(maxsize=16)
+def _smaller_nodes(layout: Layout, type_: str) -> list[tuple[str, ...]]:
+    """For each of the smallest sizes but the largest of all, the nodes that have no more."""
+    sizes = {}
+    for number in bits.members(layout.nodes):
+        template = layout.templates[number]
+        sizes[layout.keys[number]] = dict(template.share(template.whole).amounts).get(type_, 0)
+    return [
+        tuple(name for name, size in sizes.items() if size <= most)
+        for most in sorted(set(sizes.values()))[:-1][:_MOST_NODE_SIZES]
+    ]
 
 
 def largest(most: int, is_possible: Callable[[int], bool]) -> int:

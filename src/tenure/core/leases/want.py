@@ -40,8 +40,6 @@ class Want:
     names: tuple[str, ...] | None = None
     not_in_partitions: tuple[str, ...] = ()
     without_types: tuple[str, ...] = ()
-    # Only nodes with the same amounts as this one.
-    like: str | None = None
     # The back end holds whole nodes only, so the sizes just say which nodes will do.
     is_rounded_up: bool = False
 
@@ -54,12 +52,7 @@ class Want:
         if self.is_rounded_up:
             shape = Shape(tuple(map(_with_whole_nodes, shape.entries)), shape.constraint)
         return shape.within(
-            self.partition,
-            self.features,
-            self.names,
-            self.not_in_partitions,
-            self.without_types,
-            like=self.like,
+            self.partition, self.features, self.names, self.not_in_partitions, self.without_types
         )
 
     def sizes(self) -> Iterator[Size]:

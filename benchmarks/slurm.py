@@ -78,6 +78,8 @@ def sync(accounts, folder):
 
         def tenure(*arguments, **environment):
             own = {"TENURE_URL": "", "TENURE_DB": str(folder / "site.db"), "SLURM_CONF": lab.conf}
+            # An installed package has its bytecode.
+            own |= {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(folder / "bytecode")}
             command = [sys.executable, "-m", "tenure", *arguments, "--json"]
             seconds, output = timed(command, **own, **environment)
             return seconds, json.loads(output)

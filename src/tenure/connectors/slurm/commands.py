@@ -79,7 +79,9 @@ class Slurm:
         return {row[0]: row[1] for row in self._show("account", ["Account", "Description"])}
 
     def default_accounts(self) -> dict[str, str]:
-        rows = self._show("user", ["User", "DefaultAccount"], self._on_cluster)
+        """Of those who have one. `show user` would tell too, but takes four times as long."""
+        only = ("OnlyDefaults", "WOPLimits", "WOPInfo", self._on_cluster)
+        rows = self._show("assoc", ["User", "Account"], *only)
         return {user.lower(): account for user, account in rows}
 
     def admin_levels(self) -> dict[str, str]:

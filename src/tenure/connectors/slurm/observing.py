@@ -36,10 +36,11 @@ def observe_accounting(slurm: Slurm) -> Accounting:
         )
     if associations.exception():
         check_cluster_exists(slurm)
-    seen = Accounting(*associations.result(), descriptions.result(), defaults.result())
-    if "root" not in seen.descriptions:
-        raise Unreachable("sacctmgr showed no accounts, not even root.")
-    return seen
+    limits, parents = associations.result()
+    if "root" not in descriptions.result() or not defaults.result():
+        raise Unreachable("sacctmgr showed no root account, or no user with a default account.")
+    without_default = {key.user: "" for key in limits if key.user}
+    return Accounting(limits, parents, descriptions.result(), without_default | defaults.result())
 
 
 def check_cluster_exists(slurm: Slurm) -> None:

@@ -53,7 +53,7 @@ class Accounting(NamedTuple):
 
     associations: Mapping[Key, Limits]
     parents: Mapping[str, str]
-    # These two cover every account and user, on whichever cluster.
+    # Of every account, on whichever cluster.
     descriptions: Mapping[str, str]
     default_accounts: Mapping[str, str]
 

@@ -84,6 +84,12 @@ def test_an_evicted_job_begins_again_and_its_first_run_is_lost():
     assert (outcome.evictions, outcome.lost_cpu_seconds) == (1, 30 * 16)
 
 
+def test_patience_protects_a_job_that_waits_for_its_own_guarantee():
+    running, large, small = Job(0, 100, 4, "", "a"), Job(1, 10, 8, "", "a"), Job(2, 500, 1, "", "a")
+    outcome = simulate([running, large, small], ONE_POOL, Policy(HALVES, UNDER, patience=0))
+    assert dict(outcome.runs) == {running: 0, large: 100, small: 110}
+
+
 def test_jobs_that_could_never_run_are_skipped():
     sizes = {"no time": (0, 1), "no size": (5, -1), "too large": (5, 17), "would borrow": (5, 9)}
     jobs = [Job(0, seconds, cpus, why, "a") for why, (seconds, cpus) in sizes.items()]

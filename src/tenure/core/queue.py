@@ -8,6 +8,7 @@ from typing import Generic, NamedTuple, Protocol, TypeVar
 from msgspec.structs import replace
 
 from tenure.core.quota.claim import Claim
+from tenure.core.quota.loads import Loads
 from tenure.core.quota.moment import Moment
 from tenure.core.quota.node import Node
 from tenure.core.quota.use import Use
@@ -135,6 +136,13 @@ class Round(Generic[O]):
         if not (theirs := self._claims[ahead.id]):
             return None
         forest, ours = self._use.forest, offer.claim
+        # One that waits for others that cannot be evicted is starved only by more of those.
+        is_pinned = not (theirs.preemptable or theirs.beyond_quota) and self._use.pinned.shortages(
+            theirs
+        )
+        if is_pinned and ours.preemptable:
+            return None
+        loads = self._use.pinned if is_pinned else self._use.loads
         for node in overdue:
             if node.tree not in theirs.under:
                 continue
@@ -142,14 +150,14 @@ class Round(Generic[O]):
             if (
                 node in their_leaf.path
                 and (leaf is their_leaf or Moment(self._use, ours, ours.start).is_borrower())
-                and (self._starves(ours, leaf, theirs) or self._gate.crowds_out(offer, ahead))
+                and (_starves(loads, ours, leaf, theirs) or self._gate.crowds_out(offer, ahead))
             ):
                 return node
         return None
 
-    def _starves(self, ours: Claim, leaf: Node, theirs: Claim) -> bool:
-        loads = self._use.loads
-        loads.count(ours, 1)
-        shortages = loads.shortages(replace(theirs, start=ours.start, end=ours.end))
-        loads.count(ours, -1)
-        return any(s.gauge.node in leaf.path and s.gauge.type in ours.amounts for s in shortages)
+
+def _starves(loads: Loads, ours: Claim, leaf: Node, theirs: Claim) -> bool:
+    loads.count(ours, 1)
+    shortages = loads.shortages(replace(theirs, start=ours.start, end=ours.end))
+    loads.count(ours, -1)
+    return any(s.gauge.node in leaf.path and s.gauge.type in ours.amounts for s in shortages)

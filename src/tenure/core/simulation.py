@@ -72,8 +72,10 @@ def simulate(
 
 class _Replay:
     def __init__(self, jobs: Sequence[Job], graph: Graph, policy: Policy) -> None:
-        whole = {"name": _EVERY_JOB, "preempt": (), "patience": policy.patience}
-        self._cluster = _Cluster(Forest({**policy.trees, _EVERY_JOB: whole}), graph)
+        whole: TreeEntry = {"name": _EVERY_JOB, "preempt": ()}
+        patience = {} if policy.patience is None else {"patience": policy.patience}
+        roots = {**policy.trees, _EVERY_JOB: whole}
+        self._cluster = _Cluster(Forest({t: {**r, **patience} for t, r in roots.items()}), graph)
         self._jobs = jobs
         self._policy = policy
         self._can_ever_run = cache(self._fits_alone)

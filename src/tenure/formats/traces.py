@@ -1,7 +1,7 @@
 """Jobs to replay, from a Standard Workload Format trace or the output of `sacct`."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import tzinfo
 from itertools import islice
 from pathlib import Path
@@ -28,14 +28,14 @@ class Trace(NamedTuple):
     cpus: int | None = None
 
 
-def read_trace(path: Path, zone: tzinfo) -> Trace:
-    """Times of `sacct` that have no offset are in the zone."""
+def read_trace(path: Path, zone: tzinfo, columns: Sequence[str] | None = None) -> Trace:
+    """For `sacct`: the zone of times that have no offset, and the columns if it has no header."""
     with files.open_text(path, errors="replace") as stream:
         first_lines = list(islice(filter(str.strip, stream), _LINES_TO_TELL))
     if not first_lines:
         raise invalid(f"{path} is empty.")
     if not any(map(_is_swf, first_lines)):
-        return Trace([_job_of(run, path) for run in sacct.read_jobs(path, zone)])
+        return Trace([_job_of(run, path) for run in sacct.read_jobs(path, zone, columns)])
     with files.open_text(path, errors="replace") as stream, located(str(path)):
         return read_swf(stream)
 

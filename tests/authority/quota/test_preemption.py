@@ -2,7 +2,7 @@ import pytest
 
 from tenure.authority.leases import confirming
 from tenure.contract.allocations import ChangeAllocation
-from tenure.contract.leases import ExtendLease, ReleaseLease
+from tenure.contract.leases import ExtendLease, GrowLease, ReleaseLease
 from tenure.contract.quota import ImportQuota, ShowQuota, TrimQuota
 from tenure.contract.site import ApplySite
 from tests.authority.quota.halves import borrow, states, trees
@@ -35,6 +35,43 @@ def test_an_owner_reclaims_on_a_full_cluster_and_the_victim_pays_for_what_it_use
     victim = site.show(newer)
     assert (victim.preempted_by, victim.charged, victim.held) == (owner.id, 8, 0)
     assert "org/life borrows cpu, and org/earth reclaims a guarantee" in victim.notes[0]
+
+
+@pytest.mark.parametrize("queue", [False, True], ids=["at once", "queued"])
+def test_an_owner_reclaims_when_the_only_free_nodes_are_too_dear(site, queue):
+    nodes = [
+        {"names": "n[1-4]", "cpus": 8, "memory": "32GiB"},
+        {"names": "big", "cpus": 64, "memory": "512GiB"},
+    ]
+    site.apply({"clusters": [{"name": "hpc", "nodes": nodes}]})
+    borrower = borrow(site, on="n[1-3]")
+    assert site.lease(nodes=2, queue=queue).preempts == [borrower.id]
+
+
+def test_a_start_within_the_grace_period_is_offered_its_end(site):
+    site.apply(trees(grace="15m"))
+    borrow(site, nodes=4)
+    refusal = site.refusal(asking(nodes=1, start="+5m"))
+    assert refusal.details["earliest_start"] == "2027-03-01T09:15:00Z"
+
+
+def test_an_extension_never_evicts_and_says_so(site):
+    owner = site.lease(nodes=2)
+    borrow(site, nodes=4, start="+1h")
+    assert "a new lease" in site.refusal(ExtendLease(lease=owner.id, by="1h")).message
+
+
+def test_only_an_administrator_adds_to_a_lease_beyond_quota(site):
+    lease = site.lease(nodes=3, beyond_quota=True)
+    for more in (ExtendLease(lease=lease.id, by="1h"), GrowLease(lease=lease.id, nodes=1)):
+        assert site.refusal(more, by="ana").code == "forbidden"
+    assert site.call(ExtendLease(lease=lease.id, by="1h")).end == at(11)
+
+
+def test_a_change_names_the_leases_that_it_leaves_in_anothers_guarantee(site):
+    lease = site.lease(nodes=2, start="+1d")
+    cut = trees(earth={"guaranteed": {"cpu": 8}}, life={"guaranteed": {"cpu": 24}})
+    assert site.call(ApplySite.parse({"site": cut, "dry_run": True})).over_quota == [lease.id]
 
 
 def test_nobody_is_evicted_unless_the_newcomer_then_fits_on_machines(site):

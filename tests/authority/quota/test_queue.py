@@ -98,6 +98,30 @@ def test_a_small_lease_overtakes_a_large_one_until_patience_runs_out(site, root)
     assert states(site, gang, held) == ["active", "waiting"]
 
 
+def test_patience_protects_a_lease_that_is_not_preemptable(site):
+    site.apply(trees(patience=0))
+    site.lease(nodes=1)
+    gang, small = (site.lease(nodes=nodes, queue=True) for nodes in (2, 1))
+    assert [waiting.estimated_start for waiting in site.all(ListQueue())] == [at(10), at(11)]
+    site.advance(hours=1)
+    assert states(site, gang, small) == ["active", "waiting"]
+
+
+def test_a_victim_in_its_grace_period_keeps_its_place(site):
+    site.apply(trees(grace="5m"))
+    first, second = (borrow(site, nodes=4, queue=True) for _ in range(2))
+    site.call(ReleaseLease(lease=site.lease(nodes=1).id))
+    site.advance(minutes=10)
+    assert states(site, first, second) == ["active", "waiting"]
+
+
+def test_why_says_when_waiting_will_not_help(site):
+    site.lease(nodes=2)
+    waiting = site.lease(nodes=2, queue=True)
+    site.apply(trees(earth={"guaranteed": {"cpu": 8}, "max": {"cpu": 8}}))
+    assert reasons(site, waiting)[0]["waiting_helps"] is False
+
+
 def test_a_lease_that_waits_for_nodes_that_are_down_holds_nobody_up(site):
     site.apply(trees(life={"patience": 0}))
     site.call(MarkDown(cluster="hpc", nodes="n4"))

@@ -4,12 +4,19 @@ from dataclasses import replace
 
 import msgspec
 
+from tenure.authority.access import require_admin
 from tenure.authority.handlers import handler
 from tenure.authority.leases.back_end import reserves_in_slurm
 from tenure.authority.leases.creating import check_length
 from tenure.authority.leases.saving import save_lease
 from tenure.authority.leases.showing import describe_holding, describe_placement, reply_for
-from tenure.authority.leases.standing import admission_for, calendar_of, check_may_lease, tariff_for
+from tenure.authority.leases.standing import (
+    admission_for,
+    calendar_of,
+    check_may_lease,
+    quota_standing,
+    tariff_for,
+)
 from tenure.authority.leases.wants import confined, expand_all, want_of
 from tenure.authority.reading import parsed
 from tenure.authority.records import find_lease_row
@@ -17,6 +24,7 @@ from tenure.authority.writing import Writing
 from tenure.contract import leases as contract
 from tenure.core.leases.admission import Term
 from tenure.core.leases.lease import Lease, shares_of
+from tenure.core.leases.preemption import is_crowded_out
 from tenure.core.leases.states import EndReason, State
 from tenure.core.leases.want import Want
 from tenure.core.placement import Graph, Placement, Shape
@@ -39,7 +47,11 @@ def extend_lease(tx: Writing, request: contract.ExtendLease) -> contract.Lease:
     check_length(end - lease.start)
     _check_rates_were_known(tx, lease, lease.placement)
     if refusal := admission_for(tx, lease).extend(lease.placement, lease.end, end):
+        if is_crowded_out(refusal) and quota_standing(tx, lease).use.could_evict(lease.under):
+            refusal = refusal.adding("An extension never evicts; a new lease from its end may.")
         raise refusal
+    if lease.policy.eviction:
+        lease = lease.noting("It was extended, so that eviction is off.")
     details = {"end": {"from": iso(lease.end), "to": iso(end)}}
     return reply_for(tx, save_lease(tx, lease.extended(end), "lease.extend", details))
 
@@ -146,6 +158,8 @@ def _check_granted(lease: Lease) -> None:
 def _lease_that_may_take_more(tx: Writing, id_: str) -> Lease:
     lease = _find(tx, id_)
     _check_granted(lease)
+    if lease.policy.is_beyond_quota:
+        require_admin(tx, "add to a lease that is beyond quota")
     if lease.user_id:
         check_may_lease(tx, tx.get(allocations, lease.allocation_id), tx.get(users, lease.user_id))
     return lease

@@ -19,16 +19,15 @@ from tenure.authority.reading import Record, parsed
 from tenure.authority.records import check_order
 from tenure.authority.writing import Writing
 from tenure.contract import leases as contract
-from tenure.core.leases.admission import Term
+from tenure.core.leases.admission import Admission, Term
 from tenure.core.leases.lease import Lease
 from tenure.core.leases.policy import LeasePolicy, Queued
-from tenure.core.leases.preemption import Grant
+from tenure.core.leases.preemption import Grant, why_hopeless
 from tenure.core.leases.states import EndReason, State
 from tenure.core.leases.want import Want
 from tenure.core.quota.forest import Under
-from tenure.core.quota.use import Reason
 from tenure.core.refusal import Refusal, invalid, quoted
-from tenure.core.times import DAY, MINUTE
+from tenure.core.times import DAY, MINUTE, iso
 from tenure.formats.times import MAX_DURATION, parse_duration
 from tenure.store.lease_rows import lease_of
 from tenure.store.tables import journal, leases
@@ -83,7 +82,7 @@ def _grant(tx: Writing, lease: Lease, want: Want, term: Term, *, adopt: bool) ->
             raise holding
         lease, grant = lease.noting("It was adopted, whatever the limits."), Grant(holding)
     elif isinstance(answer := seek(tx, lease, admission, want, term), Refusal):
-        raise admission.with_remedies(answer, want, term)
+        raise _with_remedies(tx, lease, admission, answer, want, term)
     else:
         grant = answer
     return take_up(tx, lease, want, grant, "lease.create", user=lease.policy.user)
@@ -94,9 +93,8 @@ def _enqueue(tx: Writing, lease: Lease, want: Want, term: Term) -> Lease:
     if term.start > tx.now or term.keeps_end:
         raise invalid("A queued lease begins when its turn comes. Give a duration, and no times.")
     admission, term = admission_for(tx, lease), Term(tx.now, term.duration)
-    for refusal in admission.objections(want, term):
-        if not _is_passing(refusal):
-            raise admission.with_remedies(refusal, want, term)
+    if refusal := why_hopeless(admission, want, term):
+        raise admission.with_remedies(refusal, want, term)
     lease = replace(lease, state=State.WAITING, end=lease.start)
     lease = lease.with_policy(queued=Queued(want, tx.now, term.duration))
     save_lease(tx, lease, "lease.queue", {"user": lease.policy.user, "asks": str(want)})
@@ -104,11 +102,16 @@ def _enqueue(tx: Writing, lease: Lease, want: Want, term: Term) -> Lease:
     return tx.index.leases[lease.id]
 
 
-def _is_passing(refusal: Refusal) -> bool:
-    details = refusal.details
-    if refusal.code == "quota":
-        return details["reason"] not in (Reason.UNKNOWN, Reason.NEVER)
-    return refusal.code == "busy" or ("in_use" in details and details["asked"] <= details["limit"])
+def _with_remedies(
+    tx: Writing, lease: Lease, admission: Admission, refusal: Refusal, want: Want, term: Term
+) -> Refusal:
+    after_grace = tx.now + tx.forest.grace(lease.under)
+    if tx.now < term.start < after_grace:
+        later = seek(tx, lease, admission, want, Term(after_grace, term.duration))
+        if isinstance(later, Grant) and later.victims:
+            remedy = f"Earliest start: {tx.show(after_grace)}, after borrowers' grace period."
+            return refusal.adding(remedy, earliest_start=iso(after_grace))
+    return admission.with_remedies(refusal, want, term)
 
 
 def _policy(

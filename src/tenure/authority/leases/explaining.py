@@ -16,6 +16,7 @@ from tenure.authority.writing import Writing
 from tenure.contract import leases as contract
 from tenure.contract.operation import Page
 from tenure.core.leases.lease import Lease
+from tenure.core.leases.preemption import why_hopeless
 from tenure.core.leases.states import State
 from tenure.core.leases.tallies import QueueTally
 from tenure.core.queue import Hold, Waiter
@@ -99,10 +100,20 @@ def _on_writer(tx: Snapshot, look: Callable[[Writing], T]) -> T:
 
 def _estimates(tx: Writing, ranked: Sequence[Lease]) -> dict[str, int]:
     """Each in turn takes its earliest start, as if no lease ended early and none was evicted."""
-    starts, ranked = {}, ranked[:MOST_ESTIMATES]
+    starts: dict[str, int] = {}
+    ranked = ranked[:MOST_ESTIMATES]
+    gate = LeaseGate(tx)
+    round_, queue = gate.round(), tx.tally(QueueTally).queue
+    held_by = {
+        lease.id: [hold.by.id for hold in round_.holds(queue[lease.id], offer)]
+        for lease in ranked
+        if (offer := gate.offer(queue[lease.id]))
+    }
     try:
         for waiting in ranked:
             lease, admission, want, term = application_of(tx, waiting)
+            holders = held_by.get(lease.id, ())
+            term = term._replace(start=max([tx.now, *(starts.get(id_, 0) for id_ in holders)]))
             found = why_not_allowed(tx, lease) or admission.attempt(
                 want, term._replace(or_later=True)
             )
@@ -125,7 +136,12 @@ def _reasons(tx: Writing, waiter: Waiter) -> Iterator[Refusal]:
     lease, admission, want, term = application_of(tx, tx.index.leases[waiter.id])
     if refusal := why_not_allowed(tx, lease):
         yield refusal
-    yield from admission.objections(want, term)
+    if refusal := why_hopeless(admission, want, term):
+        advice = f"Waiting will not help. Have this changed, or release {lease.id}."
+        yield refusal.adding(advice, waiting_helps=False)
+    for other in admission.objections(want, term):
+        if not refusal or other.message != refusal.message:
+            yield other
 
 
 def _held(tx: Writing, hold: Hold) -> Refusal:

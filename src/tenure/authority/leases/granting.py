@@ -9,11 +9,11 @@ from tenure.authority.leases.standing import calendar_of, quota_standing
 from tenure.authority.writing import Writing
 from tenure.core.leases.admission import Admission, Term
 from tenure.core.leases.lease import Lease
-from tenure.core.leases.preemption import Grant, Room, is_crowded_out, preempt
+from tenure.core.leases.preemption import Grant, Room, could_evictions_cure, preempt
 from tenure.core.leases.quota import claim_of, why_evicted
 from tenure.core.leases.reservations import partition_of
 from tenure.core.leases.states import EndReason
-from tenure.core.leases.tallies import ClusterTally
+from tenure.core.leases.tallies import ClusterTally, QuotaTally
 from tenure.core.leases.want import Want
 from tenure.core.refusal import Refusal
 from tenure.store.tables import clusters
@@ -25,11 +25,9 @@ def seek(
     """Nothing is changed. Preemption is tried only if it could begin the lease sooner."""
     found = admission.attempt(want, term)
     if isinstance(found, Refusal):
-        sooner = (
-            _with_evictions(tx, lease, admission, want, term) if is_crowded_out(found) else None
-        )
-        return sooner or found
-    if found.start > term.start + tx.forest.grace(lease.under):
+        may_evict = _has_borrowers(tx, lease) and could_evictions_cure(admission, want, term, found)
+        return (_with_evictions(tx, lease, admission, want, term) if may_evict else None) or found
+    if found.start > term.start + tx.forest.grace(lease.under) and _has_borrowers(tx, lease):
         return _with_evictions(tx, lease, admission, want, term) or Grant(found)
     return Grant(found)
 
@@ -54,6 +52,8 @@ def take_up(
         lease = lease.noting("Slurm reserves whole nodes, so it holds and pays for all of each.")
     if lease.start <= tx.now:
         lease = lease.started(needs_set_up=is_driven(cluster))
+    if grant.victims and tx.now < lease.start == tx.now + tx.forest.grace(lease.under):
+        lease = lease.noting("It starts when the grace period of those that it preempts is over.")
     if grant.victims:
         ids = sorted(victim.claim.id for victim in grant.victims)
         lease, details["preempts"] = lease.with_policy(preempts=tuple(ids)), ids
@@ -69,18 +69,25 @@ def evict(tx: Writing, id_: str, time: int, why: str, by: Lease | None = None) -
         displacers = lease.policy.displaced_by | by.policy.displaced_by | {by.id}
         lease = lease.with_policy(displaced_by=frozenset(displacers))
     note = f"Preempted{f' by lease {by.id}' if by else ''} from {tx.show(time)}: {why}."
+    if lease.policy.queued:
+        note += " It waits again for the rest of its term."
     lease = lease.evicted(time, by.id if by else None).noting(note)
     if lease.end <= max(tx.now, lease.start):
         lease = lease.ended(tx.now, EndReason.PREEMPTED)
     save_lease(tx, lease, "lease.preempt", {"by": by.id if by else None, "why": why})
 
 
+def _has_borrowers(tx: Writing, lease: Lease) -> bool:
+    """Whether there is anyone whom it might evict."""
+    if lease.under:
+        return tx.tally(QuotaTally).use.could_evict(lease.under)
+    return bool(tx.tally(ClusterTally, lease.cluster_id).preemptable_leases)
+
+
 def _with_evictions(
     tx: Writing, lease: Lease, admission: Admission, want: Want, term: Term
 ) -> Grant | None:
     """A lease that is to begin at once begins when its victims' grace is over."""
-    if not (lease.under or tx.tally(ClusterTally, lease.cluster_id).preemptable_leases):
-        return None
     start = max(term.start, tx.now + tx.forest.grace(lease.under))
     end = term.end if term.keeps_end else start + term.duration
     if start >= end or (start > term.start > tx.now):

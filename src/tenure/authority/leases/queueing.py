@@ -22,6 +22,7 @@ from tenure.core.leases.tallies import QueueTally, QuotaTally
 from tenure.core.leases.want import Want
 from tenure.core.queue import Round, Waiter
 from tenure.core.quota.claim import Claim
+from tenure.core.quota.use import Reason
 from tenure.core.refusal import Refusal
 from tenure.store.tables import allocations, users
 
@@ -121,19 +122,27 @@ class LeaseGate:
         application, answer = self._answer(waiter)
         if isinstance(answer, Refusal):
             return None
+        if answer.holding.start > self._tx.now and not answer.victims:
+            # The queue is run again when that room comes free, with any victim back in its place.
+            return None
         claim = quota_standing(self._tx, application.lease).claim(answer.holding)
         return Offer(application, answer, claim)
 
     def claim_of(self, waiter: Waiter) -> Claim | None:
         application, answer = self._answer(waiter)
-        if isinstance(answer, Refusal) and not is_crowded_out(answer):
-            return None
         room, term = self._room(application), application.term
+        if isinstance(answer, Refusal):
+            refusals = application.admission.objections_to_ideal(application.want, term)
+            is_next = all(
+                is_crowded_out(r) or r.details.get("reason") == Reason.PINNED for r in refusals
+            )
+            if not is_next or why_not_allowed(self._tx, application.lease):
+                return None
         # One that waits for hardware that is down must not stop the rest.
         found = application.admission.calendar.earliest(
             room.want.shape(), term.start, term.duration
         )
-        return room.quota.claim(room.holding(found[1])) if found else None
+        return room.quota.claim(room.holding(room.ideal)) if found and room.ideal else None
 
     def crowds_out(self, offer: Offer, waiter: Waiter) -> bool:
         application, holding = self._answer(waiter)[0], offer.grant.holding

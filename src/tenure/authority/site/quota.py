@@ -16,8 +16,10 @@ from tenure.core.amounts import describe
 from tenure.core.leases.quota import claim_of
 from tenure.core.leases.tallies import QuotaTally
 from tenure.core.placement import FOREVER
+from tenure.core.quota.claim import Claim
 from tenure.core.quota.forest import Forest
 from tenure.core.quota.node import Node as QuotaNode
+from tenure.core.quota.use import Use
 from tenure.formats.quota.trees import SETTINGS, Node, read_tree, walk, write_tree
 from tenure.store.lease_rows import lease_of
 from tenure.store.tables import allocations, leases, site
@@ -75,9 +77,10 @@ class OverQuota(NamedTuple):
 
 
 def over_quota(tx: Writing, since: int = 0) -> OverQuota:
-    """The leases beneath a node that is, or will be, over its max; and those that are strays."""
+    """The leases that are, or will be, over a max or stuck in others' guarantees; and strays."""
     use, since = tx.tally(QuotaTally).use, max(since, tx.now)
     holders: defaultdict[tuple[QuotaNode, str | None], list[str]] = defaultdict(list)
+    squatters: defaultdict[tuple[QuotaNode, str], list[str]] = defaultdict(list)
     for lease in sorted(tx.index.leases.values(), key=lambda lease: lease.serial):
         claim = claim_of(lease)
         start = max(claim.start, since)
@@ -88,7 +91,12 @@ def over_quota(tx: Writing, since: int = 0) -> OverQuota:
                 gauge = use.loads.gauge(node, type_)
                 if gauge.line.exceeds(node.max[type_] - gauge.idle, start, claim.end):
                     holders[node, type_].append(lease.id)
-    warnings = []
+                elif _sits_in_a_guarantee(use, claim, leaf, node, type_, start):
+                    squatters[leaf, type_].append(lease.id)
+    states = [
+        (node, f"holds {type_} that is guaranteed to others, and cannot be evicted", ids)
+        for (node, type_), ids in squatters.items()
+    ]
     for (node, short), ids in holders.items():
         if short:
             gauge = use.loads.gauge(node, short)
@@ -98,11 +106,25 @@ def over_quota(tx: Writing, since: int = 0) -> OverQuota:
             )
         else:
             state = "is no longer a leaf, and guarantees nothing"
+        states.append((node, state, ids))
+    warnings = []
+    for node, state, ids in states:
         more = f" and {len(ids) - _MOST_LEASES_NAMED:,} more" * (len(ids) > _MOST_LEASES_NAMED)
         warnings.append(
             f"{node} {state}. Leases in it: {', '.join(ids[:_MOST_LEASES_NAMED])}{more}."
         )
-    return OverQuota(list(dict.fromkeys(chain(*holders.values()))), warnings)
+    return OverQuota(list(dict.fromkeys(chain(*holders.values(), *squatters.values()))), warnings)
+
+
+def _sits_in_a_guarantee(
+    use: Use, claim: Claim, leaf: QuotaNode, node: QuotaNode, type_: str, start: int
+) -> bool:
+    own, above = use.pinned.gauge(leaf, type_), use.pinned.gauge(node, type_)
+    return (
+        not (claim.preemptable or claim.beyond_quota)
+        and own.line.exceeds(leaf.guaranteed.get(type_, 0), start, claim.end)
+        and above.line.exceeds(node.max[type_] - above.idle, start, claim.end)
+    )
 
 
 def _forget_displacements(tx: Writing) -> None:

@@ -27,6 +27,9 @@ def simulate(
     preemptable: Annotated[
         bool, flag("--preemptable", "Jobs may borrow, and begin again if they are evicted.")
     ] = False,
+    columns: Annotated[
+        str | None, option("LIST", "The fields of sacct output that has no header.")
+    ] = None,
     plot: Annotated[Path | None, option("FILE.svg", "Draw utilization and waits.")] = None,
 ) -> None:
     """Replay a trace through the queue, quota and placement, to compare policies."""
@@ -39,7 +42,7 @@ def simulate(
     if plot and plot.suffix.lower() != ".svg":
         raise invalid("--plot draws SVG. Give a name that ends in .svg.")
     setting = Setting(site)
-    jobs, stated_cpus = read_trace(trace, setting.zone)
+    jobs, stated_cpus = read_trace(trace, setting.zone, columns.split(",") if columns else None)
     graph = setting.hardware(cpus, cluster, stated_cpus)
     policy, warnings = setting.policy({job.group for job in jobs}, group or (), patience)
     with report.progress_bar(len(jobs)) as progress:

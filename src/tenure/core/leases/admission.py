@@ -112,6 +112,13 @@ class Admission:
         if not placed:
             yield self._naming_clash(self._busy(want, term), want, term)
 
+    def objections_to_ideal(self, want: Want, term: Term) -> Iterator[Refusal]:
+        """Those that it would meet on the nodes that suit it best, whoever has them now."""
+        if ideal := self.calendar.ideal(self.on_granted_nodes(want).shape()):
+            yield from self.standing.objections(ideal, term.start, term.end)
+        else:
+            yield self._unsatisfiable(want)
+
     def regardless(self, want: Want, term: Term) -> Holding | Refusal:
         """For work that is running already, of which no limit is asked but the term."""
         if refusal := self.standing.outside_term(term.start, term.end):

@@ -27,6 +27,29 @@ def is_crowded_out(refusal: Refusal) -> bool:
     return refusal.code == "busy" or refusal.details.get("reason") == Reason.QUOTA
 
 
+def could_evictions_cure(admission: Admission, want: Want, term: Term, refusal: Refusal) -> bool:
+    """A refusal may be only of the nodes that happen to be free, such as some with GPUs."""
+    return is_crowded_out(refusal) or all(
+        map(is_crowded_out, admission.objections_to_ideal(want, term))
+    )
+
+
+def why_hopeless(admission: Admission, want: Want, term: Term) -> Refusal | None:
+    """What stands in the way that no release could cure."""
+    lasting = (r for r in admission.objections_to_ideal(want, term) if not _is_passing(r))
+    refusal = next(lasting, None)
+    if refusal and isinstance(admission.attempt(want, term._replace(or_later=True)), Refusal):
+        return refusal
+    return None
+
+
+def _is_passing(refusal: Refusal) -> bool:
+    details = refusal.details
+    if refusal.code == "quota":
+        return details["reason"] not in (Reason.UNKNOWN, Reason.NEVER)
+    return "in_use" in details and details["asked"] <= details["limit"]
+
+
 def preempt(room: "Room", now: int) -> Grant | None:
     admission, use, term = room.admission, room.quota.use, room.term
     if not room.ideal or not use.could_evict(room.quota.lease.under):
@@ -69,9 +92,10 @@ class Room:
         return Holding(placement, self.term.start, self.term.end)
 
     def try_out(self) -> tuple[Claim, Collection[str]]:
-        if placement := self._calendar.place(self._shape, self.term.start, self.term.end):
-            return self.quota.claim(self.holding(placement)), ()
         assert self.ideal
+        placement = self._calendar.place(self._shape, self.term.start, self.term.end)
+        if placement and (placement.amounts == self.ideal.amounts or self._may_have(placement)):
+            return self.quota.claim(self.holding(placement)), ()
         return self.quota.claim(self.holding(self.ideal)), self._short_types(self.ideal)
 
     def is_in_the_way(self, claim: Claim) -> bool:
@@ -97,6 +121,11 @@ class Room:
     def restore(self, claim: Claim) -> None:
         if self._is_here(lease := self._leases[claim.id]):
             self._calendar.hold(*lease.blocking)
+
+    def _may_have(self, placement: Placement) -> bool:
+        return all(
+            map(is_crowded_out, self.admission.standing.objections(*self.holding(placement)))
+        )
 
     def _is_here(self, lease: Lease) -> bool:
         return lease.cluster_id == self.quota.lease.cluster_id

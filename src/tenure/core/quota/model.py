@@ -120,7 +120,7 @@ class Model:
     def claim_of(self, waiter: Waiter) -> Claim | None:
         claim = self._waiting[waiter.id]
         objection = self.use.objection(claim)
-        return None if objection and objection.reason is not Reason.QUOTA else claim
+        return claim if not objection or objection.reason in (Reason.PINNED, Reason.QUOTA) else None
 
     def crowds_out(self, offer: Grant, waiter: Waiter) -> bool:
         return False

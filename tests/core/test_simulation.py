@@ -94,4 +94,4 @@ def test_jobs_that_could_never_run_are_skipped():
     sizes = {"no time": (0, 1), "no size": (5, -1), "too large": (5, 17), "would borrow": (5, 9)}
     jobs = [Job(0, seconds, cpus, why, "a") for why, (seconds, cpus) in sizes.items()]
     outcome = simulate(jobs, ONE_POOL, Policy(HALVES, UNDER))
-    assert (outcome.runs, outcome.skipped) == ([], 4)
+    assert (outcome.runs, outcome.skipped, outcome.forbidden) == ([], 4, 1)

@@ -100,7 +100,7 @@ class Change(Reply):
 
 class Changes(Reply):
     changes: list[Change]
-    over_quota: list[str] = Field(description="Leases that changed trees leave over a max.")
+    over_quota: list[str] = Field(description="Leases that this change leaves over quota.")
     warnings: list[str]
     dry_run: bool
 

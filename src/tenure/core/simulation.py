@@ -56,6 +56,8 @@ class Outcome(NamedTuple):
     cpus: int
     runs: list[Run]
     skipped: int
+    # Of those skipped, the jobs that the machine could run and the policy forbids.
+    forbidden: int
     evictions: int
     lost_cpu_seconds: int
 
@@ -83,7 +85,7 @@ class _Replay:
         self._starts: dict[int, int] = {}
         self._ends: list[tuple[int, int]] = []
         self._runs: list[Run] = []
-        self._skipped = self._evictions = self._lost = 0
+        self._skipped = self._forbidden = self._evictions = self._lost = 0
 
     def run(self, progress: Callable[[int], object]) -> Outcome:
         cluster, jobs, ends, arrived = self._cluster, self._jobs, self._ends, 0
@@ -98,7 +100,9 @@ class _Replay:
             for grant in cluster.schedule():
                 self._start(grant)
             progress(len(self._runs) + self._skipped)
-        return Outcome(cluster.cpus, self._runs, self._skipped, self._evictions, self._lost)
+        return Outcome(
+            cluster.cpus, self._runs, self._skipped, self._forbidden, self._evictions, self._lost
+        )
 
     def _claim(self, id_: str, cpus: int, user: str, group: str) -> Claim:
         return Claim(
@@ -118,6 +122,7 @@ class _Replay:
             self._cluster.submit(self._claim(str(number), cpus, user, group))
         else:
             self._skipped += 1
+            self._forbidden += seconds > 0 and 0 < cpus <= self._cluster.cpus
 
     def _start(self, grant: Grant) -> None:
         now = self._cluster.now

@@ -74,6 +74,17 @@ def test_a_change_names_the_leases_that_it_leaves_in_anothers_guarantee(site):
     assert site.call(ApplySite.parse({"site": cut, "dry_run": True})).over_quota == [lease.id]
 
 
+def test_a_change_names_the_leases_that_it_moves_over_quota(site):
+    site.apply(trees(life={"max": {"cpu": 16}}))
+    lease = site.lease(nodes=3, preemptable=True)
+    moved = {
+        "name": "ocean",
+        "pi": "ana",
+        "allocations": [{"name": "tides", "quota": {"org": "life"}}],
+    }
+    assert site.call(ApplySite.parse({"site": {"projects": [moved]}})).over_quota == [lease.id]
+
+
 def test_nobody_is_evicted_unless_the_newcomer_then_fits_on_machines(site):
     site.lease(user="cho", on="n1")
     borrower = borrow(site, nodes=3)

@@ -54,7 +54,7 @@ def apply_site(tx: Writing, request: contract.ApplySite) -> contract.Changes:
     if prune:
         _prune(tx, document)
     over = quota.OverQuota([], [])
-    if tx.site.quota != trees_before:
+    if tx.site.quota != trees_before or any(e["action"] == "lease.recount" for e in tx.entries):
         quota.check_leaves_in_use(tx)
         over = quota.over_quota(tx)
     changes = [

@@ -36,6 +36,12 @@ def progress_bar(total: int) -> Iterator[Callable[[int], object]]:
 
 def summarize(outcome: Outcome, warnings: Sequence[str]) -> Summary:
     runs = outcome.runs
+    if outcome.forbidden:
+        warnings = [
+            *warnings,
+            f"Of the jobs skipped, {outcome.forbidden:,} could never pass their quota, so the load "
+            "is lighter than the trace's. Only with --preemptable may a job borrow a guarantee.",
+        ]
     makespan = max(r.end for r in runs) - min(r.job.submit for r in runs) if runs else 0
     by_group = defaultdict(list)
     for run in runs:

@@ -6,7 +6,12 @@ from collections.abc import Iterator, Mapping
 from tenure.authority.handlers import handler
 from tenure.authority.leases.granting import evict
 from tenure.authority.reading import Reading
-from tenure.authority.site.quota import check_leaves_in_use, over_quota, store_trees
+from tenure.authority.site.quota import (
+    check_leaves_in_use,
+    forget_displacements,
+    over_quota,
+    store_trees,
+)
 from tenure.authority.writing import Writing
 from tenure.contract import quota as contract
 from tenure.core.amounts import Amounts, describe, in_units
@@ -35,6 +40,9 @@ def show_quota(tx: Reading, request: contract.ShowQuota) -> contract.Quota:
 def import_quota(tx: Writing, request: contract.ImportQuota) -> contract.Quota:
     given = {tree: trees.read_tree(root.model_dump(), tree) for tree, root in request.trees.items()}
     store_trees(tx, tx.site.quota | given)
+    # An import sets the trees afresh even where they are the same, unlike applying a site file.
+    tx.record("quota.import", ", ".join(given))
+    forget_displacements(tx)
     check_leaves_in_use(tx, allow_strays=True)
     warnings = [*tx.forest.warnings(), *over_quota(tx).warnings]
     return contract.Quota(trees=_described(tx, _used(tx)), warnings=warnings)

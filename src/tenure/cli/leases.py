@@ -8,6 +8,7 @@ import typer
 
 from tenure.cli.calls import call, each
 from tenure.cli.invocation import wants_json
+from tenure.cli.lease_views import fields_of, row_of, show_one, what_changed
 from tenure.cli.options import (
     DryRun,
     Id,
@@ -24,8 +25,8 @@ from tenure.cli.options import (
     option,
     read_document,
 )
-from tenure.cli.output import View, amounts, counted, print_fields, show, show_list, su, text_of
-from tenure.cli.terminal import note, print_json, say
+from tenure.cli.output import print_fields, show, show_list, su, text_of
+from tenure.cli.terminal import note, print_json
 from tenure.contract.leases import (
     ChangeLease,
     CreateLease,
@@ -37,10 +38,8 @@ from tenure.contract.leases import (
     ShowLease,
     ShowPlacement,
 )
-from tenure.core import hostlist
 from tenure.core.amounts import describe
 from tenure.core.refusal import Refusal
-from tenure.core.times import seconds_of, show_duration
 from tenure.formats.documents import load_json, load_yaml
 
 app = typer.Typer()
@@ -135,11 +134,11 @@ def create_lease(
         lease = _followed_to_start(lease)
     if dry_run:
         outcome = "wait" if lease.state == "waiting" else f"be granted, for {su(lease.price)}"
-        show(lease, _fields, f"Dry run: this would {outcome}.")
+        show(lease, fields_of, f"Dry run: this would {outcome}.")
     elif lease.state == "waiting":
-        _show(lease, f"Queued lease {lease.id}. `tenure why {lease.id}` says what it waits for.")
+        show_one(lease, f"Queued lease {lease.id}. `tenure why {lease.id}` says what it waits for.")
     else:
-        _show(lease, f"Granted lease {lease.id}, for {su(lease.price)}.")
+        show_one(lease, f"Granted lease {lease.id}, for {su(lease.price)}.")
 
 
 @app.command("show")
@@ -151,7 +150,7 @@ def show_lease(
 ) -> None:
     """Show a lease. What --format r or jgf prints, `release --placement` accepts."""
     if format is None:
-        _show(call(ShowLease, lease=lease))
+        show_one(call(ShowLease, lease=lease))
         return
     placement = call(ShowPlacement, lease=lease, format=format).placement
     if format != "paths" or wants_json():
@@ -172,7 +171,7 @@ def list_leases(
 ) -> None:
     """List your projects' open leases, or everyone's if you are an administrator."""
     leases = each(ListLeases, all=all, allocation=allocation, user=user, cluster=cluster)
-    show_list(leases, _row, "There are no leases." if all else "There are no open leases.")
+    show_list(leases, row_of, "There are no leases." if all else "There are no open leases.")
 
 
 @app.command("extend")
@@ -274,78 +273,4 @@ def _shape(
 def _change(kind: type[ChangeLease], lease: str, dry_run: bool, **fields: Any) -> None:
     before = None if wants_json() else call(ShowLease, lease=lease)
     after = call(kind, lease=lease, dry_run=dry_run, **fields)
-    _show(after, _what_changed(kind, before, after, dry_run) if before else None)
-
-
-def _show(lease: Lease, headline: str | None = None) -> None:
-    show(lease, _fields, headline)
-    if lease.sbatch and not wants_json():
-        # On a line of its own and never wrapped, so that it can be copied.
-        say(f"\nTo run a job in it, add your script to:\n  {lease.sbatch}")
-
-
-def _what_changed(kind: type[ChangeLease], before: Lease, after: Lease, dry_run: bool) -> str:
-    if before.end_reason:
-        return f"Lease {after.id} had already ended."
-    nodes = abs(len(after.nodes) - len(before.nodes))
-    if kind is ExtendLease:
-        did, does, what = "Extended", "extend", f"lease {after.id}"
-    elif kind is GrowLease:
-        part = counted(nodes, "node") if nodes else "hardware"
-        did, does, what = "Added", "add", f"{part} to lease {after.id}"
-    elif after.end_reason:
-        did, does, what = "Released", "release", f"lease {after.id}"
-    else:
-        part = counted(nodes, "node") if nodes else "a part"
-        did, does, what = "Released", "release", f"{part} of lease {after.id}"
-    difference = su(abs(after.price - before.price))
-    money = f"returning {difference}" if kind is ReleaseLease else f"for {difference} more"
-    return f"Dry run: this would {does} {what}, {money}." if dry_run else f"{did} {what}, {money}."
-
-
-def _term(lease: Lease) -> str | None:
-    if lease.start is None or lease.end is None:
-        return None
-    return show_duration(max(0, seconds_of(lease.end) - seconds_of(lease.start)))
-
-
-def _state_in_a_word(lease: Lease) -> str:
-    if lease.state == "ending":
-        return lease.state
-    return lease.end_reason or ("short" if lease.short else lease.state)
-
-
-def _row(lease: Lease) -> View:
-    return {
-        "id": lease.id,
-        "state": _state_in_a_word(lease),
-        "allocation": lease.allocation,
-        "user": lease.user,
-        "start": lease.start,
-        "for": _term(lease),
-        "nodes": hostlist.compress(lease.nodes),
-    }
-
-
-def _fields(lease: Lease) -> View:
-    term = _term(lease)
-    return {
-        "id": lease.id,
-        "state": f"{lease.state} ({lease.end_reason})" if lease.end_reason else lease.state,
-        "allocation": lease.allocation,
-        "user": f"{lease.user} (shared with the allocation)" if lease.shared else lease.user,
-        "cluster": lease.cluster,
-        "partition": lease.partition,
-        "start": lease.start,
-        "end": term and f"{text_of(lease.end)} ({term})",
-        "nodes": lease.nodes and f"{hostlist.compress(lease.nodes)} ({len(lease.nodes):,})",
-        "size": amounts(lease.amounts),
-        "short of": amounts(lease.short),
-        "price": su(lease.price),
-        "charged": su(lease.charged),
-        "held": su(lease.held),
-        "priority": lease.priority or None,
-        "preemptable": lease.preemptable or None,
-        "preempts": lease.preempts,
-        "notes": " ".join(lease.notes),
-    }
+    show_one(after, what_changed(kind, before, after, dry_run) if before else None)

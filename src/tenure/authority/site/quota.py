@@ -53,7 +53,7 @@ def store_trees(tx: Writing, trees: dict[str, Node]) -> None:
         if old == new and stored[tree] != trees[tree]:
             tx.record("quota.reorder", tree)
     if trees != stored:
-        _forget_displacements(tx)
+        forget_displacements(tx)
 
 
 def check_leaves_in_use(tx: Writing, *, allow_strays: bool = False) -> None:
@@ -127,7 +127,7 @@ def _sits_in_a_guarantee(
     )
 
 
-def _forget_displacements(tx: Writing) -> None:
+def forget_displacements(tx: Writing) -> None:
     """Who may evict whom is an open question again."""
     for row in tx.execute(leases.select().where(leases.c.open)).all():
         if row.policy.get("displaced_by"):

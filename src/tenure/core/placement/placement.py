@@ -33,12 +33,13 @@ class Placement:
     It holds no number of the graph's, so it outlives a graph that is imported again.
     """
 
-    __slots__ = ("resolved", "shares")
+    __slots__ = ("_amounts", "resolved", "shares")
 
     def __init__(self, shares: dict[str, Share] | None = None) -> None:
         self.shares = shares or {}
         #: For one that was just placed: which numbering it was in, and its claims by number.
         self.resolved: tuple[object, list[tuple[int, Use]]] | None = None
+        self._amounts: dict[str, int] | None = None
 
     def __bool__(self) -> bool:
         return bool(self.shares)
@@ -58,11 +59,13 @@ class Placement:
 
     @property
     def amounts(self) -> dict[str, int]:
-        totals: dict[str, int] = {}
-        for share, times in Counter(self.shares.values()).items():
-            for type_, amount in share.amounts:
-                totals[type_] = totals.get(type_, 0) + amount * times
-        return totals
+        if self._amounts is None:
+            totals: dict[str, int] = {}
+            for share, times in Counter(self.shares.values()).items():
+                for type_, amount in share.amounts:
+                    totals[type_] = totals.get(type_, 0) + amount * times
+            self._amounts = totals
+        return self._amounts.copy()
 
     @property
     def models(self) -> dict[str, dict[str, int]]:

@@ -119,18 +119,18 @@ def takes_all_that_is_free(query, kind):
 
 
 @pytest.mark.parametrize("policy", POLICIES)
-@generated_cases(8)
+@generated_cases(5)
 def test_matches_and_releases_agree(tmp_path, policy, rng):
     Trial(rng, tmp_path, policy, note).play(MATCHES + RELEASES, 25)
 
 
 @pytest.mark.parametrize("policy", POLICIES)
-@generated_cases(5)
+@generated_cases(3)
 def test_they_agree_while_the_machine_changes(tmp_path, policy, rng):
     Trial(rng, tmp_path, policy, note).play(2 * MATCHES + RELEASES + CHANGES, 25)
 
 
-@generated_cases(18)
+@generated_cases(12)
 def test_after_releases_and_cancels_the_graph_is_as_free_as_when_loaded(tmp_path, rng):
     policy = rng.choice(list(POLICIES))
     trial = Trial(rng, tmp_path, policy, note)

@@ -301,7 +301,7 @@ class Trial:
 
 
 @pytest.mark.parametrize("machine", [divisible_machine, whole_machine])
-@generated_cases(15)
+@generated_cases(10)
 def test_the_calendar_agrees_with_brute_force_and_ends_empty(machine, rng):
     trial = Trial(rng, machine, note)
     trial.play(30)

@@ -28,7 +28,14 @@ def database_kind(request):
 def new_empty_location(database_kind, request, tmp_path):
     """Makes places where there is no Tenure database yet."""
     if database_kind == "postgres":
-        return request.getfixturevalue("postgres").new_database
+        server = request.getfixturevalue("postgres")
+
+        def new_database():
+            url = server.new_database()
+            request.addfinalizer(lambda: server.drop_database(url))
+            return url
+
+        return new_database
     numbers = count()
     return lambda: str(tmp_path / f"site{next(numbers)}.db")
 

@@ -10,10 +10,12 @@ from tenure.authority.records import find
 from tenure.contract.clusters import ShowCalendar
 from tenure.contract.connectors import SlurmSettings
 from tenure.contract.leases import ExtendLease, ReleaseLease
+from tenure.contract.usage import ListJobs
 from tenure.core.leases.foreign import ForeignUse
 from tenure.core.placement import FOREVER
 from tenure.core.times import seconds_of
 from tenure.store.tables import clusters
+from tests.jobs import report, run
 from tests.site import asking, at
 
 
@@ -188,3 +190,10 @@ def test_the_lease_shows_how_to_submit_to_it(site, back_end):
     assert lease.sbatch == (
         f"sbatch --reservation=tenure-{lease.id} --account=tides --partition=short --time=1:30:00"
     )
+
+
+def test_a_job_that_began_with_its_lease_is_free_though_sacct_names_no_reservation(site, back_end):
+    back_end.sets_up(site.lease(on="n1", duration="2h"))
+    site.advance(hours=1)
+    report(site, run("1", start=at(9), nodes="n1"), run("2", start=at(9), nodes="n2"))
+    assert {job.id: job.charged for job in site.all(ListJobs())} == {"1": 0, "2": 1}

@@ -48,6 +48,11 @@ class Postgres:
             connection.execute(f"CREATE DATABASE {name}")
         return self._url(name)
 
+    def drop_database(self, url):
+        """Files are far quicker to delete while they are still only in memory."""
+        with psycopg.connect(self._url("postgres"), autocommit=True) as connection:
+            connection.execute(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
+
     def _url(self, name):
         return f"postgresql://tenure@127.0.0.1:{self._port}/{name}"
 

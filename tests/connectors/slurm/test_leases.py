@@ -25,7 +25,8 @@ def test_a_lease_that_holds_the_whole_budget_runs_its_job_and_is_charged_once(te
     assert not slurm.may_submit("labu2", f"-A {name} --reservation {reservation} -t 1")
 
     job = slurm.run("labu1", f"{shown['sbatch'].removeprefix('sbatch')} -n 16")
-    assert slurm.accounted(job, "Reservation,NodeList") == f"{reservation}|n[1-2]"
+    # Not sacct, which names no reservation if the job began in the same second as it.
+    assert slurm(f"squeue -h -j {job} -o %v|%N") == f"{reservation}|n[1-2]"
     assert tenure.sync() == []
     assert tenure.balance(name)["available"] == 0
     slurm.cancel(job)

@@ -9,6 +9,7 @@ from tenure.authority.records import find, rows_among
 from tenure.authority.usage import payers
 from tenure.authority.usage.charging import Charging, TooLarge
 from tenure.authority.usage.job_rows import RecordedJob
+from tenure.authority.usage.leased import with_reservations
 from tenure.authority.writing import Writing
 from tenure.contract import usage as contract
 from tenure.core.leases.reservations import serial_of_reservation
@@ -40,6 +41,7 @@ def record_runs(
     elsewhere = payers.other_clusters(tx, cluster, {run.cluster for run in runs})
     left_out = Counter([run.cluster for run in runs if run.cluster in elsewhere])
     own = [_in_lower_case(run) for run in runs if run.has_started and run.cluster not in elsewhere]
+    own = with_reservations(tx, cluster, own)
     charging = Charging(tx, cluster.id, own)
     new = updated = 0
     recorded, too_large = [], []

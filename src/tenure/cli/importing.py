@@ -1,6 +1,5 @@
 """Reading a file of sacct's output, and sending its runs a batch at a time."""
 
-import gc
 import sqlite3
 import sys
 from collections import Counter
@@ -47,8 +46,6 @@ class Imported(RecordedJobs):
 
 
 def import_file(cluster: str, path: Path, columns: Sequence[str] | None, dry_run: bool) -> Imported:
-    # A batch makes many objects and frees them all itself. Searching them for cycles is wasted.
-    gc.set_threshold(40 * BATCH)
     own_zone = call(ShowCluster, cluster=cluster).timezone
     priced = list(each(ListResources, cluster=cluster))
     unused = [name for name in ("partition", "qos") if not any(getattr(r, name) for r in priced)]

@@ -1,5 +1,6 @@
 """The entry point: which commands there are, and how each kind of failure ends."""
 
+import gc
 import importlib
 import io
 import os
@@ -139,6 +140,8 @@ def _tenure(
 
 
 def main() -> None:
+    # Imports, requests and batches of jobs all make many objects and few cycles.
+    gc.set_threshold(200_000)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

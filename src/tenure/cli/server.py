@@ -1,6 +1,5 @@
 """Creating a site's database, and serving it."""
 
-import gc
 import logging
 import signal
 import sys
@@ -66,8 +65,6 @@ def serve(
 def run_until_stopped(server: "Server") -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("uvicorn.access").setLevel(logging.INFO)
-    # Requests make many objects and few cycles, and each search for those walks every open lease.
-    gc.set_threshold(100_000)
     # SIGTERM unwinds as Ctrl-C does, so that what is open gets closed.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):

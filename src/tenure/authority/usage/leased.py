@@ -10,6 +10,7 @@ from tenure.authority.records import rows_among
 from tenure.core import hostlist
 from tenure.core.leases.covering import uncovered
 from tenure.core.leases.reservations import reservation_name, serial_of_reservation
+from tenure.core.leases.states import State
 from tenure.core.ledger.jobs import JobRun
 from tenure.core.ledger.meter import Line, between
 from tenure.core.refusal import Refusal
@@ -17,6 +18,7 @@ from tenure.store.lease_rows import lease_of
 from tenure.store.tables import leases
 
 _CLOCKS_DIFFER_BY = 60
+_CONFIRMED = [state.value for state in (State.ACTIVE, State.ENDING, State.ENDED)]
 
 
 def with_reservations(tx: Reading, cluster: Record, runs: list[JobRun]) -> list[JobRun]:
@@ -29,7 +31,9 @@ def with_reservations(tx: Reading, cluster: Record, runs: list[JobRun]) -> list[
     if not starts or not reserves_in_slurm(cluster):
         return runs
     in_span = (leases.c.end > min(starts), leases.c.start <= max(starts) + _CLOCKS_DIFFER_BY)
-    rows = tx.execute(leases.select().filter_by(cluster_id=cluster.id).where(*in_span)).all()
+    # Until Slurm has confirmed a lease, other jobs may be on its nodes.
+    confirmed = leases.select().where(leases.c.state.in_(_CONFIRMED))
+    rows = tx.execute(confirmed.filter_by(cluster_id=cluster.id).where(*in_span)).all()
     by_node: defaultdict[str, list[tuple[int, int, str]]] = defaultdict(list)
     for lease in map(lease_of, rows):
         for placement, since, until in (*lease.past, lease.holding):

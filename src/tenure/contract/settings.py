@@ -1,0 +1,90 @@
+"""The sections of the site file that set up the portal and the notices."""
+
+from email.utils import parseaddr
+from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, Field, model_validator
+
+from tenure.contract.fields import Line
+from tenure.contract.operation import Input
+from tenure.core.refusal import quoted
+
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
+
+def _url(text: str) -> str:
+    parts = urlsplit(text)
+    is_plain = not (parts.query or parts.fragment or parts.username or " " in text)
+    if parts.scheme not in ("http", "https") or not parts.hostname or not is_plain:
+        raise ValueError(f"{quoted(text)} is not an address such as https://example.org.")
+    return text
+
+
+def _origin(text: str) -> str:
+    if urlsplit(text).path.strip("/"):
+        raise ValueError(f"{quoted(text)} has a path, but Tenure is served at the root of a host.")
+    return text.rstrip("/")
+
+
+def _protected(text: str) -> str:
+    parts = urlsplit(text)
+    if parts.scheme != "https" and parts.hostname not in _LOOPBACK:
+        raise ValueError(f"{quoted(text)} must begin with https://.")
+    return text
+
+
+def _mailbox(text: str) -> str:
+    local, _, domain = parseaddr(text)[1].rpartition("@")
+    if not local or not domain:
+        raise ValueError(f"{quoted(text)} is not an email address.")
+    return text
+
+
+Url = Annotated[Line, AfterValidator(_url)]
+Origin = Annotated[Url, AfterValidator(_origin)]
+Variable = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$", max_length=255)]
+
+
+class OidcSettings(Input):
+    name: Line = Field("your institution", description='As in "Sign in with CILogon".')
+    issuer: Annotated[Url, AfterValidator(_protected)]
+    client_id: Line
+    secret_env: Variable | None = Field(None, description="It has the client's secret.")
+    secret_file: Line | None = Field(None, description="It has the client's secret.")
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if self.secret_env and self.secret_file:
+            raise ValueError("Give secret_env or secret_file, not both.")
+        return self
+
+
+class PortalSettings(Input):
+    url: Origin | None = Field(None, description="Where people reach the portal.")
+    banner: Line | None = Field(None, description="Shown on every page.")
+    oidc: OidcSettings | None = None
+
+    @model_validator(mode="after")
+    def _provider_can_send_people_back(self) -> Self:
+        if self.oidc and not self.url:
+            raise ValueError("`oidc` needs `url`, to which the provider sends people back.")
+        return self
+
+
+class MailSettings(Input):
+    host: Annotated[str, Field(pattern=r"^[A-Za-z0-9_.:-]+$", max_length=253)]
+    port: int | None = Field(None, ge=1, le=65535, description="By default 587, 465 or 25.")
+    security: Literal["starttls", "tls", "none"] = "starttls"
+    sender: Annotated[Line, AfterValidator(_mailbox)]
+    username: Line | None = None
+    password_env: Variable | None = None
+    password_file: Line | None = None
+
+    @model_validator(mode="after")
+    def _can_log_in(self) -> Self:
+        if bool(self.username) != bool(self.password_env) + bool(self.password_file):
+            raise ValueError("`username` goes with one of password_env and password_file.")
+        if self.username and self.security == "none" and self.host not in _LOOPBACK:
+            raise ValueError("With `security: none` the password would travel in the clear.")
+        return self

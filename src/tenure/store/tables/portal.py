@@ -1,0 +1,50 @@
+"""Where the portal is, and who has signed in to it.
+
+No index depends on these tables, so they may be written without a journal entry. For the same
+reason they are never read through `Reading.rows`, which remembers.
+"""
+
+from sqlalchemy import Boolean, Column, ForeignKey, PrimaryKeyConstraint, Table, Text
+
+from tenure.store.tables.columns import metadata, number, serial, text, unique
+
+
+def _user() -> Column[str]:
+    user = ForeignKey("users.id", ondelete="CASCADE")
+    return Column("user_id", Text, user, nullable=False, index=True)
+
+
+def _secret_table(name: str) -> Table:
+    return Table(
+        name,
+        metadata,
+        serial(),
+        unique("digest"),
+        _user(),
+        number("expires", index=True),
+        # The end of the token with which users let themselves in. Nothing they make outlives it.
+        number("token_expires", null=True),
+    )
+
+
+login_links = _secret_table("login_links")
+sessions = _secret_table("sessions")
+
+# Who a user is to an OpenID Connect provider.
+subjects = Table(
+    "subjects",
+    metadata,
+    text("issuer"),
+    text("subject"),
+    _user(),
+    PrimaryKeyConstraint("issuer", "subject"),
+)
+
+# Where servers have listened, so that a command on the database can make a link to one.
+servers = Table(
+    "servers",
+    metadata,
+    serial(),
+    unique("url"),
+    Column("running", Boolean, nullable=False),
+)

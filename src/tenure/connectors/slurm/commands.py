@@ -8,6 +8,7 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from datetime import UTC
+from typing import Literal
 
 from tenure.connectors.slurm import output
 from tenure.connectors.slurm.values import (
@@ -74,6 +75,16 @@ class Slurm:
         if "root" not in parents:
             raise Unreachable(f"sacctmgr showed no root account for the cluster {self.cluster}.")
         return limits, parents
+
+    def listing(self, entity: Literal["assoc", "account", "qos"], fields: Sequence[str]) -> str:
+        """With a header, and no inherited limits. Unlike `sacctmgr dump`, anyone may read it."""
+        only = ("WOPLimits", self._on_cluster) if entity == "assoc" else ()
+        command = ["sacctmgr", "-P", "show", entity, *only, f"format={','.join(fields)}"]
+        return self._run(command, Unreachable)
+
+    def described(self, entity: Literal["nodes", "partitions"]) -> str:
+        """A line for each, hidden ones too."""
+        return self._ask("scontrol", "-a", "-o", "show", entity)
 
     def descriptions(self) -> dict[str, str]:
         return {row[0]: row[1] for row in self._show("account", ["Account", "Description"])}

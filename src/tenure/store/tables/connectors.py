@@ -17,8 +17,24 @@ managed_accounts = Table(
     text("name"),
     # Null once the allocation has been removed, when the account is still Tenure's to remove.
     Column("allocation_id", Text, ForeignKey("allocations.id", ondelete="SET NULL")),
+    # For an account that Tenure adopted: the limits that it had, of which the records say nothing.
+    document("kept", null=True),
     PrimaryKeyConstraint("cluster_id", "name"),
     UniqueConstraint("allocation_id", "cluster_id"),
+)
+
+# The Slurm accounts whose allocations were made from them, and so keep Slurm's ways.
+imported_accounts = Table(
+    "imported_accounts",
+    metadata,
+    _part_of("cluster_id", "clusters"),
+    text("name"),
+    # The GrpTRESMins that the budget came from, at so many millionths of an SU for 60 minutes.
+    text("budget_tres", null=True),
+    number("budget_rate", null=True),
+    # What the last import read of it, so that the next takes in only what has changed.
+    document("seen", null=True),
+    PrimaryKeyConstraint("cluster_id", "name"),
 )
 
 # One snapshot for each cluster that has any, rewritten only when it changes.

@@ -1,0 +1,1 @@
+"""The portal: pages for people, over the same operations as the API."""

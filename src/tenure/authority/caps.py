@@ -1,0 +1,29 @@
+"""What counts against a member's cap before it is posted."""
+
+from collections import Counter
+from collections.abc import Collection
+
+from sqlalchemy import func, literal_column, select
+
+from tenure.authority.bulk import is_among
+from tenure.authority.reading import Reading
+from tenure.store.tables import leases
+from tenure.store.tables.usage import jobs
+
+# By the ids of the allocation and the user.
+ByMember = Counter[tuple[str, str]]
+
+
+def held_by_jobs(tx: Reading, allocation_ids: Collection[str]) -> ByMember:
+    member = (jobs.c.allocation_id, jobs.c.user_id)
+    # A literal, or the index of running jobs could not be used.
+    running = select(*member, func.sum(jobs.c.held)).where(jobs.c.held > literal_column("0"))
+    query = running.where(is_among(tx, jobs.c.allocation_id, allocation_ids)).group_by(*member)
+    return Counter({(allocation, user): int(held) for allocation, user, held in tx.execute(query)})
+
+
+def unposted_by_leases(tx: Reading, allocation_ids: Collection[str]) -> ByMember:
+    member = (leases.c.allocation_id, leases.c.user_id)
+    open_ = select(*member, func.sum(leases.c.price - leases.c.posted)).where(leases.c.open)
+    query = open_.where(is_among(tx, leases.c.allocation_id, allocation_ids)).group_by(*member)
+    return Counter({(allocation, user): int(rest) for allocation, user, rest in tx.execute(query)})

@@ -57,11 +57,15 @@ def _due_by(tx: Writing, now: int) -> list[tuple[int, int, int, Any]]:
 
 
 def _event_of(lease: Lease) -> tuple[int, int, int, Lease]:
-    event = _LEASE_STARTS if lease.state is State.RESERVED else _LEASE_ENDS
+    starts = lease.state is State.RESERVED and not lease.is_ticket
+    event = _LEASE_STARTS if starts else _LEASE_ENDS
     return FOREVER if lease.due_at is None else lease.due_at, event, lease.serial, lease
 
 
 def _step(tx: Writing, lease: Lease, due_at: int, now: int) -> Lease:
+    if lease.redeem_by:
+        lease = lease.noting("It was not redeemed in time, so nothing was charged.")
+        return save_lease(tx, lease.ended(due_at, EndReason.LAPSED), "lease.lapse")
     if lease.state is State.RESERVED:
         needs_set_up = is_driven(tx.get(clusters, lease.cluster_id))
         return save_lease(tx, lease.started(needs_set_up=needs_set_up), "lease.start")

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, bindparam, select
 
+from tenure.authority.maintenance.windows import windows_of
 from tenure.authority.reading import Memo, Reading
 from tenure.core.leases.foreign import ForeignUse
 from tenure.core.leases.lease import Lease
@@ -107,7 +108,7 @@ class Index:
                 self.put(lease.id, lease)
 
     def drop_outdated_by(self, entry: Touched) -> None:
-        if entry.action.startswith("cluster.") and entry.cluster_id:
+        if entry.action.startswith(("cluster.", "maintenance.")) and entry.cluster_id:
             self.tallies.pop(Scope(ClusterTally, entry.cluster_id), None)
         elif entry.action.startswith("quota."):
             self.tallies.pop(Scope(QuotaTally), None)
@@ -157,6 +158,11 @@ def marked(graph: Graph, marks: list[Any]) -> Graph:
     return graph
 
 
+def _cluster_tally(tx: Reading, id_: str) -> ClusterTally:
+    graph = graph_of(tx, id_)
+    return ClusterTally(id_, graph, foreign_use_of(tx, id_), windows_of(tx, id_, graph))
+
+
 def _scopes_of(lease: Lease) -> Iterator[Scope]:
     yield Scope(ClusterTally, lease.cluster_id)
     yield Scope(AllocationTally, lease.allocation_id)
@@ -165,10 +171,7 @@ def _scopes_of(lease: Lease) -> Iterator[Scope]:
 
 
 _BLANK_TALLIES: dict[type[Tally], Callable[[Reading, str], tuple[Tally, ColumnElement[bool]]]] = {
-    ClusterTally: lambda tx, id_: (
-        ClusterTally(id_, graph_of(tx, id_), foreign_use_of(tx, id_)),
-        leases.c.cluster_id == id_,
-    ),
+    ClusterTally: lambda tx, id_: (_cluster_tally(tx, id_), leases.c.cluster_id == id_),
     AllocationTally: lambda _, id_: (AllocationTally(id_), leases.c.allocation_id == id_),
     QuotaTally: lambda tx, _: (QuotaTally(tx.forest), leases.c.open),
     QueueTally: lambda _tx, _: (QueueTally(), leases.c.state == State.WAITING.value),

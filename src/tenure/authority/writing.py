@@ -82,6 +82,8 @@ class Writing(Reading):
 
     def remove(self, table: Table, **equal: Any) -> None:
         self.execute(table.delete().filter_by(**equal))
+        # Rows of other tables may have gone with these.
+        self._memo.rows.clear()
 
     @property
     def next_seq(self) -> int:

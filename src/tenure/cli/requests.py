@@ -163,6 +163,8 @@ def _terms(request: Request, amount: Decimal | None, end: object) -> list[str]:
 
 
 def _asked(request: Request) -> list[str]:
+    if request.asks:
+        return [request.asks]
     terms = _terms(request, request.more or request.service_units, request.end)
     return ["new", *terms] if request.kind == "new" else terms
 
@@ -206,5 +208,6 @@ def _fields(request: Request) -> View:
         "project used" if is_of_project else "used": _used(request),
         "decided": request.decided and f"{text_of(request.decided)} by {request.decider}",
         "approved": approved if request.state == "approved" else None,
+        "lease": request.lease,
         "answer": request.decision_reason,
     }

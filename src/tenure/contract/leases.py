@@ -54,6 +54,7 @@ class Lease(Reply):
     held: ServiceUnits
     charged: ServiceUnits
     shared: bool = Field(description="Whether every member of the allocation may use it.")
+    redeem_by: datetime | None = Field(description="Of a ticket, when it lapses unless redeemed.")
     sbatch: str | None = Field(description="On a Slurm cluster, how to submit a job to it.")
     notes: list[str] = Field(description="What its holder should know, such as why it was moved.")
     priority: int
@@ -99,12 +100,7 @@ class ShapeFields(Input):
     jobspec: dict[str, Any] | None = Field(None, description="Any other shape, as Flux writes it.")
 
 
-class CreateLease(ShapeFields, Operation[Lease]):
-    """Ask for a lease. A member asks as themselves, and a manager for any member."""
-
-    route = Route("POST", "/v1/leases", 201)
-    access = SIGNED_IN
-
+class LeaseFields(ShapeFields):
     allocation: Ref | None = None
     user: Ref | None = None
     cluster: Ref | None = None
@@ -113,10 +109,20 @@ class CreateLease(ShapeFields, Operation[Lease]):
     duration: Duration | None = None
     end: When | None = Field(None, description="Instead of `duration`.")
     share: bool = Field(False, description="Let every member of the allocation use it.")
+
+
+class CreateLease(LeaseFields, Operation[Lease]):
+    """Ask for a lease. A member asks as themselves, and a manager for any member."""
+
+    route = Route("POST", "/v1/leases", 201)
+    access = SIGNED_IN
+
+    ticket: bool = Field(False, description="Hold it, but start it only once it is redeemed.")
     queue: bool = Field(False, description="Wait for a turn, now and after any eviction.")
     preemptable: bool = Field(False, description="It may borrow guarantees, and be evicted.")
     priority: Priority = Field(0, description="At most the allocation's `max_priority`.")
     beyond_quota: bool = Field(False, description="For administrators: take others' guarantees.")
+    beyond_policy: bool = Field(False, description="For administrators: waive booking rules.")
     adopt: bool = Field(False, description="For administrators: it runs already, so ask no limit.")
     id: Name | None = None
     reason: Text | None = None
@@ -178,6 +184,12 @@ class ChangeLease(Operation[Lease]):
     lease: Ref
     reason: Text | None = None
     dry_run: bool = False
+
+
+class RedeemLease(ChangeLease):
+    """Turn a ticket into a lease that starts. To do so again changes nothing."""
+
+    route = Route("POST", "/v1/leases/{lease}/redeem")
 
 
 class ExtendLease(ChangeLease):

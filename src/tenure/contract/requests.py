@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field
 
 from tenure.contract.fields import Line, Money, Name, Ref, ServiceUnits, Status, Text, When
+from tenure.contract.leases import LeaseFields
 from tenure.contract.operation import (
     ADMINISTRATORS,
     SIGNED_IN,
@@ -32,7 +33,7 @@ _Resources = Annotated[list[Ref], Field(max_length=100)]
 
 class Request(Reply):
     id: str
-    kind: Literal["new", "change"]
+    kind: Literal["new", "change", "lease"]
     state: RequestState
     project: str
     allocation: str | None = Field(description="Of a new one, the name asked for until approval.")
@@ -45,6 +46,8 @@ class Request(Reply):
     end: datetime | None
     status: Status | None = Field(description="Only Custos's change requests ask for one.")
     resources: list[str]
+    asks: str | None = Field(description="Of a request for a lease: the size, term and price.")
+    lease: str | None = Field(description="The lease that its approval granted.")
     granted: ServiceUnits | None = Field(
         description="The allocation's budget now; until there is one, the project's budgets."
     )
@@ -83,6 +86,15 @@ class RequestChange(Operation[Request]):
     allocation: Ref
     more: Money | None = Field(None, description="Added to whatever the budget is by then.")
     end: When | None = None
+    reason: _Reason
+
+
+class AskForLease(LeaseFields, Operation[Request]):
+    """Ask for a lease that needs approval. It holds nothing until then."""
+
+    route = Route("POST", "/v1/requests/leases", 201)
+    access = SIGNED_IN
+
     reason: _Reason
 
 
@@ -130,7 +142,7 @@ class DenyRequest(Operation[Request]):
 
 
 class WithdrawRequest(Operation[Request]):
-    """Take back a pending request of a project that one manages."""
+    """Take back a pending request: one's own, or of a project that one manages."""
 
     route = Route("POST", "/v1/requests/{request}/withdraw")
     access = SIGNED_IN

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from tenure.contract.allocations import AllocationFields, GrantFields, Limits
+from tenure.contract.booking import BookingFields
 from tenure.contract.connectors import ConnectorSettings
 from tenure.contract.fields import (
     EMPTY_LIST,
@@ -56,6 +57,8 @@ class ClusterEntry(Input):
     graph: dict[str, Any] | None = None
     resources: Annotated[list[ResourceEntry], EMPTY_LIST] = []
     connector: ConnectorSettings | None = None
+    booking: BookingFields | None = None
+    restricted_partitions: Annotated[Several[Line], EMPTY_LIST] = []
 
 
 class UserEntry(UserFields):

@@ -10,6 +10,7 @@ Code = Literal[
     "grant",
     "budget",
     "quota",
+    "policy",
     "busy",
     "unsatisfiable",
     "conflict",

@@ -61,7 +61,7 @@ def _crowded_out(
 
 
 def _mend(tx: Writing, lease: Lease, lost: Placement | None) -> AffectedLease | None:
-    admission = admission_for(tx, lease, counts_as_lease=False)
+    admission = admission_for(tx, lease, counts_as_lease=False, is_repair=True)
     found, still_short = replacements(lease, admission.calendar, admission.standing, tx.now)
     story = [f"Lost {_in_words(lost)}."] if lost else []
     if lost and still_short and lease.state is State.RESERVED:
@@ -90,7 +90,8 @@ def _moved_whole(tx: Writing, lease: Lease, *, or_later: bool) -> Lease | None:
     """A lease that has not begun, placed afresh as if it held nothing."""
     term = Term(lease.start, lease.end - lease.start, or_later)
     tx.index.put(lease.id, None)
-    granted = admission_for(tx, replace(lease, meter=())).attempt(Want(jobspec=lease.shape), term)
+    admission = admission_for(tx, replace(lease, meter=()), is_repair=True)
+    granted = admission.attempt(Want(jobspec=lease.shape), term)
     tx.index.put(lease.id, lease)
     if isinstance(granted, Refusal):
         return None

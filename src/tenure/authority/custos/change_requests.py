@@ -35,7 +35,7 @@ def _select_requests(tx: Reading) -> Select[Any]:
     return (
         select(requests, balances.c.granted)
         .join(balances, balances.c.allocation_id == requests.c.allocation_id)
-        .where(~requests.c.hidden, requests.c.state != "withdrawn")
+        .where(~requests.c.hidden, requests.c.state != "withdrawn", requests.c.kind != "lease")
         .where(access.in_visible_project(tx, requests.c.project_id))
     )
 

@@ -6,7 +6,7 @@ import msgspec
 
 from tenure.authority.access import require_admin
 from tenure.authority.handlers import handler
-from tenure.authority.leases.back_end import reserves_in_slurm
+from tenure.authority.leases.back_end import is_driven, reserves_in_slurm
 from tenure.authority.leases.creating import check_length
 from tenure.authority.leases.saving import save_lease
 from tenure.authority.leases.showing import describe_holding, describe_placement, reply_for
@@ -33,6 +33,22 @@ from tenure.core.times import iso
 from tenure.formats.times import parse_duration
 from tenure.store.lease_rows import lease_of
 from tenure.store.tables import allocations, clusters, users
+
+
+@handler
+def redeem_lease(tx: Writing, request: contract.RedeemLease) -> contract.Lease:
+    return reply_for(tx, redeem(tx, _find(tx, request.lease)))
+
+
+def redeem(tx: Writing, lease: Lease) -> Lease:
+    _check_granted(lease)
+    if not lease.is_ticket:
+        return lease
+    _check_holder(tx, lease)
+    lease = lease.redeemed(tx.now)
+    if lease.start <= tx.now:
+        lease = lease.started(needs_set_up=is_driven(tx.get(clusters, lease.cluster_id)))
+    return save_lease(tx, lease, "lease.redeem")
 
 
 @handler
@@ -160,6 +176,12 @@ def _lease_that_may_take_more(tx: Writing, id_: str) -> Lease:
     _check_granted(lease)
     if lease.policy.is_beyond_quota:
         require_admin(tx, "add to a lease that is beyond quota")
+    if lease.policy.waived:
+        require_admin(tx, "add to a lease that was freed from booking rules")
+    _check_holder(tx, lease)
+    return lease
+
+
+def _check_holder(tx: Writing, lease: Lease) -> None:
     if lease.user_id:
         check_may_lease(tx, tx.get(allocations, lease.allocation_id), tx.get(users, lease.user_id))
-    return lease

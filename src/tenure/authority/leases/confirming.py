@@ -104,7 +104,7 @@ def leave_to_clock(tx: Writing, cluster: Record) -> None:
 def _elsewhere(tx: Writing, lease: Lease, refused: Placement) -> Placement | None:
     graph = calendar_of(tx, lease.cluster_id).graph
     shape = Shape(Shape.replacing(graph, refused).entries, lease.shape.constraint)
-    admission = admission_for(tx, lease, counts_as_lease=False)
+    admission = admission_for(tx, lease, counts_as_lease=False, is_repair=True)
     start = max(tx.now, lease.start)
     # If the calendar sees nothing wrong with these nodes, it cannot tell which is at fault.
     for avoided in ((), refused.nodes):

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from sqlalchemy import func, select
 
 from tenure.authority import access
+from tenure.authority.booking import bookable_partitions
 from tenure.authority.handlers import handler
 from tenure.authority.leases.granting import seek, take_up
 from tenure.authority.leases.parties import where, who
@@ -20,11 +21,13 @@ from tenure.authority.records import check_order
 from tenure.authority.writing import Writing
 from tenure.contract import leases as contract
 from tenure.core.leases.admission import Admission, Term
+from tenure.core.leases.booking import BookingRules
 from tenure.core.leases.lease import Lease
 from tenure.core.leases.policy import LeasePolicy, Queued
 from tenure.core.leases.preemption import Grant, why_hopeless
 from tenure.core.leases.states import EndReason, State
 from tenure.core.leases.want import Want
+from tenure.core.placement import Calendar
 from tenure.core.quota.forest import Under
 from tenure.core.refusal import Refusal, invalid, quoted
 from tenure.core.times import DAY, MINUTE, iso
@@ -39,12 +42,28 @@ MAX_NOTICE = 100 * 366 * DAY
 
 @handler
 def create_lease(tx: Writing, request: contract.CreateLease) -> contract.Lease:
+    lease, want, term = drafted(tx, request, BookingRules._fields if request.beyond_policy else ())
+    if request.queue:
+        lease = _enqueue(tx, lease, want, term)
+    else:
+        lease = grant_lease(tx, lease, want, term, adopt=request.adopt)
+    reply = reply_for(tx, lease)
+    return reply.model_copy(update={"id": None}) if request.dry_run else reply
+
+
+def drafted(
+    tx: Writing, request: contract.CreateLease, waived: tuple[str, ...] = ()
+) -> tuple[Lease, Want, Term]:
+    """The lease as it is asked for, free of these booking rules. Nothing is changed yet."""
     allocation, user = who(tx, request)
     check_may_lease(tx, allocation, user)
     cluster = where(tx, request, allocation)
     calendar = calendar_of(tx, cluster.id)
     want, stated_duration = want_of(request, cluster, calendar.graph)
-    partition = partition_for(tx, want, request.partition, cluster, allocation, calendar)
+    named = request.partition
+    if "partitions" not in waived:
+        named = _partition_to_book(tx, want, named, cluster, allocation, calendar)
+    partition = partition_for(tx, want, named, cluster, allocation, calendar)
     want = confined(tx, want, partition, cluster.id, calendar.graph)
     term = _when(tx, request, stated_duration)
     under = tx.forest.with_defaults(allocation.quota)
@@ -63,29 +82,51 @@ def create_lease(tx: Writing, request: contract.CreateLease) -> contract.Lease:
         under=under,
         tariff=tariff_for(tx, cluster.id, allocation.id, partition),
         is_shared=request.share,
-        policy=_policy(tx, request, allocation, user, under),
+        is_ticket=request.ticket,
+        policy=replace(_policy(tx, request, allocation, user, under), waived=waived),
     )
     if request.id and (row := tx.execute(leases.select().filter_by(id=request.id)).first()):
         lease = _resumed(tx, lease_of(row), lease)
-    if request.queue:
-        lease = _enqueue(tx, lease, want, term)
-    else:
-        lease = _grant(tx, lease, want, term, adopt=request.adopt)
-    reply = reply_for(tx, lease)
-    return reply.model_copy(update={"id": None}) if request.dry_run else reply
+    return lease, want, term
 
 
-def _grant(tx: Writing, lease: Lease, want: Want, term: Term, *, adopt: bool) -> Lease:
-    admission = admission_for(tx, lease)
+def grant_lease(tx: Writing, lease: Lease, want: Want, term: Term, *, adopt: bool = False) -> Lease:
     if adopt:
-        if isinstance(holding := admission.regardless(want, term), Refusal):
+        holding = admission_for(tx, lease, is_repair=True).regardless(want, term)
+        if isinstance(holding, Refusal):
             raise holding
         lease, grant = lease.noting("It was adopted, whatever the limits."), Grant(holding)
-    elif isinstance(answer := seek(tx, lease, admission, want, term), Refusal):
-        raise _with_remedies(tx, lease, admission, answer, want, term)
     else:
-        grant = answer
+        grant = quote(tx, lease, want, term)
     return take_up(tx, lease, want, grant, "lease.create", user=lease.policy.user)
+
+
+def quote(tx: Writing, lease: Lease, want: Want, term: Term) -> Grant:
+    """What it would be given. Nothing is changed."""
+    admission = admission_for(tx, lease)
+    if isinstance(answer := seek(tx, lease, admission, want, term), Refusal):
+        raise _with_remedies(tx, lease, admission, answer, want, term)
+    return answer
+
+
+def _partition_to_book(
+    tx: Writing,
+    want: Want,
+    named: str | None,
+    cluster: Record,
+    allocation: Record,
+    calendar: Calendar,
+) -> str | None:
+    """Where a rule bears on partitions, every lease is in one that the rule allows."""
+    allowed = bookable_partitions(tx, cluster, allocation, calendar.graph, named)
+    if allowed is None or named is not None:
+        return named
+    others = [name for name in calendar.graph.partitions if name not in allowed]
+    serving = (name for name in (*allowed, *others) if calendar.ideal(want.shape().within(name)))
+    partition = next(serving, allowed[0])
+    # If only a forbidden one would serve, this says why it is forbidden.
+    bookable_partitions(tx, cluster, allocation, calendar.graph, partition)
+    return partition
 
 
 def _enqueue(tx: Writing, lease: Lease, want: Want, term: Term) -> Lease:
@@ -119,6 +160,10 @@ def _policy(
 ) -> LeasePolicy:
     if request.beyond_quota or request.adopt:
         access.require_admin(tx, "adopt a lease" if request.adopt else "go beyond quota")
+    if request.beyond_policy:
+        access.require_admin(tx, "waive booking rules")
+    if request.ticket and (request.queue or request.adopt):
+        raise invalid("A ticket holds a fixed term, so it can be neither queued nor adopted.")
     if request.beyond_quota and request.preemptable:
         raise invalid("A preemptable lease may borrow as it is. Leave out beyond_quota.")
     if request.adopt and (request.queue or request.start != "now"):

@@ -50,7 +50,7 @@ def take_up(
         lease = replace(lease, job_partition=partition_of(graph, lease.placement.nodes[0]))
     if want.is_rounded_up:
         lease = lease.noting("Slurm reserves whole nodes, so it holds and pays for all of each.")
-    if lease.start <= tx.now:
+    if lease.start <= tx.now and not lease.is_ticket:
         lease = lease.started(needs_set_up=is_driven(cluster))
     if grant.victims and tx.now < lease.start == tx.now + tx.forest.grace(lease.under):
         lease = lease.noting("It starts when the grace period of those that it preempts is over.")

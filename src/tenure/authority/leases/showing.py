@@ -8,7 +8,7 @@ from tenure.authority.handlers import handler
 from tenure.authority.index import graph_of
 from tenure.authority.leases.back_end import account_names, reserves_in_slurm
 from tenure.authority.reading import Reading, Record
-from tenure.authority.records import by_id, find, find_lease_row, names_of, page
+from tenure.authority.records import by_id, find, find_lease_row, names_of, optional_moment, page
 from tenure.contract import leases as contract
 from tenure.contract.operation import Page
 from tenure.core import hostlist
@@ -115,6 +115,7 @@ def _reply(
         held=decimal_su(price - accrued),
         charged=decimal_su(accrued),
         shared=lease.is_shared,
+        redeem_by=optional_moment(lease.redeem_by),
         sbatch=sbatch_line(lease, account, tx.now) if account else None,
         notes=list(lease.notes),
         priority=policy.priority,

@@ -4,7 +4,8 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from tenure.authority import access
+from tenure.authority.booking import rules_of
+from tenure.authority.leases.clashes import name_clash
 from tenure.authority.ledger import posted_balance
 from tenure.authority.reading import Record
 from tenure.authority.records import resource_name
@@ -12,14 +13,16 @@ from tenure.authority.resources import priced_resources
 from tenure.authority.writing import Writing
 from tenure.core import hostlist
 from tenure.core.leases.admission import Admission
-from tenure.core.leases.lease import Holding, Lease
+from tenure.core.leases.booking import NO_RULES, Booking
+from tenure.core.leases.delegated import Delegated, combined
+from tenure.core.leases.lease import Lease
 from tenure.core.leases.quota import QuotaStanding
 from tenure.core.leases.standing import Allowance, Ceiling, Purse, Span, Standing
 from tenure.core.leases.tallies import EVERYONE, AllocationTally, ClusterTally, QuotaTally
 from tenure.core.ledger.meter import UNIT_MINUTE, exact_cost
 from tenure.core.ledger.money import MAX_SU
 from tenure.core.ledger.tariff import Tariff
-from tenure.core.placement import FOREVER, Calendar
+from tenure.core.placement import Calendar
 from tenure.core.refusal import Refusal
 from tenure.store.tables import (
     allocations,
@@ -31,6 +34,7 @@ from tenure.store.tables import (
     resources,
     users,
 )
+from tenure.store.tables.access import delegations
 
 
 def calendar_of(tx: Writing, cluster_id: str) -> Calendar:
@@ -39,13 +43,19 @@ def calendar_of(tx: Writing, cluster_id: str) -> Calendar:
     return calendar
 
 
-def admission_for(tx: Writing, lease: Lease, *, counts_as_lease: bool = True) -> Admission:
-    """For a new lease, or for more of an open one."""
+def admission_for(
+    tx: Writing, lease: Lease, *, counts_as_lease: bool = True, is_repair: bool = False
+) -> Admission:
+    """For a new lease, or for more of an open one. A repair is no booking."""
+    cluster, tally = tx.get(clusters, lease.cluster_id), tx.tally(ClusterTally, lease.cluster_id)
+    tally.calendar.forget_before(tx.now)
+    booking = None if is_repair else _booking(tx, lease, cluster, tally, counts_as_lease)
     return Admission(
-        tx.get(clusters, lease.cluster_id).name,
-        calendar_of(tx, lease.cluster_id),
-        standing_of(tx, lease, counts_as_lease=counts_as_lease),
-        partial(_name_clash, tx, lease.cluster_id),
+        cluster.name,
+        tally.calendar_for(lease),
+        standing_of(tx, lease, counts_as_lease=counts_as_lease, booking=booking),
+        partial(name_clash, tx, lease),
+        [window for window in tally.windows if not window.exempts(lease)],
     )
 
 
@@ -66,7 +76,9 @@ def check_may_lease(tx: Writing, allocation: Record, user: Record) -> None:
         )
 
 
-def standing_of(tx: Writing, lease: Lease, *, counts_as_lease: bool = True) -> Standing:
+def standing_of(
+    tx: Writing, lease: Lease, *, counts_as_lease: bool = True, booking: Booking | None = None
+) -> Standing:
     allocation = tx.get(allocations, lease.allocation_id)
     tally = tx.tally(AllocationTally, allocation.id)
     spans = [Span("term", f"The allocation {allocation.name}", allocation.start, allocation.end)]
@@ -99,6 +111,7 @@ def standing_of(tx: Writing, lease: Lease, *, counts_as_lease: bool = True) -> S
             )
             allowances.append(Allowance(subject, resource.id, limit.minutes * UNIT_MINUTE, used))
     granted_ids = {grant.resource_id for grant in granted}
+    delegated = _delegated(tx, allocation, lease.cluster_id)
     return Standing(
         allocation=allocation.name,
         zone=tx.zone,
@@ -109,13 +122,15 @@ def standing_of(tx: Writing, lease: Lease, *, counts_as_lease: bool = True) -> S
             if (row := tx.row(resources, id=priced.id))
             else priced.id
             for priced in lease.tariff
-            if priced.rates and priced.id not in granted_ids
+            if priced.rates and priced.id not in granted_ids and not delegated
         },
         allowances=allowances,
         purses=purses,
         ceilings=ceilings,
         quota=quota_standing(tx, lease, counts_as_lease=counts_as_lease) if lease.under else None,
         cost_so_far=exact_cost(lease.meter),
+        booking=booking,
+        delegated=delegated,
     )
 
 
@@ -133,6 +148,37 @@ def tariff_for(tx: Writing, cluster_id: str, allocation_id: str, partition: str 
     return Tariff.select((resource.known_from(tx.now) for resource in priced), partition)
 
 
+def _booking(
+    tx: Writing, lease: Lease, cluster: Record, tally: ClusterTally, counts_as_lease: bool
+) -> Booking | None:
+    rules = rules_of(tx, cluster, lease.policy.waived)
+    if rules == NO_RULES or not lease.user_id:
+        return None
+    graph, was_granted = tally.calendar.graph, lease.id in tally.leases and bool(lease.placement)
+    listed = {node for name in rules.partitions or () for node in graph.partitions.get(name, ())}
+    return Booking(
+        cluster.name,
+        rules,
+        tx.now,
+        tx.zone,
+        bookable_nodes=len(listed or graph.node_names),
+        leases=tally.leases.values(),
+        lease=lease,
+        is_extension=was_granted and counts_as_lease,
+        is_growth=was_granted and not counts_as_lease,
+    )
+
+
+def _delegated(tx: Writing, allocation: Record, cluster_id: str) -> Delegated | None:
+    if not (rows := tx.rows(delegations, allocation_id=allocation.id, cluster_id=cluster_id)):
+        return None
+    claimed = (caps for row in rows if row.state == "claimed" for caps in row.caps)
+    caps = combined(dict.fromkeys(hostlist.expand(on), amounts) for on, amounts in claimed)
+    here = tx.tally(ClusterTally, cluster_id).leases.values()
+    own = [lease for lease in here if lease.allocation_id == allocation.id]
+    return Delegated(allocation.name, tx.get(clusters, cluster_id).name, caps, own)
+
+
 def _budget(tx: Writing, allocation: Record, tally: AllocationTally) -> Purse:
     posted = posted_balance(tx, allocation.id)
     granted = MAX_SU if allocation.service_units is None else posted.granted
@@ -147,32 +193,3 @@ def _consumed(tx: Writing, allocation: Record, who: str) -> list[Record]:
 
 def _membership(user: Record, allocation: Record) -> str:
     return f"{user.name}'s membership of {allocation.name}"
-
-
-def _name_clash(tx: Writing, cluster_id: str, wanted: Holding) -> str:
-    nodes = set(wanted.placement.nodes)
-    clashes = (
-        lease
-        for lease in tx.index.leases.values()
-        if lease.cluster_id == cluster_id
-        and lease.since < wanted.end
-        and wanted.start < lease.blocking.end
-        and not nodes.isdisjoint(lease.placement.shares)
-    )
-    if not (lease := min(clashes, key=lambda lease: (lease.since, lease.serial), default=None)):
-        return _name_foreign_use(tx, cluster_id, wanted)
-    is_visible = access.sees(tx, tx.get(allocations, lease.allocation_id).project_id)
-    shared = hostlist.compress(node for node in lease.placement.nodes if node in nodes)
-    return (
-        f"{f'Lease {lease.id}' if is_visible else 'Another project'} has {shared} "
-        f"from {tx.show(lease.since)} "
-        + ("until it has been cleared." if lease.is_over else f"to {tx.show(lease.end)}.")
-    )
-
-
-def _name_foreign_use(tx: Writing, cluster_id: str, wanted: Holding) -> str:
-    for use in tx.tally(ClusterTally, cluster_id).foreign:
-        if shared := use.nodes_in_way_of(wanted):
-            until = "" if use.holding.end == FOREVER else f" until {tx.show(use.holding.end)}"
-            return f"{hostlist.compress(shared)}: {use.what}{until}."
-    return ""

@@ -1,3 +1,3 @@
 """What PIs ask for, and what administrators decide."""
 
-HANDLER_MODULES = ("asking", "deciding", "showing")
+HANDLER_MODULES = ("asking", "deciding", "leases", "showing")

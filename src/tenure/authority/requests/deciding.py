@@ -12,6 +12,7 @@ from tenure.authority.reading import Reading, Record, parsed
 from tenure.authority.records import find
 from tenure.authority.requests.asking import check_is_ahead, check_is_metered
 from tenure.authority.requests.events import record_event
+from tenure.authority.requests.leases import grant_requested
 from tenure.authority.requests.showing import reply_for
 from tenure.authority.writing import Writing
 from tenure.contract import requests as contract
@@ -47,7 +48,8 @@ def deny_request(tx: Writing, request: contract.DenyRequest) -> contract.Request
 @handler
 def withdraw_request(tx: Writing, request: contract.WithdrawRequest) -> contract.Request:
     row = find(tx, requests, request.request)
-    access.require_manager(tx, row.project_id)
+    if row.requester_id != tx.caller.user_id:
+        access.require_manager(tx, row.project_id)
     _close(tx, row, "request.withdraw", "withdrawn")
     return reply_for(tx, row.id)
 
@@ -58,6 +60,9 @@ def approve(
     access.require_admin(tx, "approve a request")
     check_is_pending(tx, row)
     check_is_ahead(tx, end)
+    if row.kind == "lease":
+        _close(tx, row, "request.approve", "approved", lease_id=grant_requested(tx, row).id)
+        return
     if row.kind == "new":
         allocation, before = _create(tx, row, amount or 0, end, name or row.allocation_name), None
     else:

@@ -53,7 +53,7 @@ def _present(tx: Reading, rows: Sequence[Record]) -> list[contract.Request]:
         asked = optional_su(row.service_units)
         return contract.Request(
             id=row.id,
-            kind="new" if row.kind == "new" else "change",
+            kind=row.kind if row.kind in ("new", "lease") else "change",
             state=row.state,
             project=project_names[row.project_id],
             allocation=names.get(row.allocation_id, row.allocation_name),
@@ -66,6 +66,8 @@ def _present(tx: Reading, rows: Sequence[Record]) -> list[contract.Request]:
             end=optional_moment(row.end),
             status=row.status,
             resources=[resource_name(tx, known[id_]) for id_ in row.resource_ids if id_ in known],
+            asks=row.title if row.lease else None,
+            lease=row.lease_id,
             granted=optional_su(use.granted),
             charged=decimal_su(use.charged),
             decided=optional_moment(row.decided),

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from tenure.authority import records
 from tenure.authority import resources as resources_
+from tenure.authority.booking import set_booking, set_restricted_partitions
 from tenure.authority.clusters.hardware import change_hardware, keeping_nodes_of, stored_hardware
 from tenure.authority.clusters.records import add_cluster, change_cluster, remove_cluster
 from tenure.authority.connectors.settings import set_connector
@@ -38,6 +39,11 @@ def apply_cluster(tx: Writing, entry: ClusterEntry, *, prune: bool) -> None:
         parsed(f"resource {resource.name}", apply_resource, tx, cluster.id, resource, prune)
     if prune or entry.gives("connector"):
         set_connector(tx, tx.get(clusters, cluster.id), entry.connector)
+    if prune or entry.gives("booking"):
+        parsed("booking", set_booking, tx, cluster, entry.booking)
+    if prune or entry.gives("restricted_partitions"):
+        names = entry.restricted_partitions
+        parsed("restricted_partitions", set_restricted_partitions, tx, cluster, names)
 
 
 def prune_clusters(tx: Writing, entries: Sequence[ClusterEntry]) -> None:

@@ -42,6 +42,8 @@ def _cluster(tx: Reading, row: Record) -> Entry:
         name=row.name,
         timezone=row.timezone,
         connector=row.connector,
+        booking=row.booking,
+        restricted_partitions=row.restricted_partitions,
         **({} if graph == Graph.of_nodes([]) else hardware_of(graph)),
         resources=[
             _resource(tx, resource) for resource in tx.rows(tables.resources, cluster_id=row.id)

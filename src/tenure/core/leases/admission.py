@@ -1,12 +1,14 @@
 """May this be had, and if not, what may? One decision serves a dry run and the real request."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import NamedTuple
 
+from tenure.core import hostlist
 from tenure.core.amounts import CPU
 from tenure.core.leases.lease import Holding
+from tenure.core.leases.maintenance import Window
 from tenure.core.leases.standing import Standing
 from tenure.core.leases.want import Want
 from tenure.core.placement import FOREVER, Calendar, Placement, Shape, bits
@@ -40,6 +42,8 @@ class Admission:
     standing: Standing
     # A sentence that names who has some of this hardware in this term, or nothing.
     name_clash: Callable[[Holding], str]
+    # The maintenance that binds this lease.
+    windows: Sequence[Window] = ()
 
     def grow(self, want: Want, term: Term) -> Holding | Refusal:
         """The term is the lease's own, so only a smaller size is offered."""
@@ -84,7 +88,7 @@ class Admission:
         return answer
 
     def _at_best_fit(self, want: Want, term: Term) -> Holding | Refusal:
-        shape = want.shape()
+        shape = self._shape_of(want)
         start = max(term.start, self.standing.opens) if term.or_later else term.start
         end = start + term.duration
         if refusal := self.standing.outside_term(start, end):
@@ -92,6 +96,7 @@ class Admission:
         if term.or_later:
             found = self._earliest(shape, start, term.duration)
         elif placement := self.calendar.place(shape, start, end):
+            placement = self._within_caps(shape, Holding(placement, start, end))
             found = self.standing.objection(placement, start, end) or Holding(placement, start, end)
         else:
             found = None
@@ -104,17 +109,19 @@ class Admission:
     def objections(self, want: Want, term: Term) -> Iterator[Refusal]:
         """Everything that stands in the way, where `attempt` gives only the first."""
         want = self.on_granted_nodes(want)
-        placed = self.calendar.place(want.shape(), term.start, term.end)
-        if not (placement := placed or self.calendar.ideal(want.shape())):
+        shape = self._shape_of(want)
+        if placed := self.calendar.place(shape, term.start, term.end):
+            placed = self._within_caps(shape, Holding(placed, term.start, term.end))
+        if not (placement := placed or self.calendar.ideal(shape)):
             yield self._unsatisfiable(want)
             return
         yield from self.standing.objections(placement, term.start, term.end)
         if not placed:
-            yield self._naming_clash(self._busy(want, term), want, term)
+            yield self._naming_causes(self._busy(want, term), want, term)
 
     def objections_to_ideal(self, want: Want, term: Term) -> Iterator[Refusal]:
         """Those that it would meet on the nodes that suit it best, whoever has them now."""
-        if ideal := self.calendar.ideal(self.on_granted_nodes(want).shape()):
+        if ideal := self.calendar.ideal(self._shape_of(self.on_granted_nodes(want))):
             yield from self.standing.objections(ideal, term.start, term.end)
         else:
             yield self._unsatisfiable(want)
@@ -135,13 +142,35 @@ class Admission:
                 return narrowed
         return want
 
+    def _shape_of(self, want: Want) -> Shape:
+        """A partner is kept to its nodes. If none would ever do, the refusal names another."""
+        shape = want.shape()
+        if delegated := self.standing.delegated:
+            narrowed = shape.within(names=delegated.caps)
+            return narrowed if self.calendar.ideal(narrowed) else shape
+        return shape
+
+    def _within_caps(self, shape: Shape, holding: Holding) -> Placement:
+        """The calendar knows no delegation, so it is asked again without the full nodes."""
+        placement, start, end = holding
+        if not (delegated := self.standing.delegated):
+            return placement
+        nodes = list(delegated.caps)
+        while nodes and delegated.objection(placement, start, end):
+            nodes = delegated.roomy_nodes(nodes, Holding(placement, start, end))
+            if not (other := self.calendar.place(shape.within(names=nodes), start, end)):
+                return holding.placement
+            placement = other
+        return placement
+
     def _earliest(self, shape: Shape, start: int, duration: int) -> Holding | Refusal | None:
         """The calendar and the ceilings take turns to name a start, until they agree."""
         standing, calendar = self.standing, self.calendar
         latest = standing.closes - duration
         refusal, detours = None, 0
         while found := calendar.earliest(shape, start, duration, latest):
-            start, placement = found
+            start = found[0]
+            placement = self._within_caps(shape, Holding(found[1], start, start + duration))
             refusal = standing.objection(placement, start, start + duration)
             if not refusal:
                 return Holding(placement, start, start + duration)
@@ -149,7 +178,7 @@ class Admission:
             chances = [room] if room and room > start else []
             # Other nodes may come free that cost or count less than these.
             ideal = calendar.ideal(shape) if detours < _MOST_DETOURS else None
-            if ideal and ideal.amounts != placement.amounts:
+            if ideal and (ideal.amounts != placement.amounts or standing.delegated):
                 detours += 1
                 chances += filter(None, [calendar.next_change(start)])
             if not chances:
@@ -170,6 +199,30 @@ class Admission:
         down = " Some of its hardware is down." if self.calendar.graph.down else ""
         return Refusal("busy", f"{self.cluster} has no room for {want} {when}.{down}")
 
+    def short_types(self, want: Want, term: Term) -> list[str]:
+        """Of the sizes asked for on each node, those that would not fit even alone."""
+
+        def fits_alone(type_: str, amount: int) -> bool:
+            models = {type_: want.models[type_]} if type_ in want.models else {}
+            alone = self._shape_of(replace(want, per_node={type_: amount}, models=models))
+            return bool(self.calendar.place(alone, term.start, term.end))
+
+        sizes = {} if want.is_whole_nodes else want.per_node or {}
+        return [t for t, amount in sizes.items() if len(sizes) == 1 or not fits_alone(t, amount)]
+
+    def _naming_causes(self, refusal: Refusal, want: Want, term: Term) -> Refusal:
+        if refusal.code != "busy" or term.or_later:
+            return refusal
+        if short := self.short_types(want, term):
+            refusal = refusal.adding(f"It is short of {' and '.join(short)}.", short_of=short)
+        for window in self.windows:
+            is_then = window.start < term.end and term.start < window.end
+            if is_then and not want.names and window.nodes:
+                until = f" until {self._show(window.end)}" if window.end < FOREVER else ""
+                where = f"{hostlist.compress(window.nodes)} from {self._show(window.start)}{until}"
+                return refusal.adding(f"Maintenance covers {where}.", maintenance=window.id)
+        return self._naming_clash(refusal, want, term)
+
     def _naming_clash(self, refusal: Refusal, want: Want, term: Term) -> Refusal:
         if refusal.code == "busy" and want.names and not term.or_later:
             named = self.calendar.ideal(want.shape())
@@ -178,7 +231,7 @@ class Admission:
         return refusal
 
     def with_remedies(self, refusal: Refusal, want: Want, term: Term) -> Refusal:
-        refusal = self._naming_clash(refusal, want, term)
+        refusal = self._naming_causes(refusal, want, term)
         if refusal.code != "unsatisfiable":
             refusal = self._with_duration(self._with_start(refusal, want, term), want, term)
         return self._with_size(refusal, want, term)

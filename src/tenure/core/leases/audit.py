@@ -31,7 +31,8 @@ def _agrees_with_clock(lease: Lease, now: int) -> bool:
         return lease.start == lease.end and not lease.placement
     if lease.state is State.ENDING:
         return lease.end <= max(now, lease.start) and now < (lease.cleared_by or 0)
-    expected = {State.RESERVED} if now < lease.start else {State.STARTING, State.ACTIVE}
+    begins = lease.redeem_by or lease.start
+    expected = {State.RESERVED} if now < begins else {State.STARTING, State.ACTIVE}
     return lease.state in expected and now < lease.end
 
 

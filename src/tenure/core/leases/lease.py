@@ -20,6 +20,8 @@ from tenure.core.times import MINUTE
 SET_UP_TIME = MINUTE
 # How long a back end is expected to need for clearing. It gets longer for as long as it is silent.
 CLEARING_TIME = 5 * MINUTE
+# How long into its term a ticket may stay unredeemed, holding hardware for which nobody pays.
+REDEMPTION_TIME = 15 * MINUTE
 _MOST_NOTES = 20
 
 
@@ -69,6 +71,8 @@ class Lease(Struct, frozen=True, kw_only=True):
     posted_until: int
     # Whether every member of the allocation may use it.
     is_shared: bool = False
+    # Whether it must be redeemed before it can start.
+    is_ticket: bool = False
     # Whether a back end has confirmed that it holds the hardware, now or for the term to come.
     is_set_up: bool = False
     # Where jobs for it are submitted, if it has no `partition` to say so.
@@ -89,10 +93,21 @@ class Lease(Struct, frozen=True, kw_only=True):
         return self.state in (State.ENDING, State.ENDED)
 
     @property
+    def is_unused(self) -> bool:
+        """Its term may have begun, but its holder has had nothing of it, and pays nothing."""
+        return self.state is State.STARTING or (self.is_ticket and not self.is_over)
+
+    @property
+    def redeem_by(self) -> int | None:
+        if not self.is_ticket or self.is_over:
+            return None
+        return min(self.end, self.start + REDEMPTION_TIME)
+
+    @property
     def due_at(self) -> int | None:
         """When the clock alone next changes it."""
         if self.state is State.RESERVED:
-            return self.start
+            return self.redeem_by or self.start
         return self.end if self.state in (State.STARTING, State.ACTIVE) else self.cleared_by
 
     @property
@@ -113,7 +128,11 @@ class Lease(Struct, frozen=True, kw_only=True):
         return cost_until(self.meter, self.posted_until)
 
     def accrued(self, now: int) -> int:
-        return cost_until(self.meter, self.posted_until if self.state is State.STARTING else now)
+        return cost_until(self.meter, self.posted_until if self.is_unused else now)
+
+    def redeemed(self, now: int) -> "Lease":
+        lease = replace(self, is_ticket=False)
+        return lease._unused_until(now) if now > self.start else lease
 
     def started(self, *, needs_set_up: bool = False) -> "Lease":
         must_wait = needs_set_up and not self.is_set_up
@@ -124,17 +143,16 @@ class Lease(Struct, frozen=True, kw_only=True):
         lease = replace(self, is_set_up=True)
         if self.state is not State.STARTING:
             return lease
-        on_time = now <= self.start + SET_UP_TIME
+        on_time = now <= self.posted_until + SET_UP_TIME
         return (lease if on_time else lease._unused_until(now))._in_state(State.ACTIVE)
 
     def ended(self, now: int, reason: EndReason) -> "Lease":
         """Charging stops. If a back end may hold anything of it, it is `ending` until `cleared`."""
         end = min(self.end, max(now, self.start))
-        never_began = self.state is State.STARTING
-        lease = self._unused_until(end) if never_began else self
+        lease = self._unused_until(end) if self.is_unused else self
         meter = tuple(between(lease.meter, 0, end))
         lease = replace(lease, end_reason=reason, end=end, meter=meter)
-        if not (self.is_set_up or never_began):
+        if not (self.is_set_up or self.state is State.STARTING):
             return lease._gone()
         return replace(lease._in_state(State.ENDING), cleared_by=max(self.end, now + CLEARING_TIME))
 
@@ -200,7 +218,7 @@ class Lease(Struct, frozen=True, kw_only=True):
     def settled(self, now: int) -> tuple["Lease", list[Entry]]:
         """With what has accrued posted, and the ledger entries that post it."""
         until = min(now, self.end)
-        if until <= self.posted_until or self.state is State.STARTING:
+        if until <= self.posted_until or self.is_unused:
             return self, []
         entries = [
             Entry(

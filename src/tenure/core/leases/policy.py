@@ -27,6 +27,8 @@ class LeasePolicy(Struct, frozen=True, omit_defaults=True):
     priority: int = 0
     is_preemptable: bool = False
     is_beyond_quota: bool = False
+    # The booking rules from which an administrator has freed it.
+    waived: tuple[str, ...] = ()
     # The journal entry that last granted it, if it is preemptable.
     admitted: int = 0
     displaced_by: frozenset[str] = frozenset()

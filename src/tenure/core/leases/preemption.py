@@ -135,10 +135,4 @@ class Room:
         want, per_node = self.want, self.want.per_node
         if want.is_whole_nodes or not per_node:
             return list(counted_amounts(ideal) if want.is_whole_nodes else ideal.amounts)
-
-        def fits_alone(type_: str) -> bool:
-            models = {type_: want.models[type_]} if type_ in want.models else {}
-            alone = replace(want, per_node={type_: per_node[type_]}, models=models)
-            return bool(self._calendar.place(alone.shape(), self.term.start, self.term.end))
-
-        return [t for t in per_node if len(per_node) > 1 and not fits_alone(t)] or list(per_node)
+        return self.admission.short_types(want, self.term) or list(per_node)

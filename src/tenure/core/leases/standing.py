@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from datetime import tzinfo
 from typing import NamedTuple
 
+from tenure.core.leases.booking import Booking
+from tenure.core.leases.delegated import Delegated
 from tenure.core.leases.lease import Holding, shares_of
 from tenure.core.leases.quota import QuotaStanding, over_limit
 from tenure.core.ledger.meter import PARTS, UNIT_MINUTE, Line, exact_cost, lines_for
@@ -67,14 +69,20 @@ class Standing:
     quota: QuotaStanding | None
     # For a change to a lease: its exact cost so far, whose fraction may tip the rounding.
     cost_so_far: int = 0
+    # None where the cluster has no rules, or they do not bear on this.
+    booking: Booking | None = None
+    # None unless the allocation is a partner on the cluster.
+    delegated: Delegated | None = None
 
     @property
     def opens(self) -> int:
-        return max((span.start or 0 for span in self.spans), default=0)
+        starts = [span.start or 0 for span in self.spans]
+        return max([*starts, self.booking.opens if self.booking else 0])
 
     @property
     def closes(self) -> int:
-        return min((span.end for span in self.spans if span.end is not None), default=FOREVER)
+        ends = [span.end for span in self.spans if span.end is not None]
+        return min([*ends, self.booking.closes if self.booking else FOREVER])
 
     @property
     def ungranted_types(self) -> Collection[str]:
@@ -84,7 +92,7 @@ class Standing:
         return next(self.objections(placement, start, end), None)
 
     def objections(self, placement: Placement, start: int, end: int) -> Iterator[Refusal]:
-        """The limits broken: term, grant, budget, then what is in use at once."""
+        """The limits broken: term, grant, budget, what is in use at once, then booking rules."""
         if refusal := self.outside_term(start, end):
             yield refusal
         lines = lines_for(shares_of(placement, self.tariff), start, end)
@@ -94,12 +102,20 @@ class Standing:
         for (subject, _, type_, limit, use), asked in self._asked_of_ceilings(placement):
             if use.exceeds(limit - asked, start, end):
                 yield over_limit("grant", subject, type_, use.peak(start, end), asked, limit)
+        if self.delegated and (refusal := self.delegated.objection(placement, start, end)):
+            yield refusal
         if self.quota:
             yield from self.quota.objections(Holding(placement, start, end))
+        if self.booking:
+            yield from self.booking.objections(placement, start, end)
 
     def first_room(self, placement: Placement, not_before: int, duration: int) -> int | None:
         """A time before which some ceiling is sure to object; None if one always will."""
-        start = not_before
+        start = (
+            self.booking.first_room(placement, not_before, duration) if self.booking else not_before
+        )
+        if start is None:
+            return None
         for ceiling, asked in self._asked_of_ceilings(placement):
             if asked > ceiling.limit:
                 return None
@@ -117,7 +133,7 @@ class Standing:
             if closes is not None and end > closes:
                 ends = f"ends {self._show(closes)}, and the lease would end {self._show(end)}"
                 return Refusal(code, f"{subject} {ends}.", ends=iso(closes))
-        return None
+        return self.booking.outside_term(start, end) if self.booking else None
 
     def _not_granted(self, lines: Sequence[Line]) -> Refusal | None:
         for line in lines:

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 
 from tenure.core.leases.foreign import ForeignUse
 from tenure.core.leases.lease import Lease
+from tenure.core.leases.maintenance import ExemptCalendar, Window
 from tenure.core.leases.quota import claim_of
 from tenure.core.leases.states import State
 from tenure.core.ledger.meter import between
@@ -41,12 +42,26 @@ class Tally(ABC):
 
 
 class ClusterTally(Tally):
-    def __init__(self, cluster_id: str, graph: Graph, foreign: Sequence[ForeignUse] = ()) -> None:
+    def __init__(
+        self,
+        cluster_id: str,
+        graph: Graph,
+        foreign: Sequence[ForeignUse] = (),
+        windows: Sequence[Window] = (),
+    ) -> None:
         self.cluster_id = cluster_id
         self.calendar = Calendar(graph)
+        self.leases: dict[str, Lease] = {}
         self.preemptable_leases = 0
+        self.windows = windows
+        for window in windows:
+            self.calendar.hold(*window.use.holding)
         self.foreign: Sequence[ForeignUse] = ()
         self.exchange_foreign(foreign)
+
+    def calendar_for(self, lease: Lease) -> Calendar:
+        lifted = [window for window in self.windows if window.exempts(lease)]
+        return ExemptCalendar(self.calendar, lifted) if lifted else self.calendar
 
     def exchange_foreign(self, foreign: Sequence[ForeignUse]) -> None:
         for use in self.foreign:
@@ -64,13 +79,19 @@ class ClusterTally(Tally):
             (self.calendar.hold if sign > 0 else self.calendar.free)(*lease.blocking)
 
     def is_empty(self, now: int) -> bool:
-        foreign = self.foreign
-        self.exchange_foreign(())
+        others = [use.holding for use in (*self.foreign, *(w.use for w in self.windows))]
+        for holding in others:
+            self.calendar.free(*holding)
         is_empty = self.calendar.next_change(now) is None
-        self.exchange_foreign(foreign)
+        for holding in others:
+            self.calendar.hold(*holding)
         return is_empty
 
     def exchange(self, old: Lease | None, new: Lease | None) -> None:
+        if new and self.covers(new):
+            self.leases[new.id] = new
+        elif old:
+            self.leases.pop(old.id, None)
         if not (old and new and old.blocking == new.blocking):
             super().exchange(old, new)
 
@@ -130,7 +151,7 @@ class QueueTally(Tally):
         assert queued
         who = (lease.allocation_id, lease.user_id, policy.is_beyond_quota, policy.displaced_by)
         what = (lease.cluster_id, lease.partition, lease.shape, queued.duration)
-        kind = (*who, *what, policy.priority, policy.is_preemptable)
+        kind = (*who, *what, policy.priority, policy.is_preemptable, policy.waived)
         rank = (-policy.priority, queued.arrival, lease.serial)
         self.queue.add(Waiter(lease.id, frozenset(lease.under.items()), kind, rank))
 

@@ -1,6 +1,6 @@
 """The schema. A change here needs a migration in `store/migrations/versions`."""
 
-from tenure.store.tables import connectors, custos, requests, usage
+from tenure.store.tables import access, connectors, custos, requests, usage
 from tenure.store.tables.allocations import allocations, grants, members, overrides
 from tenure.store.tables.clusters import clusters, hardware, rates, resources
 from tenure.store.tables.columns import metadata
@@ -10,6 +10,7 @@ from tenure.store.tables.people import logins, managers, projects, tokens, users
 from tenure.store.tables.site import journal, replies, site
 
 __all__ = [
+    "access",
     "allocations",
     "balances",
     "clusters",

@@ -24,6 +24,8 @@ clusters = Table(
     # Those in which its recorded jobs' local times may have been read before.
     document("former_timezones", null=True),
     document("connector", null=True),
+    document("booking", null=True),
+    document("restricted_partitions", null=True),
     # The graph's totals, so that a list of clusters loads no graph.
     document("totals"),
     as_sent(),

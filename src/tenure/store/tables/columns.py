@@ -47,6 +47,12 @@ def reference(name: str, table: str, *, null: bool = False, index: bool = False)
     return Column(name, Text, ForeignKey(f"{table}.id"), nullable=null, index=index)
 
 
+def owner(name: str, table: str) -> Column[str]:
+    """Names a row with whose removal this one goes."""
+    key = ForeignKey(f"{table}.id", ondelete="CASCADE")
+    return Column(name, Text, key, nullable=False, index=True)
+
+
 def term() -> tuple[Column[int], Column[int]]:
     """From when and until when; null is no bound."""
     return number("start", null=True), number("end", null=True)

@@ -23,6 +23,7 @@ leases = Table(
     document("meter"),
     number("posted_until"),
     Column("shared", Boolean, nullable=False),
+    Column("ticket", Boolean, nullable=False),
     Column("set_up", Boolean, nullable=False),
     number("cleared_by", null=True),
     text("job_partition", null=True),

@@ -26,6 +26,9 @@ requests = Table(
     text("allocation_name", null=True),
     text("title", null=True),
     document("resource_ids"),
+    # For the kind `lease`: the fields that will ask for it, and what approval gave.
+    document("lease", null=True),
+    text("lease_id", null=True),
     number("decided", null=True),
     text("decider_id", null=True),
     text("decider", null=True),

@@ -1,0 +1,3 @@
+"""Maintenance: times in which nodes are given to no new lease."""
+
+HANDLER_MODULES = ("scheduling",)

@@ -1,0 +1,32 @@
+"""What narrows access to a cluster's hardware: delegations to partners, and maintenance."""
+
+from sqlalchemy import Table
+
+from tenure.store.tables.columns import document, identity, metadata, number, owner, text, unique
+
+delegations = Table(
+    "delegations",
+    metadata,
+    *identity(),
+    unique("name"),
+    owner("cluster_id", "clusters"),
+    owner("allocation_id", "allocations"),
+    text("state"),
+    # [host list, amounts of each node or null for all of it], in the order given.
+    document("caps"),
+)
+
+maintenance = Table(
+    "maintenance",
+    metadata,
+    *identity(),
+    owner("cluster_id", "clusters"),
+    # A host list; null is whatever nodes the cluster has.
+    text("nodes", null=True),
+    number("start"),
+    number("end", null=True),
+    text("reason", null=True),
+    # Lists of ids.
+    document("exempt_allocations"),
+    document("exempt_users"),
+)

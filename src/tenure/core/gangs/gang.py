@@ -1,0 +1,44 @@
+"""What a lease knows of the pods that it is for."""
+
+from collections.abc import Iterable
+from typing import Self
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from tenure.core.placement.placement import Tally
+
+
+class Slot(Struct, frozen=True, omit_defaults=True, gc=False):
+    """Room for one pod. With no pod in it, it is a placeholder."""
+
+    amounts: Tally
+    role: str = ""
+    # Empty while the lease waits.
+    node: str = ""
+    # The pod's UID.
+    pod: str = ""
+
+
+class Gang(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    # Unique on its cluster. It has a UID in it wherever there is one, so a name can be used again.
+    key: str
+    # Such as `Job ocean/train`.
+    owner: str
+    slots: tuple[Slot, ...]
+    # How long it may take to fill, and when that is over. The deadline is set at admission.
+    timeout: int
+    deadline: int = 0
+    # The seconds that its pods take to stop.
+    notice: int = 0
+    may_preempt: bool = True
+    # It was found running, so its nodes may have more on them than fits.
+    is_adopted: bool = False
+
+    def admitted(self, nodes: Iterable[str], start: int) -> Self:
+        slots = (replace(slot, node=node) for slot, node in zip(self.slots, nodes, strict=True))
+        return replace(self, slots=tuple(slots), deadline=start + self.timeout)
+
+    @property
+    def pods(self) -> list[str]:
+        return [slot.pod for slot in self.slots if slot.pod]

@@ -92,7 +92,12 @@ ALLOWED = {
         t.GrowLease(lease="held", cpus=1),
         t.ReleaseLease(lease="held"),
     ],
-    ("holder", "admin"): [t.CreateToken(user="holder"), t.RevokeToken(token=HOLDERS_TOKEN)],
+    ("holder", "admin"): [
+        t.CreateToken(user="holder"),
+        t.RevokeToken(token=HOLDERS_TOKEN),
+        t.CreateLoginLink(user="holder", server="https://tenure.example.org"),
+        t.SignOut(user="holder"),
+    ],
     from_role("manager"): [
         t.ChangeProject(project="ocean", title="Seas", add_managers=["newcomer"]),
         t.RemoveFromProject(project="ocean", user="member"),

@@ -3,17 +3,33 @@
 import getpass
 import hashlib
 from collections.abc import Set
+from dataclasses import dataclass
 from enum import Enum
 from functools import cache
 from typing import Any
 
-from sqlalchemy import ColumnElement, CompoundSelect, select, true, union
+from sqlalchemy import ColumnElement, CompoundSelect, bindparam, select, true, union
 
 from tenure.authority import records
 from tenure.authority.reading import Caller, Reading
 from tenure.contract.operation import Operation, Role
 from tenure.core.refusal import Refusal
 from tenure.store.tables import allocations, managers, members, projects, tokens, users
+from tenure.store.tables.portal import sessions
+
+_SESSION = (
+    select(users.c.id, users.c.name, users.c.admin, sessions.c.token_expires)
+    .join_from(sessions, users)
+    .where(sessions.c.digest == bindparam("digest"), sessions.c.expires > bindparam("now"))
+    .where(users.c.active)
+)
+
+
+@dataclass(frozen=True, repr=False)
+class Session:
+    """What a browser holds once its user has signed in to the portal. It is not a token."""
+
+    secret: str
 
 
 class _Local(Enum):
@@ -22,7 +38,7 @@ class _Local(Enum):
 
 # Stands for someone who opened the database directly, and so could change it at will anyway.
 LOCAL = _Local.LOCAL
-Credentials = str | _Local
+Credentials = str | Session | _Local
 
 
 def digest(secret: str) -> str:
@@ -33,6 +49,8 @@ def digest(secret: str) -> str:
 def identify(tx: Reading, credentials: Credentials) -> Caller:
     if credentials is LOCAL:
         return _local_caller()
+    if isinstance(credentials, Session):
+        return _session_caller(tx, credentials)
     token = tx.row(tokens, digest=digest(credentials))
     if not token:
         raise Refusal("unauthenticated", "This token is not known here.")
@@ -149,6 +167,13 @@ def _callers_projects(tx: Reading) -> CompoundSelect[Any]:
         .where(members.c.end.is_(None) | (members.c.end > tx.now))
         .correlate(None),
     )
+
+
+def _session_caller(tx: Reading, session: Session) -> Caller:
+    row = tx.execute(_SESSION, {"digest": digest(session.secret), "now": tx.now}).first()
+    if not row:
+        raise Refusal("unauthenticated", "You have been signed out.")
+    return Caller(row.name, row.id, row.admin, row.token_expires)
 
 
 @cache

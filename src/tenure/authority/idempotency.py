@@ -9,6 +9,7 @@ from sqlalchemy import bindparam
 from tenure.authority.writing import Writing
 from tenure.contract.keys import parse_key
 from tenure.contract.operation import Operation, Reply
+from tenure.contract.sessions import LoginLink
 from tenure.contract.users import NewToken
 from tenure.core.refusal import Refusal, quoted
 from tenure.core.times import DAY
@@ -49,6 +50,8 @@ class Key:
         """A refusal is kept too, so that a late retry cannot succeed behind its sender's back."""
         if isinstance(answer, NewToken):
             answer = Refusal("conflict", f"This made the token {answer.id}, which is shown once.")
+        if isinstance(answer, LoginLink):
+            answer = Refusal("conflict", "This made a link, which is shown once.")
         if isinstance(answer, Refusal):
             text = msgspec.json.encode(answer.to_json()).decode()
         else:

@@ -36,9 +36,11 @@ class Entry(NamedTuple):
 COMMANDS = (
     Entry("demo", "demo", "Take a short tour of a throw-away site."),
     Entry("init", "server", "Create the database and its first administrator."),
-    Entry("serve", "server", "Serve the HTTP API."),
+    Entry("serve", "server", "Serve the portal and the HTTP API."),
     Entry("login", "login", "Sign in to a server, and remember it."),
     Entry("logout", "login", "Forget the saved server and token."),
+    Entry("login-link", "sessions", "Make a link that signs someone in to the portal, once."),
+    Entry("sign-out", "sessions", "Sign someone out of the portal, everywhere."),
     Entry("whoami", "login", "Say who you are, and where."),
     Entry("lease", "leases", "Ask for hardware, keep it longer, or give it back."),
     Entry("queue", "queue", "List waiting leases, with estimated starts."),

@@ -32,6 +32,7 @@ from tenure.contract.operation import (
 )
 from tenure.contract.quota import QuotaEntry
 from tenure.contract.resources import RateFields, ResourceFields
+from tenure.contract.settings import MailSettings, PortalSettings
 from tenure.contract.users import UserFields
 
 
@@ -86,6 +87,8 @@ class ProjectEntry(Input):
 
 class SiteDocument(Input):
     timezone: Line | None = None
+    portal: PortalSettings | None = None
+    mail: MailSettings | None = None
     clusters: Annotated[list[ClusterEntry], EMPTY_LIST] = []
     resources: Annotated[list[ResourceEntry], EMPTY_LIST] = Field(
         [], description="Those with no cluster, which take that of each allocation."

@@ -1,5 +1,6 @@
 """A site file, with the hardware files that it names written into it."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ from tenure.formats.places import located
 
 
 def read_site(path: Path) -> dict[str, Any]:
-    """A document that names no file, so that a server can take it."""
+    """A document that names no hardware file, so that a server can take it."""
     text = read_text(path)
     with located(str(path)):
         site = load_yaml(text)
@@ -19,12 +20,24 @@ def read_site(path: Path) -> dict[str, Any]:
             raise invalid("The file is empty.")
         if not isinstance(site, dict):
             raise invalid("A site file has keys such as clusters, users and projects.")
+        _anchor(site, ("portal", "oidc", "secret_file"), path.parent)
+        _anchor(site, ("mail", "password_file"), path.parent)
         clusters = site["clusters"] if isinstance(site.get("clusters"), list) else []
         for index, cluster in enumerate(clusters):
             if isinstance(cluster, dict):
                 with located(f"clusters[{index}]"):
                     clusters[index] = _with_hardware(cluster, path.parent)
     return site
+
+
+def _anchor(section: Any, keys: Sequence[str], folder: Path) -> None:
+    """A server reads the file named under these keys later, from another folder."""
+    if isinstance(section, dict):
+        key, *deeper = keys
+        if deeper:
+            _anchor(section.get(key), deeper, folder)
+        elif isinstance(section.get(key), str):
+            section[key] = str((folder / section[key]).absolute())
 
 
 def _with_hardware(cluster: dict[str, Any], folder: Path) -> dict[str, Any]:

@@ -12,10 +12,11 @@ from tenure.store.tables import journal
 from tenure.store.tables.connectors import passes
 
 _MOST_KEPT = 100
-# What a pass itself writes, and so is no reason for another.
+# What a pass itself writes, or no cluster needs to know, and so is no reason for another.
 _NO_NEWS = (
     *("usage.import", "cluster.observe", "account.manage"),
     *("lease.ready", "lease.clear", "lease.linger"),
+    *("session.invite", "session.begin", "session.end"),
 )
 
 

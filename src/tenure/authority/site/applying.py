@@ -15,6 +15,7 @@ from tenure.authority.allocations import grants as grants_
 from tenure.authority.handlers import handler
 from tenure.authority.reading import Record, parsed
 from tenure.authority.records import find, find_resource, given
+from tenure.authority.settings import store_settings
 from tenure.authority.site import quota
 from tenure.authority.site.applying_clusters import apply_cluster, apply_resource, prune_clusters
 from tenure.authority.site.slips import likely_slips
@@ -37,6 +38,9 @@ def apply_site(tx: Writing, request: contract.ApplySite) -> contract.Changes:
     document, prune = request.site, request.prune
     _check_no_repeats(document)
     _apply_timezone(tx, document.timezone)
+    for section in ("portal", "mail"):
+        if prune or document.gives(section):
+            store_settings(tx, section, getattr(document, section))
     for cluster in document.clusters:
         with located(f"cluster {cluster.name}"):
             apply_cluster(tx, cluster, prune=prune)

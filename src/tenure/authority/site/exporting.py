@@ -27,6 +27,8 @@ Entry = dict[str, Any]
 def export_site(tx: Reading, request: contract.ExportSite) -> contract.Export:
     site = _entry(
         timezone=tx.site.timezone,
+        portal=tx.site.portal,
+        mail=tx.site.mail,
         clusters=[_cluster(tx, cluster) for cluster in tx.rows(tables.clusters)],
         resources=[_resource(tx, r) for r in tx.rows(tables.resources) if r.cluster_id is None],
         users=[_user(tx, user) for user in tx.rows(tables.users)],

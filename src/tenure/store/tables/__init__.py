@@ -1,6 +1,15 @@
 """The schema. A change here needs a migration in `store/migrations/versions`."""
 
-from tenure.store.tables import access, connectors, custos, requests, usage
+from tenure.store.tables import (
+    access,
+    connectors,
+    custos,
+    portal,
+    provisioning,
+    requests,
+    slices,
+    usage,
+)
 from tenure.store.tables.allocations import allocations, grants, members, overrides
 from tenure.store.tables.clusters import clusters, hardware, rates, resources
 from tenure.store.tables.columns import metadata
@@ -27,12 +36,15 @@ __all__ = [
     "members",
     "metadata",
     "overrides",
+    "portal",
     "projects",
+    "provisioning",
     "rates",
     "replies",
     "requests",
     "resources",
     "site",
+    "slices",
     "tokens",
     "usage",
     "users",

@@ -12,6 +12,8 @@ site = Table(
     text("epoch"),
     text("timezone"),
     document("quota"),
+    document("portal", null=True),
+    document("mail", null=True),
 )
 
 journal = Table(

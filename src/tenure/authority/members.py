@@ -60,7 +60,7 @@ def list_members(tx: Reading, request: contract.ListMembers) -> Page[contract.Me
     allocation = find(tx, allocations, request.allocation)
     query = members.select().filter_by(allocation_id=allocation.id)
     return records.page(
-        tx, request, query, members.c.serial, lambda rows: _present(tx, allocation, rows)
+        tx, request, query, members.c.serial, lambda rows: present_members(tx, allocation, rows)
     )
 
 
@@ -197,10 +197,12 @@ def _record(tx: Writing, action: str, member: Record, details: dict[str, Any]) -
 
 
 def _reply(tx: Reading, member: Record) -> contract.Member:
-    return _present(tx, tx.get(allocations, member.allocation_id), [member])[0]
+    return present_members(tx, tx.get(allocations, member.allocation_id), [member])[0]
 
 
-def _present(tx: Reading, allocation: Record, rows: Sequence[Record]) -> list[contract.Member]:
+def present_members(
+    tx: Reading, allocation: Record, rows: Sequence[Record]
+) -> list[contract.Member]:
     names = records.names_of(tx, users, [row.user_id for row in rows])
     known = records.by_id(tx, resources)
     by_member = defaultdict(list)

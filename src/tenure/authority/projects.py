@@ -64,7 +64,7 @@ def change_project(tx: Writing, request: contract.ChangeProject) -> contract.Pro
     _add_managers(tx, project, request.add_managers)
     for ref in request.remove_managers:
         user = find(tx, users, ref)
-        if not _drop_manager(tx, project, user):
+        if not drop_manager(tx, project, user):
             raise Refusal("not_found", f"{user.name} is not a manager of {project.name}.")
     return _present(tx, [tx.get(projects, project.id)])[0]
 
@@ -90,7 +90,7 @@ def remove_from_project(tx: Writing, request: contract.RemoveFromProject) -> Rem
         for member in tx.rows(members, user_id=user.id)
         if tx.get(allocations, member.allocation_id).project_id == project.id
     ]
-    if not _drop_manager(tx, project, user) and not theirs:
+    if not drop_manager(tx, project, user) and not theirs:
         raise Refusal("not_found", f"{user.name} is not a member of {project.name}.")
     for member in theirs:
         drop_member(tx, member)
@@ -105,7 +105,7 @@ def _add_managers(tx: Writing, project: Record, refs: Iterable[str]) -> None:
             tx.record("manager.add", f"{user.name} in {project.name}", project_id=project.id)
 
 
-def _drop_manager(tx: Writing, project: Record, user: Record) -> bool:
+def drop_manager(tx: Writing, project: Record, user: Record) -> bool:
     if not tx.row(managers, project_id=project.id, user_id=user.id):
         return False
     tx.remove(managers, project_id=project.id, user_id=user.id)

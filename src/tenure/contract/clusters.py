@@ -10,6 +10,7 @@ from tenure.contract.operation import (
     ADMINISTRATORS,
     MAX_LARGE_BODY,
     SIGNED_IN,
+    Input,
     Listing,
     Operation,
     Removed,
@@ -53,6 +54,8 @@ class Busy(Reply):
     nodes: list[str]
     start: datetime
     end: datetime
+    kind: Literal["lease", "foreign", "maintenance"]
+    what: str | None = Field(description="In words, if it is no lease.")
     whole: bool = Field(description="False if a part of each node is left for others.")
     lease: str | None
     allocation: str | None
@@ -166,14 +169,16 @@ class MarkUp(ChangeVertices):
     access = ADMINISTRATORS
 
 
-class ShowCalendar(Operation[Calendar]):
-    """Show when a cluster's nodes are taken; by default, for the next seven days."""
-
-    route = Route("GET", "/v1/clusters/{cluster}/calendar")
-    access = SIGNED_IN
-
+class CalendarFields(Input):
     cluster: Ref
     start: When | None = None
     end: When | None = None
     nodes: HostList | None = None
     partition: Line | None = None
+
+
+class ShowCalendar(CalendarFields, Operation[Calendar]):
+    """Show when a cluster's nodes are taken; by default, for the next seven days."""
+
+    route = Route("GET", "/v1/clusters/{cluster}/calendar")
+    access = SIGNED_IN

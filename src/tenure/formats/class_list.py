@@ -48,16 +48,20 @@ class _Header(NamedTuple):
 
 
 def read_class_list(path: Path | str) -> ClassList:
-    """Each person once, in the list's order. If any row is wrong, the whole list is refused."""
     data = files.read_bytes(path, workbooks.MAX_BYTES)
     with located(str(path)):
-        found = _in_workbook(data) if workbooks.is_workbook(data) else _in_csv(data)
-        if found is None:
-            raise invalid(
-                "No header names a column of logins or of emails. Put a row such as "
-                "'Login,Email,Name' above the people."
-            )
-        return _people(*found)
+        return parse_class_list(data)
+
+
+def parse_class_list(data: bytes) -> ClassList:
+    """Each person once, in the list's order. If any row is wrong, the whole list is refused."""
+    found = _in_workbook(data) if workbooks.is_workbook(data) else _in_csv(data)
+    if found is None:
+        raise invalid(
+            "No header names a column of logins or of emails. Put a row such as "
+            "'Login,Email,Name' above the people."
+        )
+    return _people(*found)
 
 
 def _in_workbook(data: bytes) -> tuple[Table, _Header] | None:

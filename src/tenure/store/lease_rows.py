@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from tenure.core.leases.instance import NO_INSTANCE, Instance
 from tenure.core.leases.lease import Holding, Lease
 from tenure.core.leases.policy import LeasePolicy
 from tenure.core.leases.states import EndReason, State
@@ -44,6 +45,8 @@ def row_of(lease: Lease) -> dict[str, Any]:
         "job_partition": lease.job_partition,
         "notes": lease.notes or None,
         "policy": lease.policy,
+        "instance": lease.instance.to_document(),
+        "version": lease.version,
         "open": lease.is_open,
         "due_at": lease.due_at,
         "price": lease.price,
@@ -80,7 +83,15 @@ def lease_of(row: Record) -> Lease:
         job_partition=row.job_partition,
         notes=tuple(row.notes or ()),
         policy=msgspec.convert(row.policy, LeasePolicy),
+        instance=Instance.from_document(row.instance) if row.instance else NO_INSTANCE,
+        version=row.version,
     )
+
+
+def holdings_of(hardware: dict[str, Any], until: int) -> list[Holding]:
+    """All that a row's lease has held, for those who read many and need no more of them."""
+    stretches = (*hardware["past"], (hardware["placement"], hardware["since"], until))
+    return [Holding(Placement.from_document(held), start, end) for held, start, end in stretches]
 
 
 # Most leases have a shape and a tariff in common with many others, and can share one copy.

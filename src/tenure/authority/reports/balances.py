@@ -38,16 +38,18 @@ _RECENT = (
 
 @handler
 def show_balance(tx: Reading, request: contract.ShowBalance) -> contract.Balance:
-    return _present(tx, [records.find(tx, allocations, request.allocation)])[0]
+    return present_balances(tx, [records.find(tx, allocations, request.allocation)])[0]
 
 
 @handler
 def list_balances(tx: Reading, request: contract.ListBalances) -> Page[contract.Balance]:
     query = visible_allocations(tx, request.project)
-    return records.page(tx, request, query, allocations.c.serial, lambda rows: _present(tx, rows))
+    return records.page(
+        tx, request, query, allocations.c.serial, lambda rows: present_balances(tx, rows)
+    )
 
 
-def _present(tx: Reading, rows: Sequence[Record]) -> list[contract.Balance]:
+def present_balances(tx: Reading, rows: Sequence[Record]) -> list[contract.Balance]:
     return [
         contract.Balance(
             allocation=row.name,

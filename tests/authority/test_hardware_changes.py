@@ -106,7 +106,7 @@ def test_taking_all_that_a_lease_holds_needs_force(site):
     site.call(DetachHardware(cluster="hpc", nodes="n1", force=True))
     assert (site.show(lease).nodes, site.show(lease).held) == ([], 0)
     site.call(AttachHardware(cluster="hpc", graph=graph("n1")))
-    assert site.show(lease) == lease
+    assert site.show(lease).model_copy(update={"version": lease.version}) == lease
 
 
 def test_a_node_that_shrinks_is_not_left_overbooked(site):

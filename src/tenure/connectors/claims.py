@@ -1,5 +1,6 @@
 """One process at a time runs a cluster's connector."""
 
+import math
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -23,6 +24,8 @@ class Claim:
 
     def __init__(self, authority: Authority, cluster_id: str, epoch: int) -> None:
         self.cluster_id = cluster_id
+        # A pass that has left something for later says in how many seconds it is due.
+        self.more_in = math.inf
         self._authority = authority
         self._epoch = epoch
         self._done = Event()

@@ -1,6 +1,7 @@
 """Running every cluster's connector for as long as a server is up."""
 
 import logging
+import math
 import time
 from contextlib import suppress
 from dataclasses import dataclass
@@ -70,12 +71,13 @@ class _Worker:
             self.thread.start()
 
     def _run(self, cluster: Record) -> None:
-        complaint, reached, began = "", False, time.monotonic()
+        complaint, reached, began, more_in = "", False, time.monotonic(), math.inf
         try:
             # Whoever has the claim may have read the records before the news, so try again.
             if not (claim := Claim.take(self._authority, cluster.id)):
                 return
             report = take_turn(claim, connector_of(self._authority, cluster))
+            more_in = claim.more_in
             complaint, reached = (
                 "" if report.ok else "Not all is enforced. See `tenure status`.",
                 True,
@@ -90,6 +92,7 @@ class _Worker:
         self._complaint = complaint
         now = time.monotonic()
         self._schedule.after_pass(now, ok=not complaint, reached=reached, took=now - began)
+        self._schedule.due = min(self._schedule.due, now + more_in)
 
 
 class Runner:

@@ -61,6 +61,10 @@ class Lease(Reply):
     preemptable: bool
     preempts: list[str] = Field(description="The leases that were evicted for it.")
     preempted_by: str | None = Field(description="The lease for which its term was cut short.")
+    version: int = Field(description="It rises with each change.")
+    pending: str | None = Field(description="The handler that it waits for, such as `modify`.")
+    outputs: dict[str, str] = Field(description="What its handlers returned, such as an address.")
+    error: str | None = Field(description="Why the last thing asked of its handler failed.")
 
 
 class Waiting(Reply):
@@ -182,6 +186,7 @@ class ChangeLease(Operation[Lease]):
     access = Access(Role.OWNER, of="lease")
 
     lease: Ref
+    version: Count | None = Field(None, description="Refuse if the lease has changed since this.")
     reason: Text | None = None
     dry_run: bool = False
 

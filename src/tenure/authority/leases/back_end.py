@@ -18,6 +18,10 @@ def reserves_in_slurm(cluster: Record) -> bool:
     return is_driven(cluster) and cluster.connector["kind"] == "slurm"
 
 
+def runs_handlers(cluster: Record) -> bool:
+    return is_driven(cluster) and cluster.connector["kind"] == "handler"
+
+
 def account_names(tx: Reading, leases: Sequence[tuple[Lease, str]]) -> dict[str, str]:
     """The Slurm account of each lease, given with its allocation's name. It takes one query."""
     ids = [lease.allocation_id for lease, _ in leases]

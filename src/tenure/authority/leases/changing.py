@@ -8,6 +8,7 @@ from tenure.authority.access import require_admin
 from tenure.authority.handlers import handler
 from tenure.authority.leases.back_end import is_driven, reserves_in_slurm
 from tenure.authority.leases.creating import check_length
+from tenure.authority.leases.reshaping import reshape
 from tenure.authority.leases.saving import save_lease
 from tenure.authority.leases.showing import describe_holding, describe_placement, reply_for
 from tenure.authority.leases.standing import (
@@ -26,8 +27,7 @@ from tenure.core.leases.admission import Term
 from tenure.core.leases.lease import Lease, shares_of
 from tenure.core.leases.preemption import is_crowded_out
 from tenure.core.leases.states import EndReason, State
-from tenure.core.leases.want import Want
-from tenure.core.placement import Graph, Placement, Shape
+from tenure.core.placement import Graph, Placement
 from tenure.core.refusal import Refusal, invalid
 from tenure.core.times import iso
 from tenure.formats.times import parse_duration
@@ -37,11 +37,10 @@ from tenure.store.tables import allocations, clusters, users
 
 @handler
 def redeem_lease(tx: Writing, request: contract.RedeemLease) -> contract.Lease:
-    return reply_for(tx, redeem(tx, _find(tx, request.lease)))
+    return reply_for(tx, redeem(tx, granted_lease(tx, request)))
 
 
 def redeem(tx: Writing, lease: Lease) -> Lease:
-    _check_granted(lease)
     if not lease.is_ticket:
         return lease
     _check_holder(tx, lease)
@@ -53,7 +52,8 @@ def redeem(tx: Writing, lease: Lease) -> Lease:
 
 @handler
 def extend_lease(tx: Writing, request: contract.ExtendLease) -> contract.Lease:
-    lease = _lease_that_may_take_more(tx, request.lease)
+    lease = granted_lease(tx, request)
+    check_may_take_more(tx, lease)
     if request.by is not None and request.end is None:
         end = lease.end + parsed("by", parse_duration, request.by)
     elif request.end is not None and request.by is None:
@@ -61,7 +61,7 @@ def extend_lease(tx: Writing, request: contract.ExtendLease) -> contract.Lease:
     else:
         raise invalid("Give either how much longer, or the new end.")
     check_length(end - lease.start)
-    _check_rates_were_known(tx, lease, lease.placement)
+    check_rates_were_known(tx, lease, lease.placement)
     if refusal := admission_for(tx, lease).extend(lease.placement, lease.end, end):
         if is_crowded_out(refusal) and quota_standing(tx, lease).use.could_evict(lease.under):
             refusal = refusal.adding("An extension never evicts; a new lease from its end may.")
@@ -74,7 +74,8 @@ def extend_lease(tx: Writing, request: contract.ExtendLease) -> contract.Lease:
 
 @handler
 def grow_lease(tx: Writing, request: contract.GrowLease) -> contract.Lease:
-    lease = _lease_that_may_take_more(tx, request.lease)
+    lease = granted_lease(tx, request)
+    check_may_take_more(tx, lease)
     admission = admission_for(tx, lease, counts_as_lease=False)
     graph = admission.calendar.graph
     want, _ = want_of(request, tx.get(clusters, lease.cluster_id), graph)
@@ -89,11 +90,11 @@ def grow_lease(tx: Writing, request: contract.GrowLease) -> contract.Lease:
         added = admission.grow(want, term)
     if isinstance(added, Refusal):
         raise added
-    _check_rates_were_known(tx, lease, added.placement)
+    check_rates_were_known(tx, lease, added.placement)
     grown = lease.holding_instead(graph.merge([lease.placement, added.placement]), tx.now)
     # Its holder has made good any loss in their own way.
-    grown = _asking_for_what_it_holds(msgspec.structs.replace(grown, short=Placement()), graph)
-    return reply_for(tx, save_lease(tx, grown, "lease.grow", describe_holding(added)))
+    grown = msgspec.structs.replace(grown, short=Placement())
+    return reply_for(tx, reshape(tx, lease, grown, "lease.grow", describe_holding(added)))
 
 
 @handler
@@ -104,6 +105,7 @@ def release_lease(tx: Writing, request: contract.ReleaseLease) -> contract.Lease
         if lease.is_open and lease.policy.queued:
             lease = save_lease(tx, lease.with_policy(queued=None), "lease.release")
         return reply_for(tx, lease)
+    _check_version(lease, request)
     if is_partial:
         _check_granted(lease)
         graph = calendar_of(tx, lease.cluster_id).graph
@@ -112,14 +114,13 @@ def release_lease(tx: Writing, request: contract.ReleaseLease) -> contract.Lease
         if is_within_node and reserves_in_slurm(tx.get(clusters, lease.cluster_id)):
             raise Refusal("conflict", "Slurm reserves whole nodes, so only nodes can be released.")
         if kept.amounts:
-            rest = _asking_for_what_it_holds(lease.without(released, kept, tx.now), graph)
-            details = describe_placement(released)
-            return reply_for(tx, save_lease(tx, rest, "lease.shrink", details))
+            rest, details = lease.without(released, kept, tx.now), describe_placement(released)
+            return reply_for(tx, reshape(tx, lease, rest, "lease.shrink", details, lease.placement))
     ended = lease.ended(tx.now, EndReason.RELEASED)
     return reply_for(tx, save_lease(tx, ended, "lease.release"))
 
 
-def _check_rates_were_known(tx: Writing, lease: Lease, more: Placement) -> None:
+def check_rates_were_known(tx: Writing, lease: Lease, more: Placement) -> None:
     """A lease keeps its rates, but that is no way to more of what has stopped being free."""
     known = {resource.type for resource in lease.tariff if resource.rates}
     present = tariff_for(tx, lease.cluster_id, lease.allocation_id, lease.partition)
@@ -155,13 +156,20 @@ def _find(tx: Writing, id_: str) -> Lease:
     return tx.index.leases.get(id_) or lease_of(find_lease_row(tx, id_))
 
 
-def _asking_for_what_it_holds(lease: Lease, graph: Graph) -> Lease:
-    """If it is ever evicted, it waits for its present size."""
-    if not (queued := lease.policy.queued):
-        return lease
-    shape = Shape(Shape.replacing(graph, lease.placement).entries, lease.shape.constraint)
-    queued = msgspec.structs.replace(queued, want=Want(jobspec=shape))
-    return msgspec.structs.replace(lease, shape=shape).with_policy(queued=queued)
+def _check_version(lease: Lease, request: contract.ChangeLease) -> None:
+    if request.version not in (None, lease.version):
+        raise Refusal(
+            "conflict",
+            f"Lease {lease.id} has changed: its version is {lease.version}, not {request.version}.",
+            version=lease.version,
+        )
+
+
+def granted_lease(tx: Writing, request: contract.ChangeLease) -> Lease:
+    lease = _find(tx, request.lease)
+    _check_granted(lease)
+    _check_version(lease, request)
+    return lease
 
 
 def _check_granted(lease: Lease) -> None:
@@ -171,15 +179,12 @@ def _check_granted(lease: Lease) -> None:
         raise Refusal("conflict", f"Lease {lease.id} has ended ({lease.end_reason}).")
 
 
-def _lease_that_may_take_more(tx: Writing, id_: str) -> Lease:
-    lease = _find(tx, id_)
-    _check_granted(lease)
+def check_may_take_more(tx: Writing, lease: Lease) -> None:
     if lease.policy.is_beyond_quota:
         require_admin(tx, "add to a lease that is beyond quota")
     if lease.policy.waived:
         require_admin(tx, "add to a lease that was freed from booking rules")
     _check_holder(tx, lease)
-    return lease
 
 
 def _check_holder(tx: Writing, lease: Lease) -> None:

@@ -12,6 +12,7 @@ from tenure.authority.writing import Writing
 from tenure.core import hostlist
 from tenure.core.leases.admission import Term
 from tenure.core.leases.foreign import ForeignUse
+from tenure.core.leases.instance import NO_INSTANCE
 from tenure.core.leases.lease import Lease
 from tenure.core.leases.states import EndReason, State
 from tenure.core.leases.want import Want
@@ -56,7 +57,7 @@ def move_or_fail(tx: Writing, lease: Lease, why: str, *, may_move: bool) -> None
     lease = replace(lease.holding_instead(Placement(), tx.now), is_set_up=False)
     lease = save_lease(tx, lease, "lease.refuse", {"why": why})
     has_moves_left = sum(_MOVED in note for note in lease.notes) < _MOST_MOVES
-    if may_move and has_moves_left and (found := _elsewhere(tx, lease, refused)):
+    if may_move and has_moves_left and (found := elsewhere(tx, lease, refused)):
         lease = lease.holding_instead(found, tx.now)
         lease = lease.noting(f"{note} {_MOVED} {hostlist.compress(found.nodes)}.")
         save_lease(tx, lease, "lease.move", describe_holding(lease.holding))
@@ -97,18 +98,24 @@ def leave_to_clock(tx: Writing, cluster: Record) -> None:
     for lease in open_leases(tx, cluster.id):
         if lease.is_over:
             confirm_cleared(tx, lease)
-        elif lease.is_set_up or lease.state is State.STARTING:
-            save_lease(tx, replace(lease.set_up(tx.now), is_set_up=False), "lease.unlink")
+        elif lease.is_set_up or lease.state is State.STARTING or lease.instance.may_exist:
+            if wanted := lease.instance.wanted:
+                lease = lease.holding_instead(wanted, tx.now)
+            unlinked = replace(lease.set_up(tx.now), is_set_up=False, instance=NO_INSTANCE)
+            save_lease(tx, unlinked, "lease.unlink")
 
 
-def _elsewhere(tx: Writing, lease: Lease, refused: Placement) -> Placement | None:
+def elsewhere(
+    tx: Writing, lease: Lease, refused: Placement, not_on: Collection[str] = ()
+) -> Placement | None:
+    """The like of what was refused, for a lease that holds nothing."""
     graph = calendar_of(tx, lease.cluster_id).graph
     shape = Shape(Shape.replacing(graph, refused).entries, lease.shape.constraint)
     admission = admission_for(tx, lease, counts_as_lease=False, is_repair=True)
     start = max(tx.now, lease.start)
     # If the calendar sees nothing wrong with these nodes, it cannot tell which is at fault.
     for avoided in ((), refused.nodes):
-        want = Want(jobspec=shape.within(not_names=avoided))
+        want = Want(jobspec=shape.within(not_names=(*not_on, *avoided)))
         found = admission.attempt(want, Term(start, lease.end - start))
         if not isinstance(found, Refusal) and found.placement != refused:
             return found.placement

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from msgspec.structs import replace
+
 from tenure.authority import ledger
 from tenure.authority.writing import Writing, update_by_serial
 from tenure.core.leases.lease import Lease
@@ -15,7 +17,7 @@ def save_lease(
     tx: Writing, lease: Lease, action: str, details: Mapping[str, Any] | None = None
 ) -> Lease:
     """A lease is new if its serial is that of the journal entry about to be written."""
-    lease, entries = lease.settled(tx.now)
+    lease, entries = replace(lease, version=tx.next_seq).settled(tx.now)
     row = row_of(lease)
     if lease.serial == tx.next_seq:
         tx.append(leases, row)

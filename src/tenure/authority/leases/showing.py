@@ -122,6 +122,10 @@ def _reply(
         preemptable=policy.is_preemptable,
         preempts=list(policy.preempts),
         preempted_by=policy.eviction.by if policy.eviction else None,
+        version=lease.version,
+        pending=lease.pending,
+        outputs=lease.instance.outputs,
+        error=lease.instance.error,
     )
 
 

@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tenure.core.amounts import BILLING, CPU, MILLI, NODE
+from tenure.core.leases.instance import NO_INSTANCE, Instance
 from tenure.core.leases.policy import Eviction, LeasePolicy
 from tenure.core.leases.states import TRANSITIONS, EndReason, State
 from tenure.core.ledger.entries import Entry, Kind
@@ -82,6 +83,9 @@ class Lease(Struct, frozen=True, kw_only=True):
     # What its holder should know about it, oldest first.
     notes: tuple[str, ...] = ()
     policy: LeasePolicy = LeasePolicy()
+    instance: Instance = NO_INSTANCE
+    # The journal entry that last changed it.
+    version: int = 0
 
     @property
     def is_open(self) -> bool:
@@ -102,6 +106,11 @@ class Lease(Struct, frozen=True, kw_only=True):
         if not self.is_ticket or self.is_over:
             return None
         return min(self.end, self.start + REDEMPTION_TIME)
+
+    @property
+    def pending(self) -> str | None:
+        """The handler that its instance is waiting for."""
+        return self.instance.pending(self.placement, is_over=self.is_over)
 
     @property
     def due_at(self) -> int | None:
@@ -152,7 +161,7 @@ class Lease(Struct, frozen=True, kw_only=True):
         lease = self._unused_until(end) if self.is_unused else self
         meter = tuple(between(lease.meter, 0, end))
         lease = replace(lease, end_reason=reason, end=end, meter=meter)
-        if not (self.is_set_up or self.state is State.STARTING):
+        if not (self.is_set_up or self.state is State.STARTING or self.instance.may_exist):
             return lease._gone()
         return replace(lease._in_state(State.ENDING), cleared_by=max(self.end, now + CLEARING_TIME))
 
@@ -161,7 +170,7 @@ class Lease(Struct, frozen=True, kw_only=True):
         return replace(self, cleared_by=now + max(CLEARING_TIME, now - self.end))
 
     def cleared(self) -> "Lease":
-        return replace(self._gone(), is_set_up=False, cleared_by=None)
+        return replace(self._gone(), is_set_up=False, cleared_by=None, instance=NO_INSTANCE)
 
     def evicted(self, time: int, by: str | None) -> "Lease":
         """With its term cut off at this time. It has not ended yet."""
@@ -172,6 +181,9 @@ class Lease(Struct, frozen=True, kw_only=True):
 
     def with_policy(self, **changes: Any) -> "Lease":
         return replace(self, policy=replace(self.policy, **changes))
+
+    def with_instance(self, **changes: Any) -> "Lease":
+        return replace(self, instance=replace(self.instance, **changes))
 
     def noting(self, note: str) -> "Lease":
         return replace(self, notes=(*self.notes, note)[-_MOST_NOTES:])
@@ -212,8 +224,10 @@ class Lease(Struct, frozen=True, kw_only=True):
         return replace(self, placement=kept, past=past)._metered_from(max(now, self.since))
 
     def holding_instead(self, placement: Placement, now: int) -> "Lease":
+        """This overtakes any modify: the handler is then asked for all that the lease holds."""
         past, since = self._closing(self.placement, now), max(now, self.since)
-        return replace(self, placement=placement, since=since, past=past)._metered_from(since)
+        lease = self if self.instance.wanted is None else self.with_instance(wanted=None)
+        return replace(lease, placement=placement, since=since, past=past)._metered_from(since)
 
     def settled(self, now: int) -> tuple["Lease", list[Entry]]:
         """With what has accrued posted, and the ledger entries that post it."""

@@ -30,6 +30,9 @@ leases = Table(
     document("notes", null=True),
     # Its priority, its place in the queue, and its eviction.
     document("policy"),
+    # What a handler has made of it.
+    document("instance", null=True),
+    number("version"),
     # The rest follow from the columns above, and are here to be searched and summed.
     Column("open", Boolean, nullable=False),
     number("due_at", null=True, index=True),

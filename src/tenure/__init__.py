@@ -7,6 +7,9 @@ and reply. They load on first use, so that importing any part of Tenure costs no
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tenure.client import Client as Client
+    from tenure.contract.adoption import ImportSlurm as ImportSlurm
+    from tenure.contract.adoption import ImportSlurmFiles as ImportSlurmFiles
+    from tenure.contract.adoption import SlurmImport as SlurmImport
     from tenure.contract.allocations import AddAllocation as AddAllocation
     from tenure.contract.allocations import AddGrant as AddGrant
     from tenure.contract.allocations import Allocation as Allocation
@@ -20,6 +23,9 @@ if TYPE_CHECKING:
     from tenure.contract.allocations import RemoveGrant as RemoveGrant
     from tenure.contract.allocations import ShowAllocation as ShowAllocation
     from tenure.contract.allocations import ShowGrant as ShowGrant
+    from tenure.contract.booking import Booking as Booking
+    from tenure.contract.booking import ChangeBooking as ChangeBooking
+    from tenure.contract.booking import ShowBooking as ShowBooking
     from tenure.contract.clusters import AddCluster as AddCluster
     from tenure.contract.clusters import AffectedLease as AffectedLease
     from tenure.contract.clusters import AttachHardware as AttachHardware
@@ -49,6 +55,14 @@ if TYPE_CHECKING:
     from tenure.contract.connectors import Reason as Reason
     from tenure.contract.connectors import ShowStatus as ShowStatus
     from tenure.contract.connectors import Statuses as Statuses
+    from tenure.contract.delegations import ClaimDelegation as ClaimDelegation
+    from tenure.contract.delegations import DelegatedNodes as DelegatedNodes
+    from tenure.contract.delegations import Delegation as Delegation
+    from tenure.contract.delegations import ListDelegations as ListDelegations
+    from tenure.contract.delegations import OfferDelegation as OfferDelegation
+    from tenure.contract.delegations import ReclaimDelegation as ReclaimDelegation
+    from tenure.contract.delegations import RemoveDelegation as RemoveDelegation
+    from tenure.contract.delegations import ShowDelegation as ShowDelegation
     from tenure.contract.leases import CreateLease as CreateLease
     from tenure.contract.leases import ExplainLease as ExplainLease
     from tenure.contract.leases import Explanation as Explanation
@@ -58,10 +72,18 @@ if TYPE_CHECKING:
     from tenure.contract.leases import LeasePlacement as LeasePlacement
     from tenure.contract.leases import ListLeases as ListLeases
     from tenure.contract.leases import ListQueue as ListQueue
+    from tenure.contract.leases import RedeemLease as RedeemLease
     from tenure.contract.leases import ReleaseLease as ReleaseLease
     from tenure.contract.leases import ShowLease as ShowLease
     from tenure.contract.leases import ShowPlacement as ShowPlacement
     from tenure.contract.leases import Waiting as Waiting
+    from tenure.contract.maintenance import AddMaintenance as AddMaintenance
+    from tenure.contract.maintenance import ChangeMaintenance as ChangeMaintenance
+    from tenure.contract.maintenance import LeaseInWindow as LeaseInWindow
+    from tenure.contract.maintenance import ListMaintenance as ListMaintenance
+    from tenure.contract.maintenance import Maintenance as Maintenance
+    from tenure.contract.maintenance import MaintenanceChange as MaintenanceChange
+    from tenure.contract.maintenance import RemoveMaintenance as RemoveMaintenance
     from tenure.contract.members import AddMember as AddMember
     from tenure.contract.members import ChangeMember as ChangeMember
     from tenure.contract.members import ImportedMember as ImportedMember
@@ -85,6 +107,15 @@ if TYPE_CHECKING:
     from tenure.contract.operation import Page as Page
     from tenure.contract.operation import Removed as Removed
     from tenure.contract.operation import Reply as Reply
+    from tenure.contract.outlooks import ListOutlooks as ListOutlooks
+    from tenure.contract.outlooks import Outlook as Outlook
+    from tenure.contract.outlooks import ShowOutlook as ShowOutlook
+    from tenure.contract.outlooks import Unspent as Unspent
+    from tenure.contract.people import Departure as Departure
+    from tenure.contract.people import Departures as Departures
+    from tenure.contract.people import ListPeople as ListPeople
+    from tenure.contract.people import Person as Person
+    from tenure.contract.people import RemoveLeaver as RemoveLeaver
     from tenure.contract.projects import AddProject as AddProject
     from tenure.contract.projects import ChangeProject as ChangeProject
     from tenure.contract.projects import ListProjects as ListProjects
@@ -92,6 +123,16 @@ if TYPE_CHECKING:
     from tenure.contract.projects import RemoveFromProject as RemoveFromProject
     from tenure.contract.projects import RemoveProject as RemoveProject
     from tenure.contract.projects import ShowProject as ShowProject
+    from tenure.contract.provisioning import HandlerRun as HandlerRun
+    from tenure.contract.provisioning import LiftQuarantine as LiftQuarantine
+    from tenure.contract.provisioning import ListHandlerRuns as ListHandlerRuns
+    from tenure.contract.provisioning import ListQuarantine as ListQuarantine
+    from tenure.contract.provisioning import ModifyLease as ModifyLease
+    from tenure.contract.provisioning import Quarantine as Quarantine
+    from tenure.contract.provisioning import RunAction as RunAction
+    from tenure.contract.provisioning import SetSshKeys as SetSshKeys
+    from tenure.contract.provisioning import ShowSshKeys as ShowSshKeys
+    from tenure.contract.provisioning import SshKeys as SshKeys
     from tenure.contract.quota import ImportQuota as ImportQuota
     from tenure.contract.quota import Quota as Quota
     from tenure.contract.quota import QuotaNode as QuotaNode
@@ -109,6 +150,7 @@ if TYPE_CHECKING:
     from tenure.contract.reports import UsageRow as UsageRow
     from tenure.contract.reports import UsageSummary as UsageSummary
     from tenure.contract.requests import ApproveRequest as ApproveRequest
+    from tenure.contract.requests import AskForLease as AskForLease
     from tenure.contract.requests import DenyRequest as DenyRequest
     from tenure.contract.requests import ListRequests as ListRequests
     from tenure.contract.requests import Request as Request
@@ -126,6 +168,11 @@ if TYPE_CHECKING:
     from tenure.contract.resources import RemoveResource as RemoveResource
     from tenure.contract.resources import Resource as Resource
     from tenure.contract.resources import ShowResource as ShowResource
+    from tenure.contract.sessions import CreateLoginLink as CreateLoginLink
+    from tenure.contract.sessions import LoginLink as LoginLink
+    from tenure.contract.sessions import SignedOut as SignedOut
+    from tenure.contract.sessions import SignOut as SignOut
+    from tenure.contract.settings import MailStatus as MailStatus
     from tenure.contract.site import ApplySite as ApplySite
     from tenure.contract.site import Change as Change
     from tenure.contract.site import Changes as Changes

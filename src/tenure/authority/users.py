@@ -29,7 +29,7 @@ from tenure.store.tables import (
     users,
 )
 
-_FIELDS = ("email", "full_name", "admin", "active")
+_FIELDS = ("email", "full_name", "admin", "active", "name_is_login")
 _SECRET_PREFIX = "tnr_"
 
 
@@ -49,6 +49,9 @@ def add_user(tx: Writing, request: contract.AddUser) -> contract.User:
     hint = request.email.rpartition("@")[0] if request.email else request.full_name
     values = {field: getattr(request, field) for field in _FIELDS}
     name = records.new_name(tx, users, request.name, hint)
+    if not request.gives("name_is_login"):
+        # jsmith@elsewhere.example need not be the jsmith of any cluster here.
+        values["name_is_login"] = request.name is not None
     user = tx.add(users, id=records.new_id(tx, users, request.id), name=name, **values)
     tx.record("user.add", name, records.stated(records.given(request, *_FIELDS)))
     _set_logins(tx, user, request)
@@ -70,6 +73,8 @@ def show_user(tx: Reading, request: contract.ShowUser) -> contract.User:
 def change_user(tx: Writing, request: contract.ChangeUser) -> contract.User:
     user = find(tx, users, request.user)
     values = records.given(request, *_FIELDS) | records.renamed(tx, users, user, request.name)
+    if "name" in values:
+        values.setdefault("name_is_login", True)
     if changed := tx.change(users, user, values):
         tx.record("user.change", user.name, records.differences(changed))
         _keep_an_administrator(tx, user)

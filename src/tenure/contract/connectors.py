@@ -1,11 +1,12 @@
 """Connectors: what keeps a cluster in line with the records, and what it has to tell."""
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from tenure.contract.fields import Ref
+from tenure.contract.fields import Line, Ref, When
+from tenure.contract.munge import MungeSettings
 from tenure.contract.operation import (
     ADMINISTRATORS,
     SIGNED_IN,
@@ -34,6 +35,16 @@ class SlurmSettings(Input):
     removal_limit: int = Field(
         30, ge=0, le=100, description="The percentage of members who may lose access in one pass."
     )
+    manage: list[Line] | None = Field(
+        None, description="Only these accounts, and those under them. The rest are observed."
+    )
+    munge: MungeSettings | None = Field(None, description="Lets MUNGE identify callers.")
+
+    @model_validator(mode="after")
+    def _observing_manages_nothing(self) -> Self:
+        if self.mode == "observe" and self.manage:
+            raise ValueError("`mode: observe` never writes. Remove it to hand `manage` over.")
+        return self
 
 
 ConnectorSettings = SlurmSettings
@@ -54,6 +65,7 @@ class PassReport(Reply):
     changes: list[BackEndChange]
     errors: list[str] = Field(description="What went wrong, other than with one change.")
     not_enforced: list[str] = Field(description="What the cluster cannot enforce, and why.")
+    notes: list[str] = Field([], description="Leases that the pass moved, cut back or failed.")
     jobs: int = Field(
         description="How many runs of batch jobs were recorded or brought up to date."
     )
@@ -106,6 +118,23 @@ class JobExplanation(Reply):
     estimated_start: datetime | None
 
 
+class AccountTotals(Reply):
+    """Seconds of one unit, such as CPU-seconds, without those of accounts under it."""
+
+    account: str
+    allocation: str | None
+    tenure_seconds: int
+    slurm_seconds: int
+
+
+class UsageComparison(Reply):
+    cluster: str
+    type: str
+    start: datetime
+    end: datetime
+    accounts: list[AccountTotals]
+
+
 class ShowStatus(Operation[Statuses]):
     """Show each connector's last pass, drift and errors."""
 
@@ -130,6 +159,18 @@ class ApplySlurm(BackEndOperation, Operation[PassReport]):
 
     cluster: Ref
     force: bool = Field(False, description="Go ahead even if many people would lose access.")
+
+
+class CompareUsage(BackEndOperation, Operation[UsageComparison]):
+    """Show each account's use as Tenure has recorded it, beside Slurm's own total."""
+
+    route = Route("GET", "/v1/clusters/{cluster}/slurm/usage")
+    access = ADMINISTRATORS
+
+    cluster: Ref
+    type: Literal["cpu", "gpu", "billing"] = "cpu"
+    start: When | None = Field(None, description="By default, 30 days before the end.")
+    end: When = "now"
 
 
 class Diagnose(BackEndOperation, Operation[Diagnosis]):

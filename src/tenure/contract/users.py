@@ -27,7 +27,8 @@ class User(Reply):
     full_name: str | None
     admin: bool
     active: bool
-    logins: dict[str, str] = Field(description="By cluster. Elsewhere, the login is the name.")
+    logins: dict[str, str] = Field(description="By cluster.")
+    name_is_login: bool = Field(description="On the clusters that `logins` leaves out.")
 
 
 class Token(Reply):
@@ -55,6 +56,9 @@ class UserFields(Input):
     full_name: Line | None = None
     admin: bool = False
     active: bool = Field(True, description="An inactive user can neither sign in nor lease.")
+    name_is_login: bool = Field(
+        True, description="Where they have no other. By default, not if the name was derived."
+    )
     logins: Annotated[dict[Ref, Name | None], EMPTY_MAP] = Field(
         {}, description="By cluster. Null removes one; clusters left out keep theirs."
     )

@@ -1,12 +1,14 @@
 """Whose turn it is to run a cluster's connector, and what the last turn left behind."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from typing import Any
 
 from sqlalchemy import func, or_, select
 
 from tenure.authority.reading import Reading, Record
 from tenure.authority.writing import Writing
-from tenure.contract.connectors import PassReport
+from tenure.contract.connectors import BackEndChange, PassReport
 from tenure.core.refusal import Refusal
 from tenure.store.tables import journal
 from tenure.store.tables.connectors import passes
@@ -14,7 +16,7 @@ from tenure.store.tables.connectors import passes
 _MOST_KEPT = 100
 # What a pass itself writes, or no cluster needs to know, and so is no reason for another.
 _NO_NEWS = (
-    *("usage.import", "cluster.observe", "account.manage"),
+    *("usage.import", "cluster.observe", "account.manage", "account.release", "slurm.replace"),
     *("lease.ready", "lease.clear", "lease.linger"),
     *("session.invite", "session.begin", "session.end"),
 )
@@ -53,7 +55,7 @@ def store_cursor(tx: Writing, cluster_id: str, cursor: Any) -> None:
 
 def store_report(tx: Writing, cluster_id: str, report: PassReport) -> None:
     left = [change for change in report.changes if change.error]
-    failures = [] if report.ok else [f"{c.action} {c.kind} {c.name}: {c.error}" for c in left]
+    failures = [] if report.ok else _failures(left)
     summary = {
         "drift": len(left),
         "errors": [*report.errors, *failures][:_MOST_KEPT],
@@ -81,6 +83,17 @@ def news_after(tx: Reading, cluster_id: str, seq: int | None) -> tuple[int, bool
         or_(journal.c.cluster_id.is_(None), journal.c.cluster_id == cluster_id),
     )
     return last, tx.execute(news.limit(1)).first() is not None
+
+
+def _failures(changes: Iterable[BackEndChange]) -> list[str]:
+    """Many changes often share one reason, which is then given once."""
+    names = defaultdict(list)
+    for change in changes:
+        names[change.error].append(f"{change.kind} {change.name}")
+    return [
+        f"{first} and {len(rest):,} more: {error}" if rest else f"{first}: {error}"
+        for error, (first, *rest) in names.items()
+    ]
 
 
 def _row(tx: Reading, cluster_id: str) -> Record | None:

@@ -5,6 +5,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from tenure.authority.booking import rules_of
+from tenure.authority.caps import held_by_jobs
 from tenure.authority.leases.clashes import name_clash
 from tenure.authority.ledger import posted_balance
 from tenure.authority.reading import Record
@@ -94,7 +95,10 @@ def standing_of(
         ]
         if member.cap is not None:
             spent = sum(row.charged for row in _consumed(tx, allocation, user.id))
-            purses.append(Purse(f"Cap of {whose}", member.cap - spent - tally.unposted[user.id]))
+            held = tally.unposted[user.id]
+            if posted_balance(tx, allocation.id).held_by_jobs:
+                held += held_by_jobs(tx, [allocation.id])[allocation.id, user.id]
+            purses.append(Purse(f"Cap of {whose}", member.cap - spent - held))
     ceilings, allowances = [], []
     for who, subject, limit in limits:
         resource = tx.get(resources, limit.resource_id)

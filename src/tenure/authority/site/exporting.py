@@ -64,7 +64,8 @@ def _resource(tx: Reading, row: Record) -> Entry:
 
 
 def _user(tx: Reading, row: Record) -> Entry:
-    unusual = {"admin": row.admin or None, "active": None if row.active else False}
+    unusual = {"admin": row.admin or None}
+    unusual |= {field: False for field in ("active", "name_is_login") if not getattr(row, field)}
     clusters = by_id(tx, tables.clusters)
     logins = {
         clusters[login.cluster_id].name: login.login

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator
 from itertools import pairwise
 
-from tenure.core.leases.lease import Lease
+from tenure.core.leases.lease import CLEARING_TIME, Lease
 from tenure.core.ledger.meter import Line
 
 
@@ -13,7 +13,8 @@ def uncovered(lines: Iterable[Line], nodes: Collection[str], lease: Lease) -> li
 
 
 def _uncovered(line: Line, nodes: Collection[str], lease: Lease) -> Iterator[Line]:
-    holdings = (*lease.past, lease.holding)
+    # Nobody pays for the time that Slurm takes to stop a job once its lease is over.
+    holdings = (*lease.past, lease.holding._replace(end=lease.end + CLEARING_TIME))
     edges = {time for held in holdings for time in held[1:] if line.start < time < line.end}
     for start, end in pairwise((line.start, *sorted(edges), line.end)):
         paid = [held.shares for held, since, until in holdings if since <= start < until]

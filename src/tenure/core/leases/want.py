@@ -8,8 +8,8 @@ from typing import NamedTuple
 import msgspec
 
 from tenure.core.amounts import CPU, GPU, MEMORY, Amounts, describe, unit_of
-from tenure.core.placement import Shape
-from tenure.core.placement.shape import Entry
+from tenure.core.placement import Label, Shape
+from tenure.core.placement.shape import Entry, NamedDevice
 from tenure.core.placement.vertex import NODE
 
 _NOUNS = {CPU: ("cpus", "CPU"), GPU: ("gpus", "GPU"), MEMORY: ("memory_gib", "GiB")}
@@ -29,12 +29,16 @@ class Size(NamedTuple):
 
 @dataclass(frozen=True)
 class Want:
+    # 0 if it is for labels alone.
     nodes: int = 1
     # None asks for whole nodes.
     per_node: Amounts | None = None
     models: Mapping[str, str] = field(default_factory=dict)
-    # Stands in for the three above.
+    devices: tuple[NamedDevice, ...] = ()
+    # Stands in for the four above.
     jobspec: Shape | None = None
+    # One with no value stands for any of its pool.
+    labels: tuple[Label, ...] = ()
     partition: str | None = None
     features: tuple[str, ...] = ()
     names: tuple[str, ...] | None = None
@@ -45,10 +49,16 @@ class Want:
 
     @property
     def is_whole_nodes(self) -> bool:
-        return self.is_rounded_up or (self.jobspec is None and self.per_node is None)
+        return self.is_rounded_up or (
+            self.jobspec is None and self.per_node is None and self.nodes > 0
+        )
 
     def shape(self) -> Shape:
-        shape = self.jobspec or Shape.of_nodes(self.nodes, self.per_node, self.models)
+        shape = self.jobspec or Shape(())
+        if self.nodes and not self.jobspec:
+            shape = Shape.of_nodes(self.nodes, self.per_node, self.models, self.devices)
+        if self.labels:
+            shape = Shape((*shape.entries, *map(Entry.of_label, self.labels)), shape.constraint)
         if self.is_rounded_up:
             shape = Shape(tuple(map(_with_whole_nodes, shape.entries)), shape.constraint)
         return shape.within(
@@ -62,16 +72,31 @@ class Want:
             name, noun = _NOUNS.get(type_, (type_, type_))
             yield Size(name, noun, -(-amount // unit_of(type_)), partial(self._with, type_))
 
+    def parts(self) -> Iterator[tuple[str, "Want"]]:
+        """Each size, device and label that it asks for, by name and by itself."""
+        bare = replace(self, per_node={}, models={}, devices=(), labels=())
+        for type_, amount in (self.per_node or {}).items():
+            models = {type_: self.models[type_]} if type_ in self.models else {}
+            yield type_, replace(bare, per_node={type_: amount}, models=models)
+        for device in self.devices:
+            yield _device_in_words(device), replace(bare, devices=(device,))
+        for label in self.labels:
+            yield _label_in_words(label), Want(nodes=0, labels=(label,))
+
     def __str__(self) -> str:
+        hardware = [self._hardware_in_words()] if self.nodes else []
+        return " and ".join([*hardware, *map(_label_in_words, self.labels)])
+
+    def _hardware_in_words(self) -> str:
         if self.jobspec:
             what = "this jobspec"
         elif self.per_node is None:
             what = counted(self.nodes, "whole node")
         else:
-            each = ", ".join(
-                f"{describe(type_, amount)} {type_}:{self.models.get(type_, '')}".removesuffix(":")
-                for type_, amount in self.per_node.items()
+            sizes = (
+                f"{describe(t, amount)} {self._kind(t)}" for t, amount in self.per_node.items()
             )
+            each = ", ".join([*sizes, *map(_device_in_words, self.devices)])
             what = f"{counted(self.nodes, 'node')} with {each}"
         where = (
             f" ({', '.join(self.features)})" if self.features else "",
@@ -80,8 +105,21 @@ class Want:
         )
         return what + "".join(where)
 
+    def _kind(self, type_: str) -> str:
+        return f"{type_}:{self.models[type_]}" if type_ in self.models else type_
+
     def _with(self, type_: str, units: int) -> "Want":
         return replace(self, per_node={**(self.per_node or {}), type_: units * unit_of(type_)})
+
+
+def _device_in_words(device: NamedDevice) -> str:
+    return f"the {device.type} with {device.label} {device.value}"
+
+
+def _label_in_words(label: Label) -> str:
+    if label.value:
+        return f"{label.type} {label.value} of the pool {label.pool}"
+    return f"any {label.type} of the pool {label.pool}"
 
 
 def _with_whole_nodes(entry: Entry) -> Entry:

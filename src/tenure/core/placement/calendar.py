@@ -4,6 +4,7 @@ from functools import lru_cache
 
 from tenure.core.placement import bits, holdings
 from tenure.core.placement.graph import Graph
+from tenure.core.placement.label_usage import LabelUsage
 from tenure.core.placement.openings import Need
 from tenure.core.placement.placement import Placement
 from tenure.core.placement.plan import Plan, Planner
@@ -21,22 +22,28 @@ class Calendar:
         self.graph = graph
         self._layout = graph.layout
         self._usage = Usage(len(graph.layout.paths))
+        self._labels = LabelUsage(graph.pools)
         self._planner = Planner(graph)
         self._ideal = lru_cache(maxsize=256)(self._find_ideal)
 
     def hold(self, placement: Placement, start: int, end: int) -> None:
         """It never refuses, for what runs is a fact. Parts that the graph lacks are ignored."""
         self._usage.hold(holdings.claims(self._layout, placement), start, end)
+        if self.graph.pools:
+            self._labels.usage.hold(self._labels.claims(placement), start, end)
 
     def free(self, placement: Placement, start: int, end: int) -> None:
         """Undo a hold, or any part of it, for any part of its term."""
         claims = holdings.claims(self._layout, placement)
         self._usage.free(claims, start, end)
         self._planner.note_freed([number for number, _ in claims], start, end)
+        if self.graph.pools:
+            self._labels.usage.free(self._labels.claims(placement), start, end)
 
     def forget_before(self, time: int) -> None:
         """From now on, any earlier time stands for this one."""
         self._usage.forget_before(time)
+        self._labels.usage.forget_before(time)
 
     def place(
         self, shape: Shape, start: int, end: int, policy: Policy = BEST_FIT
@@ -69,13 +76,21 @@ class Calendar:
 
     def _attempt(self, plan: Plan, usage: Usage | None, start: int, end: int) -> Placement | None:
         start = max(start, self._usage.horizon)
-        supply = Supply(plan, usage, start, min(max(end, start + 1), FOREVER))
-        return holdings.placement_of(self._layout, search(plan, supply)) or None
+        end = min(max(end, start + 1), FOREVER)
+        placement = holdings.placement_of(
+            self._layout, search(plan, Supply(plan, usage, start, end))
+        )
+        if plan.labels and (placement or not plan.shape.entries):
+            labels = self._labels.choose(plan.labels, (start, end) if usage else None)
+            return placement.with_labels(labels) if labels else None
+        return placement or None
 
     def _next_chance(self, plan: Plan, after: int, duration: int, latest: int) -> int:
         """The next time at which enough nodes might be free for long enough."""
-        usage = self._usage
-        start = usage.next_change(max(after, usage.horizon))
+        usage, after = self._usage, max(after, self._usage.horizon)
+        if plan.labels and not self._labels.choose(plan.labels, (after, after + duration)):
+            return self._labels.usage.next_change(after)
+        start = usage.next_change(after)
         if start > latest or not (floor := plan.floor):
             return start
         demand = plan.demand(floor.entry, floor.role)
@@ -88,7 +103,8 @@ class Calendar:
 
     def free_until(self, placement: Placement, start: int) -> int:
         """The first time from `start` at which any of the placement could not be had."""
-        layout, end = self._layout, FOREVER
+        layout = self._layout
+        end = self._labels.free_until(placement, max(start, self._usage.horizon))
         claims = dict(holdings.claims(layout, placement))
         for number, claim in list(claims.items()):
             if claim.held & 1:
@@ -103,5 +119,5 @@ class Calendar:
 
     def next_change(self, after: int) -> int | None:
         """The next time at which anything is taken or comes free."""
-        time = self._usage.next_change(after)
+        time = min(self._usage.next_change(after), self._labels.usage.next_change(after))
         return time if time < FOREVER else None

@@ -1,4 +1,4 @@
-"""A cluster's hardware: a containment tree of typed vertices, its partitions, and what is down."""
+"""A cluster's hardware: a tree of typed vertices, its partitions and pools, and what is down."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -19,8 +19,8 @@ from tenure.core.placement.groups import (
 from tenure.core.placement.idset import Runs
 from tenure.core.placement.layout import Element, Layout, elements_of
 from tenure.core.placement.placement import Placement
-from tenure.core.placement.template import POOLED_TYPES
-from tenure.core.placement.vertex import MAX_VERTICES, Vertex, amount_type, check_limit
+from tenure.core.placement.pools import POOLS_PATH, Label, Pool, pools_by_name
+from tenure.core.placement.vertex import MAX_VERTICES, Vertex, check_limit
 from tenure.core.refusal import Refusal, invalid, quoted
 
 
@@ -33,8 +33,12 @@ class Graph:
         partitions: Mapping[str, Iterable[str]] | None = None,
         default_partition: str | None = None,
         down: Iterable[str] = (),
+        pools: Iterable[Pool] = (),
     ) -> None:
+        if POOLS_PATH.rstrip("/") in layout.by_path:
+            raise invalid(f"The path {POOLS_PATH} is kept for labels. Give the root another name.")
         self.layout = layout
+        self.pools = pools_by_name(pools)
         self.partitions = {name: tuple(nodes) for name, nodes in (partitions or {}).items()}
         self.default_partition = default_partition
         self._check_partitions()
@@ -69,8 +73,9 @@ class Graph:
         groups: Iterable[NodeGroup],
         partitions: Mapping[str, Iterable[str]] | None = None,
         default_partition: str | None = None,
+        pools: Iterable[Pool] = (),
     ) -> "Graph":
-        return cls(Layout(elements_of_groups(groups)), partitions, default_partition)
+        return cls(Layout(elements_of_groups(groups)), partitions, default_partition, (), pools)
 
     @classmethod
     def of_vertices(cls, vertices: Mapping[str, Vertex], down: Iterable[str] = ()) -> "Graph":
@@ -83,7 +88,8 @@ class Graph:
         members = sum(map(hostlist.count, read.partitions.values()))
         check_limit(members, MAX_VERTICES, "members of partitions")
         partitions = {name: hostlist.expand(nodes) for name, nodes in read.partitions.items()}
-        return cls(Layout(read.elements()), partitions, read.default_partition, read.down)
+        layout = Layout(read.elements())
+        return cls(layout, partitions, read.default_partition, read.down, read.pools)
 
     def to_document(self) -> dict[str, Any]:
         return replace(
@@ -91,6 +97,7 @@ class Graph:
             partitions={name: hostlist.compress(nodes) for name, nodes in self.partitions.items()},
             default_partition=self.default_partition,
             down=sorted(self.down),
+            pools=list(self.pools.values()),
         ).written()
 
     def __eq__(self, other: object) -> bool:
@@ -128,9 +135,7 @@ class Graph:
         """How many devices there are of each type. CPU, memory and disk are not devices."""
         counts: Counter[str] = Counter()
         for template, numbers in self.layout.by_template.items():
-            for vertex, worth in zip(template.vertices, template.worths, strict=True):
-                if worth and amount_type(vertex.type) not in POOLED_TYPES:
-                    counts[vertex.type] += len(numbers) * (vertex.size if vertex.divisible else 1)
+            counts.update({type_: n * len(numbers) for type_, n in template.components.items()})
         return dict(counts)
 
     def locate(self, path: str) -> tuple[int, int]:
@@ -175,21 +180,26 @@ class Graph:
     def with_status(self, paths: Iterable[str], up: bool) -> "Graph":
         marked = {self.path_of(*self.locate(path)) for path in paths}
         down = self.down - marked if up else self.down | marked
-        return Graph(self.layout, self.partitions, self.default_partition, down)
+        return Graph(self.layout, self.partitions, self.default_partition, down, self.pools.values())
+
+    def with_pools(self, pools: Iterable[Pool]) -> "Graph":
+        """With these in place of its own."""
+        return Graph(self.layout, self.partitions, self.default_partition, self.down, pools)
 
     def with_property(self, path: str, name: str, value: str) -> "Graph":
         elements = editing.with_property(self.layout, *self.locate(path), name, value)
         return self._rebuilt(elements, self.down)
 
     def attach(self, other: "Graph") -> "Graph":
-        """With the other graph's vertices too. One that both have stays as it is here."""
+        """With the other graph's vertices and pools too. One that both have stays as it is."""
         layout = Layout(editing.attached(self.layout, other.layout))
         partitions = {
             name: dict.fromkeys(self.partitions.get(name, ()) + other.partitions.get(name, ()))
             for name in self.partitions | other.partitions
         }
         down = self.down | {path for path in other.down if not self.layout.locate(path)}
-        return Graph(layout, partitions, self.default_partition or other.default_partition, down)
+        default = self.default_partition or other.default_partition
+        return Graph(layout, partitions, default, down, (other.pools | self.pools).values())
 
     def without(self, paths: Iterable[str]) -> "Graph":
         """Without these vertices and all that is beneath them."""
@@ -201,7 +211,8 @@ class Graph:
             name: [node for node in nodes if node in layout.by_key]
             for name, nodes in self.partitions.items()
         }
-        return Graph(layout, partitions, self.default_partition, filter(layout.locate, down))
+        down = filter(layout.locate, down)
+        return Graph(layout, partitions, self.default_partition, down, self.pools.values())
 
     def resources_of(self, placement: Placement) -> dict[str, int]:
         """The size held of each path. Of a divisible pool, that is an amount."""
@@ -230,7 +241,17 @@ class Graph:
 
     def missing(self, placement: Placement) -> tuple[Placement, Placement]:
         """What is down or no longer in this graph, and what is kept."""
-        return holdings.missing(self.layout, placement, self._down_numbers, self.faults)
+        lost, kept = holdings.missing(self.layout, placement, self._down_numbers, self.faults)
+        if labels := list(filter(self._gives, lost.labels)):
+            kept = kept.with_labels(labels)
+            gone = lost.shares.keys() - {label.key for label in labels}
+            lost = Placement({key: share for key, share in lost.shares.items() if key in gone})
+        return lost, kept
+
+    def _gives(self, label: Label) -> bool:
+        pool = self.pools.get(label.pool)
+        number = pool.number_of(label.value) if pool else None
+        return pool is not None and number is not None and pool.label(number) == label
 
     def merge(self, placements: Iterable[Placement]) -> Placement:
         return holdings.merge(self.layout, placements)

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from tenure.core import hostlist
 from tenure.core.placement.layout import Element, Layout, Templates
+from tenure.core.placement.pools import Pool
 from tenure.core.placement.template import Outline
 from tenure.core.placement.vertex import (
     MAX_ELEMENTS,
@@ -40,6 +41,7 @@ class GraphDocument(Struct, omit_defaults=True, forbid_unknown_fields=True):
     partitions: dict[str, str] = {}
     default_partition: str | None = None
     down: list[str] = []
+    pools: list[Pool] = []
 
     @classmethod
     def of(cls, layout: Layout) -> "GraphDocument":

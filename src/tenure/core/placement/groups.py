@@ -1,13 +1,16 @@
 """Graphs as Slurm and site files describe them: groups of like nodes, perhaps under switches."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
+from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from tenure.core.amounts import CPU, Amounts
 from tenure.core.placement import bits
 from tenure.core.placement.layout import TOP, Element, Layout, Templates
-from tenure.core.placement.placement import Placement
 from tenure.core.placement.template import OWN_RANK, POOLED_TYPES, Template
 from tenure.core.placement.vertex import (
     CLUSTER,
@@ -17,7 +20,9 @@ from tenure.core.placement.vertex import (
     MAX_NODE_VERTICES,
     NODE,
     SWITCH,
+    Pairs,
     Vertex,
+    amount_type,
     check_limit,
     numeric_suffix,
 )
@@ -25,17 +30,33 @@ from tenure.core.refusal import invalid, quoted
 
 ROOT = Vertex(CLUSTER, "cluster0")
 ROOT_PATH = "/cluster0"
+PCI = "pci"
 MAX_NAMED_DEVICES = 256  # More of one type, such as shares of a GPU, are one divisible pool.
+
+
+class Device(NamedTuple):
+    """A card. It has one holder; or one for each of its `functions`, if it has any."""
+
+    type: str
+    name: str
+    model: str = ""
+    labels: Pairs = ()
+    # The labels of each, among which `pci` names it.
+    functions: tuple[Pairs, ...] = ()
 
 
 @dataclass(frozen=True)
 class NodeGroup:
-    """Identical nodes. `amounts` are per node; `models` count devices by type and model."""
+    """Identical nodes. `amounts` are per node; `models` count devices by type and model.
+
+    The `devices` that are described one by one come on top of those.
+    """
 
     names: Sequence[str]
     amounts: Amounts
     models: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
     features: Sequence[str] = ()
+    devices: tuple[Device, ...] = ()
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "names", tuple(self.names))
@@ -47,7 +68,7 @@ def elements_of_groups(groups: Iterable[NodeGroup]) -> dict[str, Element]:
     elements = {ROOT_PATH: templates.element(ROOT)}
     for group in groups:
         check_limit(len(elements) + len(group.names), MAX_ELEMENTS, "nodes")
-        template = templates.element(Vertex(NODE), ((0, v) for v in _contents(group))).template
+        template = templates.element(Vertex(NODE), _contents(group)).template
         properties = tuple((feature, "") for feature in group.features)
         for name in group.names:
             path = f"{ROOT_PATH}/{name}"
@@ -59,7 +80,21 @@ def elements_of_groups(groups: Iterable[NodeGroup]) -> dict[str, Element]:
     return elements
 
 
-def _contents(group: NodeGroup) -> Iterator[Vertex]:
+def _contents(group: NodeGroup) -> list[tuple[int, Vertex]]:
+    """Each vertex of a node, after the number of its parent."""
+    rows = [(0, vertex) for vertex in _counted(group)]
+    ids = Counter(vertex.type for _, vertex in rows)
+    for type_, name, model, labels, functions in group.devices:
+        card = Vertex(type_, name, ids[type_], rank=OWN_RANK, properties=labels, model=model)
+        ids[type_] += 1
+        rows.append((0, card))
+        parent = len(rows)
+        for id_, own in enumerate(functions):
+            rows.append((parent, replace(card, name=dict(own).get(PCI, ""), id=id_, properties=own)))
+    return rows
+
+
+def _counted(group: NodeGroup) -> Iterator[Vertex]:
     named = 0
     for type_, amount in sorted(group.amounts.items()):
         counts = group.models.get(type_, {})
@@ -86,25 +121,32 @@ def groups_of(layout: Layout) -> list[NodeGroup] | None:
         bits.members(layout.nodes), lambda n: (layout.templates[n], layout.vertices[n].properties)
     )
     groups = [
-        NodeGroup(
-            [layout.keys[number] for number in numbers],
-            dict(template.amounts),
-            _models(template),
-            [name for name, _ in properties],
-        )
+        _group(template, [layout.keys[n] for n in numbers], [name for name, _ in properties])
         for (template, properties), numbers in runs
     ]
     flat = len(layout.paths) == layout.nodes.bit_count() + 1 and layout.paths[-1] == ROOT_PATH
     plain = flat and all(
-        [vertex for _, vertex in template.outline[1:]]
-        == list(_contents(NodeGroup((), template.amounts, _models(template))))
+        list(template.outline[1:]) == _contents(_group(template, (), ()))
         for template in layout.by_template
     )
     return groups if plain else None
 
 
-def _models(template: Template) -> dict[str, dict[str, int]]:
-    return Placement({NODE: template.share(template.whole)}).models
+def _group(template: Template, names: Sequence[str], features: Sequence[str]) -> NodeGroup:
+    amounts, models, devices = Counter[str](), dict[str, Counter[str]](), []
+    for number in template.children[0]:
+        vertex, inner = template.vertices[number], template.children[number]
+        type_ = amount_type(vertex.type)
+        is_plain = not (vertex.properties or inner) and vertex.name == f"{type_}{amounts[type_]}"
+        if vertex.divisible or is_plain:
+            amounts[type_] += vertex.size
+            if vertex.model:
+                models.setdefault(type_, Counter())[vertex.model] += vertex.size
+        else:
+            functions = tuple(template.vertices[n].properties for n in inner)
+            devices.append(Device(type_, vertex.name, vertex.model, vertex.properties, functions))
+    by_type = {type_: dict(counts) for type_, counts in models.items()}
+    return NodeGroup(names, dict(amounts), by_type, features, tuple(devices))
 
 
 def elements_under_switches(

@@ -91,7 +91,8 @@ class Inside(Matcher[Use]):
             return None if entry.children else self._pool(number, exclusive)
         if exclusive and not self._is_idle(number):
             return None
-        parts = self._amounts(entry) if entry.amounts else self.contents(entry, number, in_slot)
+        is_flat = entry.amounts or entry.devices
+        parts = self._amounts(entry) if is_flat else self.contents(entry, number, in_slot)
         if parts is None:
             return None
         if self._wholes[number] >= 0:
@@ -129,7 +130,9 @@ class Inside(Matcher[Use]):
         return Offer(self._score(number), template.left_in(number, self._use) // unit, (), cut=cut)
 
     def _amounts(self, entry: Entry) -> list[Use] | None:
-        template, models, parts = self._template, dict(entry.models), []
+        if (named := self._named(entry)) is None:
+            return None
+        template, models, parts = self._template, dict(entry.models), list(map(self._whole, named))
         for type_, lacking in entry.amounts:
             for number in self._usable(template.by_amount_type.get(type_, ())):
                 vertex = template.vertices[number]
@@ -141,9 +144,23 @@ class Inside(Matcher[Use]):
                     amount = min(lacking, template.left_in(number, self._use))
                     parts.append(template.part_of(number, amount))
                     lacking -= amount
-                elif self._is_idle(number):
+                elif self._is_idle(number) and number not in named:
                     parts.append(self._whole(number))
                     lacking -= template.worths[number]
             if lacking > 0:
                 return None
         return parts
+
+    def _named(self, entry: Entry) -> list[int] | None:
+        """A free device for each one that the entry names."""
+        template, found = self._template, list[int]()
+        for device in entry.devices:
+            for number in self._usable(template.by_amount_type.get(device.type, ())):
+                vertex = template.vertices[number]
+                is_free = not vertex.divisible and self._is_idle(number) and number not in found
+                if is_free and device.names(template.paths[number][1:], vertex.properties):
+                    found.append(number)
+                    break
+            else:
+                return None
+        return found

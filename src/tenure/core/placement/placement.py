@@ -3,28 +3,42 @@
 from collections import Counter
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from msgspec import Struct
 
 from tenure.core import hostlist
+from tenure.core.placement.pools import POOLS_PATH, Label
 from tenure.core.placement.use import Use
+from tenure.core.placement.vertex import Pairs
 
 Tally = tuple[tuple[str, int], ...]
 Models = tuple[tuple[str, str, int], ...]  # A type, a model, and how many devices are of it.
+Devices = tuple[tuple[str, str, str, Pairs], ...]  # The name, type, model and labels of each.
 
 _LONGEST_PLAIN_LIST = 8
+
+
+class HeldDevice(NamedTuple):
+    node: str
+    # Its path within the node.
+    name: str
+    type: str
+    model: str
+    labels: dict[str, str]
 
 
 class Share(Struct, frozen=True, cache_hash=True, gc=False):
     """What is held of one element: totals by type, and each vertex's path within it and size.
 
-    With `parts` None it is the whole element, whatever that has.
+    With `parts` None it is the whole element, whatever that has. Of a whole element, `devices` has
+    only those with labels.
     """
 
     amounts: Tally
     parts: Tally | None = None
     models: Models = ()
+    devices: Devices = ()
 
 
 class Placement:
@@ -77,8 +91,31 @@ class Placement:
                 counts[model] = counts.get(model, 0) + count * times
         return totals
 
+    @property
+    def devices(self) -> list[HeldDevice]:
+        return [
+            HeldDevice(node, name, type_, model, dict(labels))
+            for node, share in self.shares.items()
+            for name, type_, model, labels in share.devices
+        ]
+
+    @property
+    def labels(self) -> list[Label]:
+        """What it holds of pools."""
+        return [
+            Label(share.amounts[0][0], *key.removeprefix(POOLS_PATH).split("/", 1))
+            for key, share in self.shares.items()
+            if key.startswith(POOLS_PATH)
+        ]
+
+    def with_labels(self, labels: list[Label]) -> "Placement":
+        held = {label.key: _share(((label.type, 1),)) for label in labels}
+        placement = Placement(self.shares | held)
+        placement.resolved = self.resolved
+        return placement
+
     def to_document(self) -> list[Any]:
-        """A row for each run of equal shares: keys, amounts, parts and models."""
+        """A row for each run of equal shares: keys, amounts, parts, models, and any devices."""
         runs: list[tuple[Share, list[str]]] = []
         for key, share in self.shares.items():
             if runs and runs[-1][0] == share:
@@ -91,6 +128,7 @@ class Placement:
                 dict(share.amounts),
                 None if share.parts is None else dict(share.parts),
                 list(map(list, share.models)),
+                *([*device, dict(labels)] for *device, labels in share.devices),
             ]
             for share, keys in runs
         ]
@@ -98,9 +136,10 @@ class Placement:
     @classmethod
     def from_document(cls, document: list[Any]) -> Self:
         shares: dict[str, Share] = {}
-        for keys, amounts, parts, models in document:
+        for keys, amounts, parts, models, *rows in document:
             held = None if parts is None else _tally(parts)
-            share = _share(_tally(amounts), held, tuple(map(tuple, models)))
+            devices = tuple([(*device, tuple(labels.items())) for *device, labels in rows])
+            share = _share(_tally(amounts), held, tuple(map(tuple, models)), devices)
             shares |= dict.fromkeys(hostlist.expand(keys) if isinstance(keys, str) else keys, share)
         return cls(shares)
 

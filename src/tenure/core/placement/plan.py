@@ -59,6 +59,9 @@ class Plan:
     def __init__(self, planner: Planner, shape: Shape, policy: Policy) -> None:
         self._planner = planner
         self.graph = graph = planner.graph
+        self.labels = [entry for entry in shape.entries if entry.pool]
+        if self.labels:
+            shape = Shape(tuple(e for e in shape.entries if not e.pool), shape.constraint)
         self.shape, self.policy, self.nearby = shape, policy, planner.nearby
         layout = graph.layout
         types = {entry.type for entry in shape.walk() if entry.exclusive}

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 from msgspec import Struct
@@ -11,6 +11,7 @@ from tenure.core.amounts import Amounts
 from tenure.core.placement.constraint import ANY_NODE, Constraint
 from tenure.core.placement.graph import Graph
 from tenure.core.placement.placement import Placement, Share, Tally
+from tenure.core.placement.pools import POOLS_PATH, Label
 from tenure.core.placement.vertex import NODE, SLOT, Pairs
 from tenure.core.refusal import invalid, quoted
 
@@ -55,10 +56,22 @@ class Count(Struct, frozen=True, omit_defaults=True, gc=False):
 ONE = Count(1, 1)
 
 
+class NamedDevice(NamedTuple):
+    type: str
+    label: str
+    value: str
+
+    def names(self, path: str, labels: Pairs) -> bool:
+        """A label may have several values, divided by commas, as a card with two ports has."""
+        own = path if self.label == "name" else dict(labels).get(self.label, "")
+        return self.value.lower() in own.lower().split(",")
+
+
 class Entry(Struct, frozen=True, cache_hash=True, omit_defaults=True):
     """So many vertices of a type, each with these `children` directly beneath it.
 
-    A node may instead be asked for `amounts`, from wherever in it they are.
+    A node may instead be asked for `amounts`, from wherever in it they are, and for `devices`
+    besides. With `pool` it is one label of that pool: the `value`, or else any.
     """
 
     type: str
@@ -67,6 +80,13 @@ class Entry(Struct, frozen=True, cache_hash=True, omit_defaults=True):
     exclusive: bool = False
     amounts: Tally = ()
     models: Pairs = ()
+    devices: tuple[NamedDevice, ...] = ()
+    pool: str = ""
+    value: str = ""
+
+    @classmethod
+    def of_label(cls, label: Label) -> "Entry":
+        return cls(label.type, pool=label.pool, value=label.value)
 
     def walk(self) -> Iterator["Entry"]:
         yield self
@@ -85,7 +105,7 @@ class Shape(Struct, frozen=True, cache_hash=True, omit_defaults=True):
 
     @classmethod
     def of_nodes(
-        cls, count: int, per_node: Amounts | None, models: Mapping[str, str] | None = None
+        cls, count: int, per_node: Amounts | None, models: Mapping[str, str] | None = None, devices: tuple[NamedDevice, ...] = (),
     ) -> "Shape":
         """So much of each of so many nodes; or, with None, all of each."""
         amounts = dict.fromkeys(models, 1) if models else {}
@@ -94,7 +114,7 @@ class Shape(Struct, frozen=True, cache_hash=True, omit_defaults=True):
                 raise invalid(f"The amount of {quoted(type_)} is negative.")
             if amount:
                 amounts[type_] = amount
-        if per_node is not None and not amounts:
+        if per_node is not None and not (amounts or devices):
             raise invalid("Ask for some of each node, or for whole nodes.")
         entry = Entry(
             NODE,
@@ -102,20 +122,26 @@ class Shape(Struct, frozen=True, cache_hash=True, omit_defaults=True):
             exclusive=per_node is None,
             amounts=tuple(sorted(amounts.items())),
             models=tuple(sorted(models.items())) if models else (),
+            devices=devices,
         )
         return cls((entry,))
 
     @classmethod
-    def replacing(cls, graph: Graph, lost: Placement) -> "Shape":
-        """The like of what was lost: nodes that give as much, and any devices outside nodes."""
+    def replacing(cls, graph: Graph, lost: Placement, asked: "Shape | None" = None) -> "Shape":
+        """The like of what was lost: nodes that give as much, and any devices outside nodes.
+
+        Nothing else is like a label, or like a device that was `asked` for by name.
+        """
+        named = dict.fromkeys(d for entry in asked.entries for d in entry.devices) if asked else ()
         nodes = Counter(lost.shares[name] for name in lost.nodes)
         largest_first = sorted(nodes, key=lambda share: share.amounts, reverse=True)
-        entries = [_like(s, nodes[s]) for s in largest_first if s.amounts or s.parts is None]
-        outside = Placement({key: share for key, share in lost.shares.items() if key[0] == "/"})
+        entries = [_like(s, nodes[s], named) for s in largest_first if s.amounts or s.parts is None]
+        paths = (key for key in lost.shares if key[0] == "/" and not key.startswith(POOLS_PATH))
+        outside = Placement({path: lost.shares[path] for path in paths})
         for type_, amount in outside.amounts.items():
             size = -(-amount // graph.layout.worth_of_one(type_))
             entries.append(Entry(type_, Count(size, size), exclusive=True))
-        return cls(tuple(entries))
+        return cls((*entries, *map(Entry.of_label, lost.labels)))
 
     def within(
         self,
@@ -159,8 +185,14 @@ class Shape(Struct, frozen=True, cache_hash=True, omit_defaults=True):
             raise invalid(f"This is not a shape: {error}.") from None
 
 
-def _like(share: Share, nodes: int) -> Entry:
+def _like(share: Share, nodes: int, named: Iterable[NamedDevice]) -> Entry:
     """Devices that were all of one model are replaced by that model."""
     amounts = dict(share.amounts)
     models = tuple((t, model) for t, model, count in share.models if count == amounts[t])
-    return Entry(NODE, Count(nodes, nodes), (), share.parts is None, share.amounts, models)
+    devices = tuple(
+        device
+        for device in named
+        if any(t == device.type and device.names(p, labels) for p, t, _, labels in share.devices)
+    )
+    rest = tuple((Counter(amounts) - Counter(device.type for device in devices)).items())
+    return Entry(NODE, Count(nodes, nodes), (), share.parts is None, rest, models, devices)

@@ -95,6 +95,27 @@ class Template:
         return found
 
     @cached_property
+    def devices(self) -> int:
+        """The set of what can be held inside it, other than CPU, memory and disk."""
+        by_type = self.by_amount_type.items()
+        numbers = [n for type_, some in by_type if type_ not in POOLED_TYPES for n in some]
+        return bits.set_of(numbers) & ~1
+
+    @cached_property
+    def components(self) -> Counter[str]:
+        """How many devices it has of each type. The functions of one card count as one."""
+        counts: Counter[str] = Counter()
+        cards = set()
+        for (parent, vertex), amount in zip(self.outline, self.worths, strict=True):
+            if not amount or amount_type(vertex.type) in POOLED_TYPES:
+                continue
+            if parent > 0 and self.vertices[parent].type == vertex.type:
+                cards.add(parent)
+            else:
+                counts[vertex.type] += vertex.size if vertex.divisible else 1
+        return counts + Counter(self.vertices[card].type for card in sorted(cards))
+
+    @cached_property
     def by_type(self) -> dict[str, tuple[int, int]]:
         """The set of each type's vertices, and the most that one of them can count for."""
         found: dict[str, tuple[int, int]] = {}
@@ -192,12 +213,19 @@ class Template:
     def _share(self, use: Use) -> Share:
         models: Counter[tuple[str, str]] = Counter()
         for number, size in self.sizes(use):
-            if model := self.vertices[number].model:
+            if self.worths[number] and (model := self.vertices[number].model):
                 models[self.vertices[number].type, model] += size
+        is_whole = use == self.whole and use.held
+        devices = ((n, self.vertices[n]) for n in bits.members(use.held & self.devices))
         return Share(
             tuple(sorted(self._amounts_of(use).items())),
-            None if use == self.whole and use.held else self.parts_of(use),
+            None if is_whole else self.parts_of(use),
             tuple((type_, model, count) for (type_, model), count in sorted(models.items())),
+            tuple(
+                (self.paths[number][1:], vertex.type, vertex.model, vertex.properties)
+                for number, vertex in devices
+                if vertex.properties or not is_whole
+            ),
         )
 
     def _claim(self, share: Share) -> Use:

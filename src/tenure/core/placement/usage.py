@@ -78,6 +78,10 @@ class Usage:
         #: Flips an element whenever its use changes while it is shared. Only the times matter.
         self._stirred = Timeline()
 
+    def add_element(self) -> int:
+        self._steps.append(None)
+        return len(self._steps) - 1
+
     def hold(self, claims: Iterable[tuple[int, Use]], start: int, end: int) -> None:
         self._change(claims, start, end, Steps.fill, added)
 

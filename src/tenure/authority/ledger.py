@@ -3,15 +3,17 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
+import msgspec
 from sqlalchemy import BindParameter, bindparam, func, select
 
 from tenure.authority.bulk import Insert
 from tenure.authority.reading import Reading, Record
 from tenure.authority.records import rows_among
 from tenure.authority.writing import Writing
+from tenure.core.leases.lease import HELD_AHEAD
 from tenure.core.leases.states import State
 from tenure.core.ledger import pace
-from tenure.core.ledger.entries import GRANTING, Balance, Entry, Kind
+from tenure.core.ledger.entries import GRANTING, Balance, Entry, Kind, Part
 from tenure.core.ledger.meter import cost_until
 from tenure.core.ledger.money import MAX_SU, show_su
 from tenure.core.refusal import Refusal, invalid
@@ -30,7 +32,12 @@ _ADD_TO_BALANCE = _OF_ALLOCATION.values(
 _ADD_TO_HELD = _OF_ALLOCATION.values(held_by_jobs=balances.c.held_by_jobs + bindparam("more"))
 _IDS: BindParameter[list[str]] = bindparam("ids", expanding=True)
 _UNPOSTED = select(
-    leases.c.allocation_id, leases.c.price, leases.c.posted, leases.c.meter, leases.c.state
+    leases.c.allocation_id,
+    leases.c.price,
+    leases.c.posted,
+    leases.c.meter,
+    leases.c.state,
+    leases.c.gang.is_not(None),
 ).where(leases.c.allocation_id.in_(_IDS), leases.c.open)
 _OVER_THE_LIMIT = [
     select(table.c.allocation_id).where(
@@ -40,12 +47,20 @@ _OVER_THE_LIMIT = [
     for table, other in ((balances, balances.c.granted), (consumption, consumption.c.quantity))
 ]
 _KIND_NAMES = {kind: kind.value for kind in Kind}
+_encode = msgspec.json.Encoder().encode
+_decode_parts = msgspec.json.Decoder(list[Part]).decode
 
 
 def post(tx: Writing, entries: Iterable[Entry]) -> None:
     """Append the entries, and keep the running totals in step. The caller journals why."""
     entries, now = list(entries), tx.now
-    _APPEND.write(tx, [(now, _KIND_NAMES[e[1]], e[0], *e[2:]) for e in entries])
+    _APPEND.write(
+        tx,
+        [
+            (now, _KIND_NAMES[e[1]], e[0], *e[2:-1], _encode(e.parts).decode() if e.parts else None)
+            for e in entries
+        ],
+    )
     by_allocation: defaultdict[str, list[int]] = defaultdict(lambda: [0, 0])
     by_use: defaultdict[tuple[str, str, str], list[int]] = defaultdict(lambda: [0, 0])
     for entry in entries:
@@ -78,6 +93,10 @@ def post_within_limit(tx: Writing, entries: Sequence[Entry]) -> None:
             raise invalid(f"This takes a total of {name} over the limit of {show_su(MAX_SU)}.")
 
 
+def parts_of(row: Record) -> Sequence[Part]:
+    return _decode_parts(row.parts) if row.parts else ()
+
+
 def hold_for_jobs(tx: Writing, more_by_allocation: Mapping[str, int]) -> None:
     for id_, more in more_by_allocation.items():
         if more:
@@ -95,7 +114,11 @@ def balances_of(tx: Reading, allocations: Sequence[Record]) -> list[Balance]:
     posted = {row.allocation_id: row for row in rows_among(tx, balances.c.allocation_id, ids)}
     charged = {id_: row.charged for id_, row in posted.items()}
     held = {id_: row.held_by_jobs for id_, row in posted.items()}
-    for id_, price, already_posted, meter, state in tx.execute(_UNPOSTED, {"ids": ids}):
+    for id_, price, already_posted, meter, state, is_for_pods in tx.execute(
+        _UNPOSTED, {"ids": ids}
+    ):
+        if is_for_pods:
+            price = cost_until(meter, tx.now + HELD_AHEAD)
         accrued = already_posted if state == State.STARTING else cost_until(meter, tx.now)
         charged[id_] += accrued - already_posted
         held[id_] += price - accrued

@@ -49,7 +49,9 @@ def _term(lease: Lease) -> str | None:
 def _state_in_a_word(lease: Lease) -> str:
     if lease.state == "ending":
         return lease.state
-    return lease.end_reason or ("short" if lease.short else lease.state)
+    return lease.end_reason or (
+        "ticket" if lease.redeem_by else "short" if lease.short else lease.state
+    )
 
 
 def row_of(lease: Lease) -> View:
@@ -57,7 +59,7 @@ def row_of(lease: Lease) -> View:
         "id": lease.id,
         "state": _state_in_a_word(lease),
         "allocation": lease.allocation,
-        "user": lease.user,
+        "user": lease.user or lease.owner,
         "start": lease.start,
         "for": _term(lease),
         "nodes": hostlist.compress(lease.nodes),
@@ -71,10 +73,12 @@ def fields_of(lease: Lease) -> View:
         "state": f"{lease.state} ({lease.end_reason})" if lease.end_reason else lease.state,
         "allocation": lease.allocation,
         "user": f"{lease.user} (shared with the allocation)" if lease.shared else lease.user,
+        "pods of": lease.owner,
         "cluster": lease.cluster,
         "partition": lease.partition,
         "start": lease.start,
         "end": term and f"{text_of(lease.end)} ({term})",
+        "redeem by": lease.redeem_by,
         "nodes": lease.nodes and f"{hostlist.compress(lease.nodes)} ({len(lease.nodes):,})",
         "size": amounts(lease.amounts),
         "short of": amounts(lease.short),

@@ -25,7 +25,7 @@ def _row(waiting: Waiting) -> View:
         "#": waiting.position,
         "id": waiting.id,
         "allocation": waiting.allocation,
-        "user": waiting.user,
+        "user": waiting.user or waiting.owner,
         "priority": waiting.priority or None,
         "for": waiting.duration,
         "estimated start": waiting.estimated_start or "unknown",

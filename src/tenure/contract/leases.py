@@ -45,8 +45,9 @@ class Lease(Reply):
     partition: str | None
     allocation: str
     user: str | None
+    owner: str | None = Field(description="Of a lease for pods, such as `Job ocean/train`.")
     start: datetime | None = Field(description="Null while it waits.")
-    end: datetime | None
+    end: datetime | None = Field(description="Null too while pods run, unless they must leave.")
     nodes: list[str]
     amounts: dict[str, Units]
     short: dict[str, Units] = Field(description="What it has lost and not got back.")
@@ -74,8 +75,9 @@ class Waiting(Reply):
     allocation: str
     user: str | None
     priority: int
+    owner: str | None
     asks: str
-    duration: str
+    duration: str | None = Field(description="Null for pods.")
     arrived: datetime
     estimated_start: datetime | None = Field(description="Given for the first 100 that can start.")
 

@@ -9,6 +9,8 @@ CPU = "cpu"
 MEMORY = "memory"
 DISK = "disk"
 GPU = "gpu"
+# A Kubernetes node has room for so many, whatever their size.
+PODS = "pods"
 # Charged and limited like the others, though no vertex holds an amount of them.
 NODE = "node"
 BILLING = "billing"

@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from tenure.core.gangs.gang import Gang
 from tenure.core.leases.instance import NO_INSTANCE, Instance
 from tenure.core.leases.lease import Holding, Lease
 from tenure.core.leases.policy import LeasePolicy
@@ -45,6 +46,7 @@ def row_of(lease: Lease) -> dict[str, Any]:
         "job_partition": lease.job_partition,
         "notes": lease.notes or None,
         "policy": lease.policy,
+        "gang": lease.gang,
         "instance": lease.instance.to_document(),
         "version": lease.version,
         "open": lease.is_open,
@@ -83,6 +85,7 @@ def lease_of(row: Record) -> Lease:
         job_partition=row.job_partition,
         notes=tuple(row.notes or ()),
         policy=msgspec.convert(row.policy, LeasePolicy),
+        gang=row.gang and msgspec.convert(row.gang, Gang),
         instance=Instance.from_document(row.instance) if row.instance else NO_INSTANCE,
         version=row.version,
     )

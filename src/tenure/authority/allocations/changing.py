@@ -194,7 +194,11 @@ def _check_term_covers_leases(tx: Writing, allocation: Record) -> None:
     outside = leases.c.start < (allocation.start or 0)
     if allocation.end is not None:
         outside |= leases.c.end > allocation.end
-    names = select(leases.c.id).filter_by(allocation_id=allocation.id, open=True).where(outside)
+    names = (
+        select(leases.c.id)
+        .filter_by(allocation_id=allocation.id, open=True)
+        .where(outside, leases.c.gang.is_(None))
+    )
     subject = f"The present term of {allocation.name}"
     records.refuse_if_needed(tx, subject, "lease", names, "Release first, or keep the term.")
 

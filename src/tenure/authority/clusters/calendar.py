@@ -7,7 +7,7 @@ from tenure.authority.leases.wants import expand_all
 from tenure.authority.reading import Reading, Record
 from tenure.contract import clusters as contract
 from tenure.core.leases.lease import Holding
-from tenure.core.placement import Graph, Placement, bits
+from tenure.core.placement import FOREVER, Graph, Placement, bits
 from tenure.core.refusal import Refusal, quoted, suggestion
 from tenure.core.times import DAY, moment
 from tenure.formats.times import LAST_TIME
@@ -38,9 +38,18 @@ def show_calendar(tx: Reading, request: contract.ShowCalendar) -> contract.Calen
         if access.sees(tx, allocation.project_id):
             user = lease.user_id and tx.get(users, lease.user_id).name
             owner = {"lease": lease.id, "allocation": allocation.name, "user": user}
-        taken += [(holding, owner) for holding in (*lease.past, lease.blocking)]
+        present = lease.blocking._replace(end=end) if lease.end == FOREVER else lease.blocking
+        taken += [(holding, owner) for holding in (*lease.past, present)]
     busy = [
-        contract.Busy(nodes=held, start=moment(since), end=moment(until), whole=whole, **owner)
+        contract.Busy(
+            nodes=held,
+            start=moment(since),
+            end=moment(until),
+            whole=whole,
+            kind="lease",
+            what=None,
+            **owner,
+        )
         for (placement, since, until), owner in taken
         if max(since, start) < min(until, end)
         for whole in (True, False)

@@ -27,7 +27,8 @@ def repair_leases(
     """First every loss is taken, and then what is left is shared out, soonest lease first."""
     calendar_of(tx, cluster.id)
     own = [lease for lease in tx.index.leases.values() if lease.cluster_id == cluster.id]
-    own = [lease for lease in own if not lease.is_over]
+    # Pods cannot be moved. Their leases follow what becomes of them.
+    own = [lease for lease in own if not (lease.is_over or lease.gang)]
     on_changed = Calendar(graph)
     losses, short = {}, []
     for lease in sorted(own, key=lambda lease: (lease.start, lease.serial)):

@@ -2,7 +2,7 @@
 
 from tenure.authority import records
 from tenure.authority.leases.back_end import is_driven
-from tenure.authority.leases.confirming import leave_to_clock, store_foreign_use
+from tenure.authority.leases.confirming import end_gangs, leave_to_clock, store_foreign_use
 from tenure.authority.reading import Record
 from tenure.authority.writing import Writing
 from tenure.contract.connectors import ConnectorSettings
@@ -14,6 +14,8 @@ def set_connector(tx: Writing, cluster: Record, settings: ConnectorSettings | No
     if not (changed := tx.change(clusters, cluster, {"connector": document})):
         return
     tx.record("cluster.change", cluster.name, records.differences(changed), cluster_id=cluster.id)
+    if not settings or settings.kind != "kubernetes":
+        end_gangs(tx, cluster)
     if not is_driven(tx.get(clusters, cluster.id)):
         leave_to_clock(tx, cluster)
     if not settings:

@@ -22,6 +22,11 @@ def runs_handlers(cluster: Record) -> bool:
     return is_driven(cluster) and cluster.connector["kind"] == "handler"
 
 
+def holds_whole_nodes(cluster: Record) -> bool:
+    """For a lease that a person asks for."""
+    return is_driven(cluster) and cluster.connector["kind"] in ("slurm", "kubernetes")
+
+
 def account_names(tx: Reading, leases: Sequence[tuple[Lease, str]]) -> dict[str, str]:
     """The Slurm account of each lease, given with its allocation's name. It takes one query."""
     ids = [lease.allocation_id for lease, _ in leases]

@@ -6,7 +6,7 @@ import msgspec
 
 from tenure.authority.access import require_admin
 from tenure.authority.handlers import handler
-from tenure.authority.leases.back_end import is_driven, reserves_in_slurm
+from tenure.authority.leases.back_end import holds_whole_nodes, is_driven
 from tenure.authority.leases.creating import check_length
 from tenure.authority.leases.reshaping import reshape
 from tenure.authority.leases.saving import save_lease
@@ -101,6 +101,8 @@ def grow_lease(tx: Writing, request: contract.GrowLease) -> contract.Lease:
 def release_lease(tx: Writing, request: contract.ReleaseLease) -> contract.Lease:
     is_partial = bool(request.nodes or request.resources) or request.placement is not None
     lease = _find(tx, request.lease)
+    if is_partial or not lease.is_set_up:
+        _check_not_for_pods(lease)
     if lease.is_over and not is_partial:
         if lease.is_open and lease.policy.queued:
             lease = save_lease(tx, lease.with_policy(queued=None), "lease.release")
@@ -111,8 +113,10 @@ def release_lease(tx: Writing, request: contract.ReleaseLease) -> contract.Lease
         graph = calendar_of(tx, lease.cluster_id).graph
         released, kept = _split(graph, lease, request)
         is_within_node = not kept.shares.keys().isdisjoint(released.nodes)
-        if is_within_node and reserves_in_slurm(tx.get(clusters, lease.cluster_id)):
-            raise Refusal("conflict", "Slurm reserves whole nodes, so only nodes can be released.")
+        if is_within_node and holds_whole_nodes(tx.get(clusters, lease.cluster_id)):
+            raise Refusal(
+                "conflict", "Its cluster reserves whole nodes, so only nodes can be released."
+            )
         if kept.amounts:
             rest, details = lease.without(released, kept, tx.now), describe_placement(released)
             return reply_for(tx, reshape(tx, lease, rest, "lease.shrink", details, lease.placement))
@@ -172,6 +176,14 @@ def granted_lease(tx: Writing, request: contract.ChangeLease) -> Lease:
     return lease
 
 
+def _check_not_for_pods(lease: Lease) -> None:
+    if lease.gang and not lease.is_over:
+        raise Refusal(
+            "conflict",
+            f"Lease {lease.id} follows the pods of {lease.gang.owner}. Change or delete those.",
+        )
+
+
 def _check_granted(lease: Lease) -> None:
     if lease.state is State.WAITING:
         raise Refusal("conflict", f"Lease {lease.id} is waiting. Release it whole, and ask again.")
@@ -180,6 +192,7 @@ def _check_granted(lease: Lease) -> None:
 
 
 def check_may_take_more(tx: Writing, lease: Lease) -> None:
+    _check_not_for_pods(lease)
     if lease.policy.is_beyond_quota:
         require_admin(tx, "add to a lease that is beyond quota")
     if lease.policy.waived:

@@ -28,9 +28,14 @@ def name_clash(tx: Writing, asker: Lease, wanted: Holding) -> str:
     shared = hostlist.compress(node for node in lease.placement.nodes if node in nodes)
     return (
         f"{f'Lease {lease.id}' if is_visible else 'Another project'} has {shared} "
-        f"from {tx.show(lease.since)} "
-        + ("until it has been cleared." if lease.is_over else f"to {tx.show(lease.end)}.")
+        f"from {tx.show(lease.since)} " + _until(tx, lease)
     )
+
+
+def _until(tx: Writing, lease: Lease) -> str:
+    if lease.is_over:
+        return "until it has been cleared."
+    return f"to {tx.show(lease.end)}." if lease.end < FOREVER else "until its pods end."
 
 
 def _name_use(tx: Writing, use: ForeignUse, wanted: Holding) -> str:

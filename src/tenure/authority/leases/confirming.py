@@ -93,9 +93,20 @@ def store_foreign_use(tx: Writing, cluster: Record, uses: Sequence[ForeignUse]) 
         tx.record("cluster.observe", cluster.name, {"nodes": len(nodes)}, cluster_id=cluster.id)
 
 
+def end_gangs(tx: Writing, cluster: Record) -> None:
+    """Nothing watches the pods from now on, so nothing else would end their leases."""
+    for lease in open_leases(tx, cluster.id):
+        if lease.gang:
+            over = lease if lease.is_over else lease.ended(tx.now, EndReason.REVOKED)
+            over = over.noting("Its cluster's Kubernetes connector was taken away.")
+            save_lease(tx, over.cleared() if over.is_open else over, "lease.end")
+
+
 def leave_to_clock(tx: Writing, cluster: Record) -> None:
     """No back end will confirm anything from now on."""
     for lease in open_leases(tx, cluster.id):
+        if lease.gang:
+            continue
         if lease.is_over:
             confirm_cleared(tx, lease)
         elif lease.is_set_up or lease.state is State.STARTING or lease.instance.may_exist:

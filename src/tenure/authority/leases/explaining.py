@@ -58,8 +58,9 @@ def list_queue(tx: Snapshot, request: contract.ListQueue) -> Page[contract.Waiti
             allocation=visible[lease.allocation_id],
             user=names.get(lease.user_id),
             priority=lease.policy.priority,
+            owner=lease.gang and lease.gang.owner,
             asks=str(queued.want),
-            duration=show_duration(queued.duration),
+            duration=None if lease.gang else show_duration(queued.duration),
             arrived=moment(queued.arrival),
             estimated_start=moment(starts[lease.id]) if lease.id in starts else None,
         )
@@ -79,7 +80,7 @@ def explain_lease(tx: Snapshot, request: contract.ExplainLease) -> contract.Expl
             return State(find_lease_row(tx, row.id).state), [], None
         ahead = [tx.index.leases[w.id] for w in queue.ranked() if w.rank <= queue[row.id].rank]
         start = _estimates(tx, ahead).get(row.id) if len(ahead) <= MOST_ESTIMATES else None
-        return State.WAITING, list(_reasons(tx, queue[row.id])), start
+        return State.WAITING, list(reasons_for(tx, queue[row.id])), start
 
     state, reasons, start = _on_writer(tx, look)
     return contract.Explanation(
@@ -114,6 +115,9 @@ def _estimates(tx: Writing, ranked: Sequence[Lease]) -> dict[str, int]:
             lease, admission, want, term = application_of(tx, waiting)
             holders = held_by.get(lease.id, ())
             term = term._replace(start=max([tx.now, *(starts.get(id_, 0) for id_ in holders)]))
+            if lease.gang:
+                # It waits for other pods to end, and nobody knows when they will.
+                continue
             found = why_not_allowed(tx, lease) or admission.attempt(
                 want, term._replace(or_later=True)
             )
@@ -126,7 +130,7 @@ def _estimates(tx: Writing, ranked: Sequence[Lease]) -> dict[str, int]:
     return starts
 
 
-def _reasons(tx: Writing, waiter: Waiter) -> Iterator[Refusal]:
+def reasons_for(tx: Writing, waiter: Waiter) -> Iterator[Refusal]:
     gate = LeaseGate(tx)
     offer = gate.offer(waiter)
     holds = list(islice(gate.round().holds(waiter, offer), _MOST_HOLDS_NAMED)) if offer else []
@@ -137,7 +141,8 @@ def _reasons(tx: Writing, waiter: Waiter) -> Iterator[Refusal]:
     if refusal := why_not_allowed(tx, lease):
         yield refusal
     if refusal := why_hopeless(admission, want, term):
-        advice = f"Waiting will not help. Have this changed, or release {lease.id}."
+        give_up = "delete its pods" if lease.gang else f"release {lease.id}"
+        advice = f"Waiting will not help. Have this changed, or {give_up}."
         yield refusal.adding(advice, waiting_helps=False)
     for other in admission.objections(want, term):
         if not refusal or other.message != refusal.message:

@@ -41,6 +41,8 @@ def take_up(
 ) -> Lease:
     """The lease first, since a new one's serial is that of the next journal entry."""
     cluster, holding = tx.get(clusters, lease.cluster_id), grant.holding
+    if lease.gang:
+        details["owner"] = lease.gang.owner
     if lease.policy.is_beyond_quota:
         for note in quota_standing(tx, lease).shrunken_guarantees(holding):
             lease = lease.noting(note)
@@ -49,7 +51,10 @@ def take_up(
         graph = calendar_of(tx, cluster.id).graph
         lease = replace(lease, job_partition=partition_of(graph, lease.placement.nodes[0]))
     if want.is_rounded_up:
-        lease = lease.noting("Slurm reserves whole nodes, so it holds and pays for all of each.")
+        who = "Slurm" if reserves_in_slurm(cluster) else cluster.name
+        lease = lease.noting(f"{who} reserves whole nodes, so it holds and pays for all of each.")
+    if lease.gang and lease.policy.eviction:
+        lease = lease.noting(f"A later lease needs its room from {tx.show(lease.end)}.")
     if lease.start <= tx.now and not lease.is_ticket:
         lease = lease.started(needs_set_up=is_driven(cluster))
     if grant.victims and tx.now < lease.start == tx.now + tx.forest.grace(lease.under):

@@ -5,9 +5,11 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from tenure.authority.leases.granting import room_for, seek, take_up
+from tenure.authority.leases.open_ended import seek_open_ended
 from tenure.authority.leases.saving import save_lease
 from tenure.authority.leases.standing import (
     admission_for,
+    check_in_force,
     check_may_lease,
     quota_standing,
     tariff_for,
@@ -102,6 +104,8 @@ def why_not_allowed(tx: Writing, lease: Lease) -> Refusal | None:
                 tx.get(users, lease.user_id),
             )
             check_may_lease(tx, allocation, user)
+        else:
+            check_in_force(tx, tx.get(allocations, lease.allocation_id))
     except Refusal as refusal:
         return refusal
     return None
@@ -138,8 +142,9 @@ class LeaseGate:
             )
             if not is_next or why_not_allowed(self._tx, application.lease):
                 return None
-        # One that waits for hardware that is down must not stop the rest.
-        found = application.admission.calendar.earliest(
+        # One that waits for hardware that is down must not stop the rest. Pods have no end for
+        # the calendar to look past.
+        found = application.lease.gang or application.admission.calendar.earliest(
             room.want.shape(), term.start, term.duration
         )
         return room.quota.claim(room.holding(room.ideal)) if found and room.ideal else None
@@ -168,7 +173,8 @@ class LeaseGate:
         if waiter.id not in self._answers:
             tx = self._tx
             application = application_of(tx, tx.index.leases[waiter.id])
-            answer = why_not_allowed(tx, application.lease) or seek(tx, *application)
+            find = seek_open_ended if application.lease.gang else seek
+            answer = why_not_allowed(tx, application.lease) or find(tx, *application)
             self._answers[waiter.id] = application, answer
         return self._answers[waiter.id]
 

@@ -16,7 +16,7 @@ from tenure.core.amounts import in_units
 from tenure.core.leases.lease import Holding, Lease
 from tenure.core.leases.reservations import sbatch_line
 from tenure.core.ledger.money import decimal_su
-from tenure.core.placement import Placement
+from tenure.core.placement import FOREVER, Placement
 from tenure.core.times import iso, moment
 from tenure.store.lease_rows import lease_of
 from tenure.store.tables import allocations, clusters, leases, users
@@ -81,7 +81,11 @@ def describe_placement(placement: Placement) -> dict[str, Any]:
 
 
 def describe_holding(holding: Holding) -> dict[str, Any]:
-    term = {"start": iso(holding.start), "end": iso(holding.end)}
+    term = (
+        {"start": iso(holding.start), "end": iso(holding.end)}
+        if holding.end < FOREVER
+        else {"start": iso(holding.start)}
+    )
     return describe_placement(holding.placement) | term
 
 
@@ -93,7 +97,7 @@ def _takes_jobs(tx: Reading, lease: Lease) -> bool:
 def _reply(
     tx: Reading, lease: Lease, allocation: str, user: str | None, account: str | None
 ) -> contract.Lease:
-    price, accrued = lease.price, lease.accrued(tx.now)
+    price, accrued = lease.charged_and_held(tx.now), lease.accrued(tx.now)
     short, policy = _in_units(lease.short), lease.policy
     was_granted = lease.start < lease.end or not policy.queued
     if nodes_short := sum(node not in lease.placement.shares for node in lease.short.nodes):
@@ -106,8 +110,9 @@ def _reply(
         partition=lease.partition,
         allocation=allocation,
         user=user,
+        owner=lease.gang and lease.gang.owner,
         start=moment(lease.start) if was_granted else None,
-        end=moment(lease.end) if was_granted else None,
+        end=moment(lease.end) if was_granted and lease.end < FOREVER else None,
         nodes=list(lease.placement.nodes),
         amounts=_in_units(lease.placement),
         short=short,

@@ -53,7 +53,7 @@ def admission_for(
     booking = None if is_repair else _booking(tx, lease, cluster, tally, counts_as_lease)
     return Admission(
         cluster.name,
-        tally.calendar_for(lease),
+        tally.calendar_for(lease, tx.now),
         standing_of(tx, lease, counts_as_lease=counts_as_lease, booking=booking),
         partial(name_clash, tx, lease),
         [window for window in tally.windows if not window.exempts(lease)],
@@ -69,6 +69,10 @@ def check_may_lease(tx: Writing, allocation: Record, user: Record) -> None:
     if member.status != "active" or not user.active:
         who = _membership(user, allocation) if user.active else f"The user {user.name}"
         raise Refusal("membership", f"{who} is inactive.")
+    check_in_force(tx, allocation)
+
+
+def check_in_force(tx: Writing, allocation: Record) -> None:
     if allocation.status != "active":
         raise Refusal("term", f"The allocation {allocation.name} is {allocation.status}.")
     if allocation.end is not None and allocation.end <= tx.now:
@@ -112,6 +116,11 @@ def standing_of(
             used = (
                 sum(r.quantity for r in rows if r.resource_id == resource.id)
                 + tally.quantities[key]
+                + (
+                    tally.quantity_of_pods(resource.id, resource.type, tx.now)
+                    if who == EVERYONE
+                    else 0
+                )
             )
             allowances.append(Allowance(subject, resource.id, limit.minutes * UNIT_MINUTE, used))
     granted_ids = {grant.resource_id for grant in granted}
@@ -133,6 +142,7 @@ def standing_of(
         ceilings=ceilings,
         quota=quota_standing(tx, lease, counts_as_lease=counts_as_lease) if lease.under else None,
         cost_so_far=exact_cost(lease.meter),
+        is_open_ended=bool(lease.gang),
         booking=booking,
         delegated=delegated,
     )
@@ -186,7 +196,8 @@ def _delegated(tx: Writing, allocation: Record, cluster_id: str) -> Delegated | 
 def _budget(tx: Writing, allocation: Record, tally: AllocationTally) -> Purse:
     posted = posted_balance(tx, allocation.id)
     granted = MAX_SU if allocation.service_units is None else posted.granted
-    available = granted - posted.charged - posted.held_by_jobs - tally.unposted[EVERYONE]
+    unposted = tally.unposted[EVERYONE] + tally.unposted_by_pods(tx.now)
+    available = granted - posted.charged - posted.held_by_jobs - unposted
     return Purse(f"Budget of {allocation.name}", available, is_spent=posted.charged >= granted)
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from dataclasses import replace
 
-from tenure.authority.leases.back_end import reserves_in_slurm
+from tenure.authority.leases.back_end import holds_whole_nodes
 from tenure.authority.reading import Reading, Record, parsed
 from tenure.authority.resources import priced_resources
 from tenure.contract.leases import ShapeFields
@@ -25,7 +25,7 @@ def want_of(request: ShapeFields, cluster: Record, graph: Graph) -> tuple[Want, 
     per_node, models = _per_node(request)
     names = expand_all(request.on, "on", graph) if request.on else None
     _check_known(cluster, graph, names or (), request.features)
-    is_rounded_up = bool(per_node or request.jobspec) and reserves_in_slurm(cluster)
+    is_rounded_up = bool(per_node or request.jobspec) and holds_whole_nodes(cluster)
     want = Want(features=tuple(request.features), names=names, is_rounded_up=is_rounded_up)
     if request.jobspec is not None:
         from tenure.formats import jobspec

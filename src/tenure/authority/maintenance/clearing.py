@@ -56,7 +56,11 @@ def _clear(tx: Writing, lease: Lease, window: Window, closed: set[str]) -> _Outc
         return "exempt", f"It is exempt, and keeps {where}."
     overlap = f"Maintenance {window.id} covers {where} from {tx.show(window.start)}."
     kept = Placement({key: share for key, share in shares.items() if key not in closed})
-    if lease.state is State.RESERVED and (found := _spare(tx, lease, kept, lost)):
+    if (
+        lease.state is State.RESERVED
+        and not lease.gang
+        and (found := _spare(tx, lease, kept, lost))
+    ):
         note = f"{overlap} It has {hostlist.compress(found.nodes)} instead."
         moved = lease.holding_instead(Placement(kept.shares | found.shares), tx.now).noting(note)
         save_lease(tx, moved, "lease.move", describe_holding(moved.holding))

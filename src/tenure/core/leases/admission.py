@@ -32,7 +32,7 @@ class Term(NamedTuple):
 
     @property
     def end(self) -> int:
-        return self.start + self.duration
+        return min(self.start + self.duration, FOREVER)
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ class Admission:
     def _at_best_fit(self, want: Want, term: Term) -> Holding | Refusal:
         shape = self._shape_of(want)
         start = max(term.start, self.standing.opens) if term.or_later else term.start
-        end = start + term.duration
+        end = min(start + term.duration, FOREVER)
         if refusal := self.standing.outside_term(start, end):
             return refusal
         if term.or_later:
@@ -190,7 +190,9 @@ class Admission:
         return Refusal("unsatisfiable", f"{self.cluster} could never provide {want}.")
 
     def _busy(self, want: Want, term: Term) -> Refusal:
-        if not term.or_later:
+        if self.standing.is_open_ended:
+            when = "now"
+        elif not term.or_later:
             when = f"from {self._show(term.start)} to {self._show(term.end)}"
         elif self.standing.closes < FOREVER:
             when = f"in time to end by {self._show(self.standing.closes)}"

@@ -10,12 +10,12 @@ from tenure.core.amounts import NODE, total, unit_of
 from tenure.core.leases.lease import Lease, with_billing
 from tenure.core.leases.states import State
 from tenure.core.ledger.money import show_su
-from tenure.core.placement import Graph, Placement
+from tenure.core.placement import FOREVER, Graph, Placement
 from tenure.core.times import HOUR, iso
 
 
 def problems_of(lease: Lease, price: int, posted: int, in_ledger: int, now: int) -> Iterator[str]:
-    cost = floor(_cost(lease, lease.end))
+    cost = floor(_cost(lease, lease.posted_until if lease.gang and lease.is_open else lease.end))
     if {price, lease.price} != {cost}:
         yield f"has a price of {show_su(price)}, but its holdings cost {show_su(cost)}"
     due = floor(_cost(lease, lease.posted_until)) if lease.is_open else cost
@@ -23,7 +23,8 @@ def problems_of(lease: Lease, price: int, posted: int, in_ledger: int, now: int)
         found = f"it records {show_su(posted)}, and the ledger {show_su(in_ledger)}"
         yield f"should have posted {show_su(due)}; {found}"
     if lease.is_open and not _agrees_with_clock(lease, now):
-        yield f"is {lease.state}, but its term is {iso(lease.start)} to {iso(lease.end)}"
+        end = iso(lease.end) if lease.end < FOREVER else "no end"
+        yield f"is {lease.state}, but its term is {iso(lease.start)} to {end}"
 
 
 def _agrees_with_clock(lease: Lease, now: int) -> bool:
@@ -40,7 +41,10 @@ def hardware_problems(graph: Graph, leases: Iterable[Lease], now: int) -> Iterat
     """An ending lease is left out: it may overrun its successor, and is not mended."""
     by_element = defaultdict(list)
     for lease in (lease for lease in leases if not lease.is_over):
-        if lost := graph.missing(lease.placement)[0]:
+        # Pods are where they are, even if the node has gone or had no room for them.
+        if lease.gang and lease.gang.is_adopted:
+            continue
+        if not lease.gang and (lost := graph.missing(lease.placement)[0]):
             yield f"lease {lease.id} holds what is down or gone of {', '.join(lost.shares)}"
         for key in lease.placement.shares:
             by_element[key].append(lease)

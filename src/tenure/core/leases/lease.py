@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tenure.core.amounts import BILLING, CPU, MILLI, NODE
+from tenure.core.gangs.gang import Gang
 from tenure.core.leases.instance import NO_INSTANCE, Instance
 from tenure.core.leases.policy import Eviction, LeasePolicy
 from tenure.core.leases.states import TRANSITIONS, EndReason, State
@@ -14,8 +15,9 @@ from tenure.core.ledger.entries import Entry, Kind
 from tenure.core.ledger.meter import Line, between, charges, cost_until, lines_for
 from tenure.core.ledger.tariff import PricedResource, Tariff
 from tenure.core.placement import FOREVER, Placement, Shape
+from tenure.core.placement.packing import Packed
 from tenure.core.quota.forest import Under
-from tenure.core.times import MINUTE
+from tenure.core.times import HOUR, MINUTE
 
 # Setting up is part of the term. A back end that takes longer than this delays the charge.
 SET_UP_TIME = MINUTE
@@ -23,6 +25,8 @@ SET_UP_TIME = MINUTE
 CLEARING_TIME = 5 * MINUTE
 # How long into its term a ticket may stay unredeemed, holding hardware for which nobody pays.
 REDEMPTION_TIME = 15 * MINUTE
+# A lease for pods has no end to be paid up to, so its hold is the price of this much more.
+HELD_AHEAD = HOUR
 _MOST_NOTES = 20
 
 
@@ -83,6 +87,8 @@ class Lease(Struct, frozen=True, kw_only=True):
     # What its holder should know about it, oldest first.
     notes: tuple[str, ...] = ()
     policy: LeasePolicy = LeasePolicy()
+    # Only a lease for pods has one. Its `end` is FOREVER until it is evicted or they are gone.
+    gang: Gang | None = None
     instance: Instance = NO_INSTANCE
     # The journal entry that last changed it.
     version: int = 0
@@ -117,7 +123,9 @@ class Lease(Struct, frozen=True, kw_only=True):
         """When the clock alone next changes it."""
         if self.state is State.RESERVED:
             return self.redeem_by or self.start
-        return self.end if self.state in (State.STARTING, State.ACTIVE) else self.cleared_by
+        if self.state in (State.STARTING, State.ACTIVE):
+            return self.end if self.end < FOREVER else None
+        return self.cleared_by
 
     @property
     def holding(self) -> Holding:
@@ -130,7 +138,11 @@ class Lease(Struct, frozen=True, kw_only=True):
 
     @property
     def price(self) -> int:
-        return cost_until(self.meter, FOREVER)
+        """What is certain to be charged, which for pods is only what has been."""
+        return cost_until(self.meter, self.posted_until if self.gang else FOREVER)
+
+    def charged_and_held(self, now: int) -> int:
+        return cost_until(self.meter, now + HELD_AHEAD if self.gang else FOREVER)
 
     @property
     def posted(self) -> int:
@@ -152,7 +164,7 @@ class Lease(Struct, frozen=True, kw_only=True):
         lease = replace(self, is_set_up=True)
         if self.state is not State.STARTING:
             return lease
-        on_time = now <= self.posted_until + SET_UP_TIME
+        on_time = now <= self.posted_until + (0 if self.gang else SET_UP_TIME)
         return (lease if on_time else lease._unused_until(now))._in_state(State.ACTIVE)
 
     def ended(self, now: int, reason: EndReason) -> "Lease":
@@ -163,7 +175,8 @@ class Lease(Struct, frozen=True, kw_only=True):
         lease = replace(lease, end_reason=reason, end=end, meter=meter)
         if not (self.is_set_up or self.state is State.STARTING or self.instance.may_exist):
             return lease._gone()
-        return replace(lease._in_state(State.ENDING), cleared_by=max(self.end, now + CLEARING_TIME))
+        cleared_by = max(end if self.gang else self.end, now + CLEARING_TIME)
+        return replace(lease._in_state(State.ENDING), cleared_by=cleared_by)
 
     def lingering(self, now: int) -> "Lease":
         """The back end is overdue. Each wait doubles the last, so a long silence costs little."""
@@ -201,6 +214,8 @@ class Lease(Struct, frozen=True, kw_only=True):
         lease = self._beginning(holding)
         if self.state is State.WAITING:
             lease = lease._in_state(State.RESERVED)._owed_nothing()
+        if self.gang:
+            lease = lease._seating(self.gang, holding)
         return lease.with_policy(admitted=seq) if self.policy.is_preemptable else lease
 
     def following(self, earlier: "Lease") -> "Lease":
@@ -249,6 +264,15 @@ class Lease(Struct, frozen=True, kw_only=True):
             for line, amount in charges(self.meter, self.posted_until, until)
         ]
         return replace(self, posted_until=until), entries
+
+    def _seating(self, gang: Gang, holding: Holding) -> "Lease":
+        """Evicted pods do not come back, so it never waits again, and its slots are its shape."""
+        placement, start, end = holding
+        assert isinstance(placement, Packed)
+        eviction = Eviction(None) if end < FOREVER else None
+        policy = replace(self.policy, queued=None, eviction=eviction)
+        gang = gang.admitted(placement.order, start)
+        return replace(self, gang=gang, policy=policy, shape=Shape(()))
 
     def _unused_until(self, time: int) -> "Lease":
         past = tuple(holding for holding in self.past if holding.end <= self.start)

@@ -17,7 +17,7 @@ class Queued(Struct, frozen=True):
 class Eviction(Struct, frozen=True):
     """Its term has been cut short, and it will end as `preempted`."""
 
-    # None if it was trimmed.
+    # None if it was trimmed, or was granted only until a later lease needs its room.
     by: str | None
 
 

@@ -10,6 +10,7 @@ from tenure.core.leases.lease import Holding, Lease, counted_amounts
 from tenure.core.leases.quota import QuotaStanding
 from tenure.core.leases.want import Want
 from tenure.core.placement import Placement
+from tenure.core.placement.packing import only
 from tenure.core.quota.candidates import Victim
 from tenure.core.quota.claim import Claim
 from tenure.core.quota.eviction import plan_evictions, without
@@ -109,6 +110,9 @@ class Room:
 
     def could_use(self, placement: Placement) -> bool:
         """Whether any of its nodes is of a kind that would serve."""
+        if self._shape.parts:
+            pods = (part.shape.within(names=placement.nodes) for part in self._shape.parts)
+            return any(map(self._calendar.ideal, pods))
         if self.want.jobspec or not placement.nodes:
             return True
         one = replace(self.want, nodes=1).shape().within(names=placement.nodes)
@@ -133,6 +137,10 @@ class Room:
     def _short_types(self, ideal: Placement) -> Collection[str]:
         """Those that would not fit even alone; failing that, all that it would hold."""
         want, per_node = self.want, self.want.per_node
+        if self._shape.parts:
+            term = self.term.start, self.term.end
+            alone = {type_: only(type_, self._shape) for type_ in ideal.amounts}
+            return [t for t in alone if not self._calendar.place(alone[t], *term)] or list(alone)
         if want.is_whole_nodes or not per_node:
             return list(counted_amounts(ideal) if want.is_whole_nodes else ideal.amounts)
         return self.admission.short_types(want, self.term) or list(per_node)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from tenure.core.leases.booking import Booking
 from tenure.core.leases.delegated import Delegated
-from tenure.core.leases.lease import Holding, shares_of
+from tenure.core.leases.lease import HELD_AHEAD, Holding, shares_of
 from tenure.core.leases.quota import QuotaStanding, over_limit
 from tenure.core.ledger.meter import PARTS, UNIT_MINUTE, Line, exact_cost, lines_for
 from tenure.core.ledger.money import decimal_su, show_su
@@ -69,6 +69,8 @@ class Standing:
     quota: QuotaStanding | None
     # For a change to a lease: its exact cost so far, whose fraction may tip the rounding.
     cost_so_far: int = 0
+    # It need only begin within the spans, and afford what is held ahead.
+    is_open_ended: bool = False
     # None where the cluster has no rules, or they do not bear on this.
     booking: Booking | None = None
     # None unless the allocation is a partner on the cluster.
@@ -81,6 +83,8 @@ class Standing:
 
     @property
     def closes(self) -> int:
+        if self.is_open_ended:
+            return FOREVER
         ends = [span.end for span in self.spans if span.end is not None]
         return min([*ends, self.booking.closes if self.booking else FOREVER])
 
@@ -95,7 +99,8 @@ class Standing:
         """The limits broken: term, grant, budget, what is in use at once, then booking rules."""
         if refusal := self.outside_term(start, end):
             yield refusal
-        lines = lines_for(shares_of(placement, self.tariff), start, end)
+        paid_until = min(end, start + HELD_AHEAD) if self.is_open_ended else end
+        lines = lines_for(shares_of(placement, self.tariff), start, paid_until)
         for test in (self._not_granted, self._over_allowance, self._over_budget):
             if refusal := test(lines):
                 yield refusal
@@ -130,7 +135,10 @@ class Standing:
         for code, subject, opens, closes in self.spans:
             if opens is not None and start < opens:
                 return Refusal(code, f"{subject} begins {self._show(opens)}.", begins=iso(opens))
-            if closes is not None and end > closes:
+            if closes is not None and self.is_open_ended:
+                if start >= closes:
+                    return Refusal(code, f"{subject} ended {self._show(closes)}.", ends=iso(closes))
+            elif closes is not None and end > closes:
                 ends = f"ends {self._show(closes)}, and the lease would end {self._show(end)}"
                 return Refusal(code, f"{subject} {ends}.", ends=iso(closes))
         return self.booking.outside_term(start, end) if self.booking else None
@@ -164,9 +172,10 @@ class Standing:
         for subject, available, is_spent in self.purses:
             if is_spent or price > max(available, 0):
                 state = "it is spent" if is_spent else f"only {show_su(available)} are available"
+                what = "an hour of this" if self.is_open_ended else "this"
                 return Refusal(
                     "budget",
-                    f"{subject}: this costs {show_su(price)}, and {state}.",
+                    f"{subject}: {what} costs {show_su(price)}, and {state}.",
                     price=f"{decimal_su(price):f}",
                     available=f"{decimal_su(available):f}",
                 )

@@ -8,12 +8,14 @@ from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
+from tenure.core.amounts import MILLI, unit_of
 from tenure.core.leases.foreign import ForeignUse
-from tenure.core.leases.lease import Lease
+from tenure.core.leases.lease import HELD_AHEAD, Lease
 from tenure.core.leases.maintenance import ExemptCalendar, Window
 from tenure.core.leases.quota import claim_of
 from tenure.core.leases.states import State
-from tenure.core.ledger.meter import between
+from tenure.core.ledger.accrual import Accrual
+from tenure.core.ledger.meter import PARTS, between
 from tenure.core.placement import FOREVER, Calendar, Graph
 from tenure.core.queue import Queue, Waiter
 from tenure.core.quota.forest import Forest
@@ -53,14 +55,19 @@ class ClusterTally(Tally):
         self.calendar = Calendar(graph)
         self.leases: dict[str, Lease] = {}
         self.preemptable_leases = 0
+        self.ending: dict[str, Lease] = {}
         self.windows = windows
         for window in windows:
             self.calendar.hold(*window.use.holding)
         self.foreign: Sequence[ForeignUse] = ()
         self.exchange_foreign(foreign)
 
-    def calendar_for(self, lease: Lease) -> Calendar:
-        lifted = [window for window in self.windows if window.exempts(lease)]
+    def calendar_for(self, lease: Lease, now: int) -> Calendar:
+        # Pods that cannot be evicted would otherwise wait out every window to come.
+        heeds_later = not lease.gang or lease.policy.is_preemptable
+        lifted = [
+            w for w in self.windows if w.exempts(lease) or not (heeds_later or w.start <= now)
+        ]
         return ExemptCalendar(self.calendar, lifted) if lifted else self.calendar
 
     def exchange_foreign(self, foreign: Sequence[ForeignUse]) -> None:
@@ -92,6 +99,10 @@ class ClusterTally(Tally):
             self.leases[new.id] = new
         elif old:
             self.leases.pop(old.id, None)
+        if old:
+            self.ending.pop(old.id, None)
+        if new and new.is_over and self.covers(new):
+            self.ending[new.id] = new
         if not (old and new and old.blocking == new.blocking):
             super().exchange(old, new)
 
@@ -104,13 +115,29 @@ class AllocationTally(Tally):
         self.unposted: Counter[str] = Counter()
         self.quantities: Counter[tuple[str, str]] = Counter()
         self.use: defaultdict[tuple[str, str], Timeline] = defaultdict(Timeline)
+        # Of leases for pods, whose holds move with the clock: exact cost, and amounts by resource.
+        self._pods_cost = Accrual()
+        self._pods_amounts: defaultdict[str, Accrual] = defaultdict(Accrual)
+
+    def unposted_by_pods(self, now: int) -> int:
+        return self._pods_cost.until(now + HELD_AHEAD) // PARTS
+
+    def quantity_of_pods(self, resource_id: str, type_: str, now: int) -> int:
+        return self._pods_amounts[resource_id].until(now + HELD_AHEAD) * MILLI // unit_of(type_)
 
     def covers(self, lease: Lease) -> bool:
         return lease.allocation_id == self.allocation_id
 
     def count(self, lease: Lease, sign: int) -> None:
-        unposted = lease.price - lease.posted
         lines = between(lease.meter, lease.posted_until, FOREVER)
+        if lease.gang:
+            for line in lines:
+                resource_id, start, end, amount, _, _ = line
+                self._pods_cost.add(start, end, sign * line.exact_cost // (end - start))
+                self._pods_amounts[resource_id].add(start, end, sign * amount)
+                self.use[EVERYONE, resource_id].add(start, end, sign * amount)
+            return
+        unposted = lease.price - lease.posted
         for user in (EVERYONE, lease.user_id) if lease.user_id else (EVERYONE,):
             self.unposted[user] += sign * unposted
             for line in lines:
@@ -118,7 +145,8 @@ class AllocationTally(Tally):
                 self.use[user, line.resource_id].add(line.start, line.end, sign * line.amount)
 
     def is_empty(self, now: int) -> bool:
-        return not any((*self.unposted.values(), *self.quantities.values(), *self.use.values()))
+        counts = (self.unposted, self.quantities, self.use, self._pods_amounts)
+        return not self._pods_cost and not any(any(count.values()) for count in counts)
 
 
 class QuotaTally(Tally):
@@ -151,7 +179,8 @@ class QueueTally(Tally):
         assert queued
         who = (lease.allocation_id, lease.user_id, policy.is_beyond_quota, policy.displaced_by)
         what = (lease.cluster_id, lease.partition, lease.shape, queued.duration)
-        kind = (*who, *what, policy.priority, policy.is_preemptable, policy.waived)
+        how = lease.gang and (lease.gang.notice, lease.gang.may_preempt)
+        kind = (*who, *what, how, policy.priority, policy.is_preemptable, policy.waived)
         rank = (-policy.priority, queued.arrival, lease.serial)
         self.queue.add(Waiter(lease.id, frozenset(lease.under.items()), kind, rank))
 

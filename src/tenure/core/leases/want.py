@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 import msgspec
 
-from tenure.core.amounts import CPU, GPU, MEMORY, Amounts, describe, unit_of
+from tenure.core.amounts import CPU, GPU, MEMORY, PODS, Amounts, describe, unit_of
 from tenure.core.placement import Label, Shape
-from tenure.core.placement.shape import Entry, NamedDevice
+from tenure.core.placement.placement import Tally
+from tenure.core.placement.shape import Entry, NamedDevice, Part
 from tenure.core.placement.vertex import NODE
 
 _NOUNS = {CPU: ("cpus", "CPU"), GPU: ("gpus", "GPU"), MEMORY: ("memory_gib", "GiB")}
@@ -88,7 +89,9 @@ class Want:
         return " and ".join([*hardware, *map(_label_in_words, self.labels)])
 
     def _hardware_in_words(self) -> str:
-        if self.jobspec:
+        if self.jobspec and self.jobspec.parts:
+            what = " and ".join(map(_pods_in_words, self.jobspec.parts))
+        elif self.jobspec:
             what = "this jobspec"
         elif self.per_node is None:
             what = counted(self.nodes, "whole node")
@@ -120,6 +123,16 @@ def _label_in_words(label: Label) -> str:
     if label.value:
         return f"{label.type} {label.value} of the pool {label.pool}"
     return f"any {label.type} of the pool {label.pool}"
+
+
+def _pods_in_words(part: Part) -> str:
+    return f"{counted(part.count, 'pod')} of {size_in_words(part.shape.entries[0].amounts)}"
+
+
+def size_in_words(amounts: Tally) -> str:
+    """Of one pod."""
+    sizes = (f"{describe(type_, amount)} {type_}" for type_, amount in amounts if type_ != PODS)
+    return ", ".join(sizes) or "no stated size"
 
 
 def _with_whole_nodes(entry: Entry) -> Entry:

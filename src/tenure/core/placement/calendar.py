@@ -1,11 +1,12 @@
 """What is held when, and so where and when a shape fits."""
 
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from tenure.core.placement import bits, holdings
 from tenure.core.placement.graph import Graph
 from tenure.core.placement.label_usage import LabelUsage
 from tenure.core.placement.openings import Need
+from tenure.core.placement.packing import pack
 from tenure.core.placement.placement import Placement
 from tenure.core.placement.plan import Plan, Planner
 from tenure.core.placement.policy import BEST_FIT, Policy
@@ -49,13 +50,27 @@ class Calendar:
         self, shape: Shape, start: int, end: int, policy: Policy = BEST_FIT
     ) -> Placement | None:
         """Where the shape fits for the whole term. Nothing is held yet."""
+        if shape.parts:
+            return pack(self, shape, start, end)
+        return self.fit(shape, start, end, policy)
+
+    def fit(
+        self, shape: Shape, start: int, end: int, policy: Policy = BEST_FIT
+    ) -> Placement | None:
+        """Like `place`, for a shape with no parts."""
         return self._attempt(self._planner.plan(shape, policy), self._usage, start, end)
 
     def ideal(self, shape: Shape, policy: Policy = BEST_FIT) -> Placement | None:
         """Where the shape would go if nothing were held or down; None if it is unsatisfiable."""
         return self._ideal(shape, policy)
 
+    @cached_property
+    def _empty(self) -> "Calendar":
+        return Calendar(self.graph.with_status(self.graph.down, up=True))
+
     def _find_ideal(self, shape: Shape, policy: Policy) -> Placement | None:
+        if shape.parts:
+            return pack(self._empty, shape, 0, FOREVER)
         return self._attempt(self._planner.plan(shape, policy), None, 0, FOREVER)
 
     def earliest(
@@ -66,6 +81,10 @@ class Calendar:
         latest_start: int = FOREVER,
         policy: Policy = BEST_FIT,
     ) -> tuple[int, Placement] | None:
+        if shape.parts:
+            # These are for leases with no end, which start now or wait.
+            placement = pack(self, shape, not_before, not_before + duration)
+            return (not_before, placement) if placement and not_before <= latest_start else None
         plan, start = self._planner.plan(shape, policy), not_before
         latest = min(latest_start, FOREVER - 1)
         while start <= latest:

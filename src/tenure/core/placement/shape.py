@@ -102,10 +102,16 @@ class Entry(Struct, frozen=True, cache_hash=True, omit_defaults=True):
 class Shape(Struct, frozen=True, cache_hash=True, omit_defaults=True):
     entries: tuple[Entry, ...]
     constraint: Constraint = ANY_NODE
+    # In place of entries: shapes of one node each, which may share nodes.
+    parts: tuple["Part", ...] = ()
 
     @classmethod
     def of_nodes(
-        cls, count: int, per_node: Amounts | None, models: Mapping[str, str] | None = None, devices: tuple[NamedDevice, ...] = (),
+        cls,
+        count: int,
+        per_node: Amounts | None,
+        models: Mapping[str, str] | None = None,
+        devices: tuple[NamedDevice, ...] = (),
     ) -> "Shape":
         """So much of each of so many nodes; or, with None, all of each."""
         amounts = dict.fromkeys(models, 1) if models else {}
@@ -167,7 +173,7 @@ class Shape(Struct, frozen=True, cache_hash=True, omit_defaults=True):
         ):
             if avoided.words:
                 parts.append(Constraint("not", (avoided,)))
-        return Shape(self.entries, Constraint("and", tuple(parts)))
+        return Shape(self.entries, Constraint("and", tuple(parts)), self.parts)
 
     def walk(self) -> Iterator[Entry]:
         for entry in self.entries:
@@ -183,6 +189,13 @@ class Shape(Struct, frozen=True, cache_hash=True, omit_defaults=True):
             return msgspec.convert(document, cls)
         except msgspec.ValidationError as error:
             raise invalid(f"This is not a shape: {error}.") from None
+
+
+class Part(Struct, frozen=True, cache_hash=True, omit_defaults=True):
+    shape: Shape
+    count: int = 1
+    # No two copies, of this part or another, that have one of these in common share a node.
+    ports: tuple[str, ...] = ()
 
 
 def _like(share: Share, nodes: int, named: Iterable[NamedDevice]) -> Entry:

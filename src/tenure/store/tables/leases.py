@@ -30,6 +30,8 @@ leases = Table(
     document("notes", null=True),
     # Its priority, its place in the queue, and its eviction.
     document("policy"),
+    # The pods that it is for.
+    document("gang", null=True),
     # What a handler has made of it.
     document("instance", null=True),
     number("version"),

@@ -6,13 +6,14 @@ from tenure.cli.calls import call
 from tenure.cli.invocation import wants_json
 from tenure.cli.output import View, print_table, show
 from tenure.contract.connectors import ConnectorStatus, ShowStatus
+from tenure.contract.settings import MailStatus
 
 app = typer.Typer()
 
 
 @app.command()
 def status() -> None:
-    """Show each connector's last pass, drift and errors. Exits 1 if any has errors."""
+    """Show each connector's last pass, drift and errors, and the mail's. Exits 1 on errors."""
     statuses = call(ShowStatus)
     if statuses.connectors and not wants_json():
         print_table([_row(connector) for connector in statuses.connectors])
@@ -22,12 +23,19 @@ def status() -> None:
         for label, texts in (("Error", connector.errors), ("Not enforced", connector.not_enforced))
         for text in texts
     ]
-    show(
-        statuses,
-        headline="\n".join(lines) if statuses.connectors else "No cluster has a connector.",
-    )
+    if not statuses.connectors:
+        lines.append("No cluster has a connector.")
+    show(statuses, headline="\n".join(lines + _mail_lines(statuses.mail)))
     if not statuses.ok:
         raise typer.Exit(1)
+
+
+def _mail_lines(mail: MailStatus | None) -> list[str]:
+    if not mail:
+        return []
+    state = f"Error: {mail.error}" if mail.error else "ok"
+    refusals = [f"Mail: Refused for {user}: {why}" for user, why in mail.refused.items()]
+    return [f"Mail: {state} (notices waiting: {mail.waiting})", *refusals]
 
 
 def _row(connector: ConnectorStatus) -> View:

@@ -16,6 +16,7 @@ from tenure.contract.operation import (
     Reply,
     Route,
 )
+from tenure.contract.settings import MailStatus
 
 SlurmName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_.-]*$", max_length=64)]
 
@@ -86,6 +87,7 @@ class ConnectorStatus(Reply):
 class Statuses(Reply):
     ok: bool
     connectors: list[ConnectorStatus]
+    mail: MailStatus | None = Field(description="Null if the site has no mail server.")
 
 
 class Finding(Reply):

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from tenure.authority.handlers import handler
+from tenure.authority.notices.status import mail_status
 from tenure.authority.reading import Caller, Reading, Record
 from tenure.authority.records import find, optional_moment
 from tenure.contract import connectors as contract
@@ -30,7 +31,9 @@ def connected_clusters(tx: Reading) -> list[Record]:
 def show_status(tx: Reading, request: contract.ShowStatus) -> contract.Statuses:
     last = {row.cluster_id: row for row in tx.rows(passes)}
     statuses = [_status(tx, cluster, last.get(cluster.id)) for cluster in connected_clusters(tx)]
-    return contract.Statuses(ok=all(status.ok for status in statuses), connectors=statuses)
+    mail = mail_status(tx)
+    ok = all(status.ok for status in statuses) and (mail is None or mail.ok)
+    return contract.Statuses(ok=ok, connectors=statuses, mail=mail)
 
 
 @handler

@@ -2,8 +2,11 @@
 
 from tenure.store.tables import (
     access,
+    adoption,
     connectors,
     custos,
+    munge,
+    notices,
     portal,
     provisioning,
     requests,
@@ -20,6 +23,7 @@ from tenure.store.tables.site import journal, replies, site
 
 __all__ = [
     "access",
+    "adoption",
     "allocations",
     "balances",
     "clusters",
@@ -35,6 +39,8 @@ __all__ = [
     "managers",
     "members",
     "metadata",
+    "munge",
+    "notices",
     "overrides",
     "portal",
     "projects",

@@ -46,8 +46,9 @@ def serve(
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 is any free port.")] = DEFAULT_PORT,
     access_log: Annotated[bool, flag("--access-log", "Log every request.")] = False,
 ) -> None:
-    """Serve the database in TENURE_DB, or in your data folder, and run its connectors."""
+    """Serve the database in TENURE_DB, or in your data folder, with its connectors and notices."""
     from tenure.api.server import Server
+    from tenure.connectors.mail import Mailer
     from tenure.connectors.runner import Runner
 
     database = state.database()
@@ -58,7 +59,8 @@ def serve(
         print_json({"url": server.url})
     else:
         say(f"Serving {database} at {server.url}")
-    with Runner(authority):
+        say("To sign in to the portal, open the link from `tenure login-link --user NAME`.")
+    with Runner(authority), Mailer(authority):
         run_until_stopped(server)
 
 

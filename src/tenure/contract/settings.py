@@ -1,14 +1,16 @@
 """The sections of the site file that set up the portal and the notices."""
 
-from email.utils import parseaddr
+from datetime import datetime
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, model_validator
 
-from tenure.contract.fields import Line
-from tenure.contract.operation import Input
-from tenure.core.refusal import quoted
+from tenure.contract.fields import Duration, Line
+from tenure.contract.operation import Input, Reply
+from tenure.core.refusal import Refusal, quoted
+from tenure.core.times import DAY
+from tenure.formats.times import parse_duration
 
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
@@ -35,9 +37,20 @@ def _protected(text: str) -> str:
 
 
 def _mailbox(text: str) -> str:
+    from email.utils import parseaddr
+
     local, _, domain = parseaddr(text)[1].rpartition("@")
     if not local or not domain:
         raise ValueError(f"{quoted(text)} is not an email address.")
+    return text
+
+
+def _duration(text: str) -> str:
+    try:
+        if parse_duration(text) > DAY:
+            raise ValueError(f"{quoted(text)} is over the limit of 1d.")
+    except Refusal as refusal:
+        raise ValueError(refusal.message) from None
     return text
 
 
@@ -80,6 +93,11 @@ class MailSettings(Input):
     username: Line | None = None
     password_env: Variable | None = None
     password_file: Line | None = None
+    gather: Annotated[Duration, AfterValidator(_duration)] = Field(
+        "2m", description="How long a notice waits for others to the same person."
+    )
+    budget_percents: list[Annotated[int, Field(ge=1, le=100)]] = Field([80, 95, 100], max_length=20)
+    expiry_days: list[Annotated[int, Field(ge=1, le=366)]] = Field([30, 7, 1], max_length=20)
 
     @model_validator(mode="after")
     def _can_log_in(self) -> Self:
@@ -88,3 +106,11 @@ class MailSettings(Input):
         if self.username and self.security == "none" and self.host not in _LOOPBACK:
             raise ValueError("With `security: none` the password would travel in the clear.")
         return self
+
+
+class MailStatus(Reply):
+    ok: bool = Field(description="False while the mail server cannot be used.")
+    error: str | None
+    waiting: int = Field(description="Notices that have not been sent yet.")
+    last_sent: datetime | None
+    refused: dict[str, str] = Field(description="Why mail to a user was refused, by user.")

@@ -10,10 +10,11 @@ from starlette.routing import Route
 from tenure.api import custos, errors, operations
 from tenure.api.openapi import describe_api
 from tenure.authority import Authority
+from tenure.web import app as web
 
 
 def create_app(authority: Authority) -> Starlette:
-    description = cache(describe_api)
+    description, portal = cache(describe_api), web.Portal(authority)
 
     async def health(request: Request) -> Response:
         return JSONResponse({"status": "ok"})
@@ -32,6 +33,7 @@ def create_app(authority: Authority) -> Starlette:
             Route("/healthz", health),
             Route("/readyz", readiness),
             Route("/openapi.json", openapi),
+            *(Route(path, portal) for path in web.PATHS),
             *custos.routes(authority),
         ],
         exception_handlers=errors.HANDLERS,

@@ -17,7 +17,7 @@ from tenure.store.tables import users
 from tenure.store.tables.portal import login_links, sessions, subjects
 
 SESSION_SECONDS = 12 * HOUR
-LINK_PATH = "/sign-in/link/"
+LINK_PATH = "/portal/sign-in/link/"
 _LONGEST_LINK_DAYS = 7
 
 

@@ -1,5 +1,6 @@
 """How leases are shown to people."""
 
+from tenure.cli.device_views import devices_in_words, labels_in_words
 from tenure.cli.invocation import wants_json
 from tenure.cli.output import View, amounts, counted, show, su, text_of
 from tenure.cli.terminal import say
@@ -81,6 +82,10 @@ def fields_of(lease: Lease) -> View:
         "redeem by": lease.redeem_by,
         "nodes": lease.nodes and f"{hostlist.compress(lease.nodes)} ({len(lease.nodes):,})",
         "size": amounts(lease.amounts),
+        "devices": devices_in_words(lease.devices),
+        "labels": labels_in_words(lease.labels),
+        "slice": lease.slice and f"{lease.slice} (its {lease.type} {lease.name})",
+        "depends on": lease.depends_on,
         "short of": amounts(lease.short),
         "price": su(lease.price),
         "charged": su(lease.charged),

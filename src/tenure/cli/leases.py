@@ -26,6 +26,7 @@ from tenure.cli.options import (
     read_document,
 )
 from tenure.cli.output import print_fields, show, show_list, su, text_of
+from tenure.cli.requests import show_asked
 from tenure.cli.terminal import note, print_json
 from tenure.contract.leases import (
     ChangeLease,
@@ -34,12 +35,14 @@ from tenure.contract.leases import (
     GrowLease,
     Lease,
     ListLeases,
+    RedeemLease,
     ReleaseLease,
     ShowLease,
     ShowPlacement,
 )
+from tenure.contract.requests import AskForLease
 from tenure.core.amounts import describe
-from tenure.core.refusal import Refusal
+from tenure.core.refusal import Refusal, invalid
 from tenure.formats.documents import load_json, load_yaml
 
 app = typer.Typer()
@@ -55,6 +58,15 @@ Gpus = Annotated[int | None, option("N", "GPUs on each node.")]
 Components = Annotated[
     list[str] | None, option("TYPE[:MODEL]=N", "Devices on each node; repeatable.")
 ]
+Disk = Annotated[str | None, option("SIZE", "Disk on each node, such as 100GiB.")]
+Devices = Annotated[
+    list[str] | None,
+    option("TYPE:LABEL=VALUE", "A particular device, such as sharednic:vlan=2003; repeatable."),
+]
+Labels = Annotated[
+    list[str] | None,
+    option("TYPE[:POOL][=VALUE]", "A vlan, subnet or address from a pool; repeatable."),
+]
 Features = Annotated[list[str] | None, option("NAME", "Only nodes with this feature; repeatable.")]
 On = Annotated[list[str] | None, option("LIST", "Only these nodes, such as n[01-04,09].")]
 Jobspec = Annotated[Path | None, option("FILE", "Any other shape, as a Flux jobspec.")]
@@ -69,8 +81,11 @@ def create_lease(
     nodes: NodeCount = None,
     cpus: Cpus = None,
     memory: Memory = None,
+    disk: Disk = None,
     gpus: Gpus = None,
     component: Components = None,
+    device: Devices = None,
+    label: Labels = None,
     feature: Features = None,
     partition: Annotated[str | None, option("NAME", "Only nodes of this partition.")] = None,
     on: On = None,
@@ -85,6 +100,10 @@ def create_lease(
     wait: Annotated[
         bool, flag("--wait", "Return only when it has started. Without --start, it queues.")
     ] = False,
+    ticket: Annotated[bool, flag("--ticket", "Hold it now, and start it once redeemed.")] = False,
+    request: Annotated[
+        bool, flag("--request", "Ask an administrator to approve it. Give a --reason.")
+    ] = False,
     preemptable: Annotated[
         bool, flag("--preemptable", "It may borrow others' guarantees, and be evicted.")
     ] = False,
@@ -93,6 +112,9 @@ def create_lease(
     ] = None,
     beyond_quota: Annotated[
         bool, flag("--beyond-quota", "Administrators: take others' guarantees for its term.")
+    ] = False,
+    beyond_policy: Annotated[
+        bool, flag("--beyond-policy", "Administrators: waive the cluster's booking rules.")
     ] = False,
     adopt: Annotated[
         bool, flag("--adopt", "Administrators: it runs already, so record it whatever the limits.")
@@ -109,27 +131,36 @@ def create_lease(
       tenure lease create --nodes 16 --for 8h --queue --preemptable
       tenure lease create --gpus 2 --cpus 8 --start earliest --for 1d --dry-run
     """
-    lease = call(
-        CreateLease,
-        key=key,
-        allocation=allocation,
-        user=user,
-        cluster=cluster,
-        partition=partition,
-        start=start,
-        duration=duration,
-        end=until,
-        share=share,
-        queue=queue or (wait and not (start or until or adopt)),
-        preemptable=preemptable,
-        priority=priority,
-        beyond_quota=beyond_quota,
-        adopt=adopt,
-        id=id,
-        reason=reason,
-        dry_run=dry_run,
+    fields = {
+        "allocation": allocation,
+        "user": user,
+        "cluster": cluster,
+        "partition": partition,
+        "start": start,
+        "duration": duration,
+        "end": until,
+        "share": share,
+        "reason": reason,
+        "disk": disk,
+        "devices": device,
+        "labels": label,
         **_shape(nodes, cpus, memory, gpus, component, feature, on, jobspec),
-    )
+    }
+    manner = {
+        "ticket": ticket,
+        "queue": queue or (wait and not (start or until or adopt or ticket)),
+        "preemptable": preemptable,
+        "priority": priority,
+        "beyond_quota": beyond_quota,
+        "beyond_policy": beyond_policy,
+        "adopt": adopt,
+        "id": id,
+        "dry_run": dry_run,
+    }
+    if request:
+        _ask_for_approval(key, fields, manner | {"wait": wait})
+        return
+    lease = call(CreateLease, key=key, **fields, **manner)
     if wait and not dry_run:
         lease = _followed_to_start(lease)
     if dry_run:
@@ -137,6 +168,9 @@ def create_lease(
         show(lease, fields_of, f"Dry run: this would {outcome}.")
     elif lease.state == "waiting":
         show_one(lease, f"Queued lease {lease.id}. `tenure why {lease.id}` says what it waits for.")
+    elif lease.redeem_by:
+        then = f"Run `tenure lease redeem {lease.id}` by {text_of(lease.redeem_by)}."
+        show_one(lease, f"Granted the ticket {lease.id}, for {su(lease.price)}. {then}")
     else:
         show_one(lease, f"Granted lease {lease.id}, for {su(lease.price)}.")
 
@@ -172,6 +206,12 @@ def list_leases(
     """List your projects' open leases, or everyone's if you are an administrator."""
     leases = each(ListLeases, all=all, allocation=allocation, user=user, cluster=cluster)
     show_list(leases, row_of, "There are no leases." if all else "There are no open leases.")
+
+
+@app.command("redeem")
+def redeem_lease(lease: LeaseId, reason: Reason = None, key: Key = None) -> None:
+    """Turn a ticket into a lease that starts. To do so again changes nothing."""
+    show_one(call(RedeemLease, key=key, lease=lease, reason=reason), f"Redeemed lease {lease}.")
 
 
 @app.command("extend")
@@ -216,8 +256,11 @@ def modify_lease(
     nodes: Annotated[int | None, option("N", "How many nodes to add.")] = None,
     cpus: Cpus = None,
     memory: Memory = None,
+    disk: Disk = None,
     gpus: Gpus = None,
     component: Components = None,
+    device: Devices = None,
+    label: Labels = None,
     feature: Features = None,
     on: On = None,
     jobspec: Jobspec = None,
@@ -231,7 +274,14 @@ def modify_lease(
     lease, release a part of it.
     """
     shape = _shape(nodes, cpus, memory, gpus, component, feature, on, jobspec)
+    shape |= {"disk": disk, "devices": device, "labels": label}
     _change(GrowLease, lease, dry_run, reason=reason, key=key, **shape)
+
+
+def _ask_for_approval(key: str | None, fields: dict[str, Any], others: dict[str, Any]) -> None:
+    for name in filter(others.get, others):
+        raise invalid(f"--request cannot be used with --{name.replace('_', '-')}.")
+    show_asked(call(AskForLease, key=key, **fields))
 
 
 def _followed_to_start(lease: Lease) -> Lease:

@@ -1,7 +1,7 @@
 """Leases: hardware held for a term."""
 
 from datetime import datetime
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -36,6 +36,30 @@ from tenure.core.leases.states import EndReason, State
 # Room for a lease's own placement, written out as JGF.
 _MAX_RELEASE_BODY = 64 << 20
 
+NamedDevices = Annotated[
+    Several[Line],
+    Field(max_length=128, description="Particular devices, each as `TYPE:LABEL=VALUE`."),
+]
+Labels = Annotated[
+    Several[Line],
+    Field(max_length=64, description="From the cluster's pools, each as `TYPE[:POOL][=VALUE]`."),
+]
+
+
+class Device(Reply):
+    node: str
+    name: str = Field(description="Its path within the node.")
+    type: str
+    model: str
+    labels: dict[str, str] = Field(description="Such as `pci`, `mac` and `vlan`.")
+
+
+class Label(Reply):
+    type: str = Field(description="`vlan`, `subnet` or `address`.")
+    pool: str
+    value: str = Field(description="`2000`, `10.0.1.0/24` or `192.0.2.2/28`.")
+    gateway: str | None
+
 
 class Lease(Reply):
     id: str | None = Field(description="Null in the answer to a dry run of a new lease.")
@@ -50,6 +74,12 @@ class Lease(Reply):
     end: datetime | None = Field(description="Null too while pods run, unless they must leave.")
     nodes: list[str]
     amounts: dict[str, Units]
+    type: Literal["machine", "network"] = Field(description="A network holds only labels.")
+    slice: str | None = Field(description="The id of its slice.")
+    name: str | None = Field(description="Its name in its slice.")
+    depends_on: list[str] = Field(description="Of a network: the leases of its machines.")
+    devices: list[Device] = Field(description="Of a whole node, only those that have labels.")
+    labels: list[Label]
     short: dict[str, Units] = Field(description="What it has lost and not got back.")
     price: ServiceUnits = Field(description="What it costs in all: `charged` plus `held`.")
     held: ServiceUnits
@@ -99,8 +129,11 @@ class ShapeFields(Input):
     nodes: Count | None = None
     cpus: Quantity | None = None
     memory: Quantity | None = None
+    disk: Quantity | None = None
     gpus: Count | None = None
     components: Several[Line] = Field([], description="Devices, each as `TYPE[:MODEL]=N`.")
+    devices: NamedDevices = []
+    labels: Labels = []
     features: Several[Line] = []
     on: Several[HostList] = Field([], description="The nodes to choose among.")
     jobspec: dict[str, Any] | None = Field(None, description="Any other shape, as Flux writes it.")

@@ -56,6 +56,7 @@ class ClusterEntry(Input):
     partitions: dict[Line, str] | None = None
     default_partition: Line | None = None
     graph: dict[str, Any] | None = None
+    pools: list[dict[str, Any]] | None = None
     resources: Annotated[list[ResourceEntry], EMPTY_LIST] = []
     connector: ConnectorSettings | None = None
     booking: BookingFields | None = None

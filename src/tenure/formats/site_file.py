@@ -53,6 +53,8 @@ def _with_hardware(cluster: dict[str, Any], folder: Path) -> dict[str, Any]:
 
     hardware = hardware_of(read_graph(folder / nodes, folder / topology if topology else None))
     rest = {key: value for key, value in cluster.items() if key not in ("nodes", "topology")}
+    if "pools" in hardware and isinstance(rest.get("pools"), list):
+        rest["pools"] = hardware.pop("pools") + rest["pools"]
     if twice := hardware.keys() & rest.keys():
         raise invalid(f"Both this file and {nodes} give `{min(twice)}`. Keep one of them.")
     return rest | hardware

@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from tenure.core.gangs.gang import Gang
+from tenure.core.leases.in_slice import InSlice
 from tenure.core.leases.instance import NO_INSTANCE, Instance
 from tenure.core.leases.lease import Holding, Lease
 from tenure.core.leases.policy import LeasePolicy
@@ -17,6 +18,7 @@ from tenure.store.batch import Record
 
 
 def row_of(lease: Lease) -> dict[str, Any]:
+    in_slice = lease.in_slice
     return {
         "serial": lease.serial,
         "id": lease.id,
@@ -35,6 +37,9 @@ def row_of(lease: Lease) -> dict[str, Any]:
             "past": [(held.to_document(), start, end) for held, start, end in lease.past],
             "short": lease.short.to_document(),
         },
+        "slice_id": in_slice and in_slice.slice_id,
+        "name_in_slice": in_slice and in_slice.name,
+        "machines": list(in_slice.machines.items()) if in_slice and in_slice.machines else None,
         "under": lease.under,
         "tariff": list(lease.tariff),
         "meter": lease.meter,
@@ -74,6 +79,8 @@ def lease_of(row: Record) -> Lease:
         since=hardware["since"],
         past=tuple(Holding(Placement.from_document(p), *term) for p, *term in hardware["past"]),
         short=Placement.from_document(hardware["short"]),
+        in_slice=row.slice_id
+        and InSlice(row.slice_id, row.name_in_slice, dict(row.machines or ())),
         under=row.under,
         tariff=_tariff(msgspec.json.encode(row.tariff)),
         meter=tuple(map(Line._make, row.meter)),

@@ -21,6 +21,7 @@ from tenure.authority.leases.standing import (
 from tenure.authority.leases.wants import confined, expand_all, want_of
 from tenure.authority.reading import parsed
 from tenure.authority.records import find_lease_row
+from tenure.authority.slices.order import check_ends_by_its_machines, check_machines_redeemed
 from tenure.authority.writing import Writing
 from tenure.contract import leases as contract
 from tenure.core.leases.admission import Term
@@ -44,6 +45,7 @@ def redeem(tx: Writing, lease: Lease) -> Lease:
     if not lease.is_ticket:
         return lease
     _check_holder(tx, lease)
+    check_machines_redeemed(tx, lease)
     lease = lease.redeemed(tx.now)
     if lease.start <= tx.now:
         lease = lease.started(needs_set_up=is_driven(tx.get(clusters, lease.cluster_id)))
@@ -61,6 +63,7 @@ def extend_lease(tx: Writing, request: contract.ExtendLease) -> contract.Lease:
     else:
         raise invalid("Give either how much longer, or the new end.")
     check_length(end - lease.start)
+    check_ends_by_its_machines(tx, lease, end)
     check_rates_were_known(tx, lease, lease.placement)
     if refusal := admission_for(tx, lease).extend(lease.placement, lease.end, end):
         if is_crowded_out(refusal) and quota_standing(tx, lease).use.could_evict(lease.under):
@@ -83,7 +86,7 @@ def grow_lease(tx: Writing, request: contract.GrowLease) -> contract.Lease:
     start = max(tx.now, lease.start)
     term = Term(start, lease.end - start)
     added = None
-    if want.per_node and want.names is None:
+    if want.per_node is not None and want.names is None:
         # More CPUs or GPUs serve best in the nodes that the lease already has.
         added = admission.attempt(replace(want, names=lease.placement.nodes), term)
     if added is None or isinstance(added, Refusal):
@@ -117,7 +120,8 @@ def release_lease(tx: Writing, request: contract.ReleaseLease) -> contract.Lease
             raise Refusal(
                 "conflict", "Its cluster reserves whole nodes, so only nodes can be released."
             )
-        if kept.amounts:
+        has_only_labels_left = lease.placement.nodes and len(kept.labels) == len(kept.shares)
+        if kept.amounts and not has_only_labels_left:
             rest, details = lease.without(released, kept, tx.now), describe_placement(released)
             return reply_for(tx, reshape(tx, lease, rest, "lease.shrink", details, lease.placement))
     ended = lease.ended(tx.now, EndReason.RELEASED)

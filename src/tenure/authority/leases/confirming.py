@@ -121,7 +121,7 @@ def elsewhere(
 ) -> Placement | None:
     """The like of what was refused, for a lease that holds nothing."""
     graph = calendar_of(tx, lease.cluster_id).graph
-    shape = Shape(Shape.replacing(graph, refused).entries, lease.shape.constraint)
+    shape = Shape(Shape.replacing(graph, refused, lease.shape).entries, lease.shape.constraint)
     admission = admission_for(tx, lease, counts_as_lease=False, is_repair=True)
     start = max(tx.now, lease.start)
     # If the calendar sees nothing wrong with these nodes, it cannot tell which is at fault.

@@ -43,6 +43,7 @@ def reshape(
 def asking_for_what_it_holds(tx: Writing, lease: Lease) -> Lease:
     """If it is ever moved or evicted, it is placed again at its present size."""
     graph = calendar_of(tx, lease.cluster_id).graph
-    shape = Shape(Shape.replacing(graph, lease.placement).entries, lease.shape.constraint)
+    entries = Shape.replacing(graph, lease.placement, lease.shape).entries
+    shape = Shape(entries, lease.shape.constraint)
     queued = lease.policy.queued and replace(lease.policy.queued, want=Want(jobspec=shape))
     return replace(lease, shape=shape).with_policy(queued=queued)

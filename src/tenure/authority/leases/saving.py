@@ -6,6 +6,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from tenure.authority import ledger
+from tenure.authority.slices.order import networks_following
 from tenure.authority.writing import Writing, update_by_serial
 from tenure.core.leases.lease import Lease
 from tenure.core.ledger.money import decimal_su
@@ -16,7 +17,13 @@ from tenure.store.tables import allocations, leases
 def save_lease(
     tx: Writing, lease: Lease, action: str, details: Mapping[str, Any] | None = None
 ) -> Lease:
-    """A lease is new if its serial is that of the journal entry about to be written."""
+    """A lease is new if its serial is that of the journal entry about to be written.
+
+    A machine's networks change with it, so read a slice's lease afresh after saving another.
+    """
+    if lease.in_slice and lease.serial != tx.next_seq:
+        for network in networks_following(tx, lease):
+            save_lease(tx, network, action, {"with": lease.id})
     lease, entries = replace(lease, version=tx.next_seq).settled(tx.now)
     row = row_of(lease)
     if lease.serial == tx.next_seq:

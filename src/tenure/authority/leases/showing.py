@@ -1,6 +1,7 @@
 """Leases as callers and the journal see them."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from tenure.authority import access
@@ -13,6 +14,7 @@ from tenure.contract import leases as contract
 from tenure.contract.operation import Page
 from tenure.core import hostlist
 from tenure.core.amounts import in_units
+from tenure.core.leases.dependencies import machines_of, resource_type
 from tenure.core.leases.lease import Holding, Lease
 from tenure.core.leases.reservations import sbatch_line
 from tenure.core.ledger.money import decimal_su
@@ -40,17 +42,18 @@ def list_leases(tx: Reading, request: contract.ListLeases) -> Page[contract.Leas
         if ref:
             query = query.where(column == find(tx, table, ref).id)
 
-    def present(rows: Sequence[Record]) -> list[contract.Lease]:
-        allocation = names_of(tx, allocations, [row.allocation_id for row in rows])
-        user = names_of(tx, users, [row.user_id for row in rows])
-        shown = [(lease_of(row), allocation[row.allocation_id]) for row in rows]
-        accounts = account_names(tx, [pair for pair in shown if _takes_jobs(tx, pair[0])])
-        return [
-            _reply(tx, lease, name, user.get(lease.user_id), accounts.get(lease.id))
-            for lease, name in shown
-        ]
+    return page(tx, request, query, leases.c.serial, partial(replies_for, tx))
 
-    return page(tx, request, query, leases.c.serial, present)
+
+def replies_for(tx: Reading, rows: Sequence[Record]) -> list[contract.Lease]:
+    allocation = names_of(tx, allocations, [row.allocation_id for row in rows])
+    user = names_of(tx, users, [row.user_id for row in rows])
+    shown = [(lease_of(row), allocation[row.allocation_id]) for row in rows]
+    accounts = account_names(tx, [pair for pair in shown if _takes_jobs(tx, pair[0])])
+    return [
+        _reply(tx, lease, name, user.get(lease.user_id), accounts.get(lease.id))
+        for lease, name in shown
+    ]
 
 
 @handler
@@ -77,7 +80,9 @@ def reply_for(tx: Reading, lease: Lease) -> contract.Lease:
 
 
 def describe_placement(placement: Placement) -> dict[str, Any]:
-    return {"nodes": hostlist.compress(placement.nodes), "amounts": _in_units(placement)}
+    described = {"nodes": hostlist.compress(placement.nodes), "amounts": _in_units(placement)}
+    labels = [f"{label.pool}/{label.value}" for label in placement.labels]
+    return {**described, "labels": labels} if labels else described
 
 
 def describe_holding(holding: Holding) -> dict[str, Any]:
@@ -115,6 +120,15 @@ def _reply(
         end=moment(lease.end) if was_granted and lease.end < FOREVER else None,
         nodes=list(lease.placement.nodes),
         amounts=_in_units(lease.placement),
+        type=resource_type(lease),
+        slice=lease.in_slice.slice_id if lease.in_slice else None,
+        name=lease.in_slice.name if lease.in_slice else None,
+        depends_on=machines_of(lease),
+        devices=[contract.Device(**device._asdict()) for device in lease.placement.devices],
+        labels=[
+            contract.Label(**label._asdict(), gateway=label.gateway)
+            for label in lease.placement.labels
+        ],
         short=short,
         price=decimal_su(price),
         held=decimal_su(price - accrued),

@@ -23,6 +23,7 @@ from tenure.core.ledger.money import parse_su
 from tenure.core.placement import Graph
 from tenure.core.refusal import Refusal, invalid
 from tenure.formats.node_groups import graph_of
+from tenure.formats.pools import pools_of
 from tenure.store.tables import clusters, rates, resources
 
 
@@ -33,7 +34,11 @@ def apply_cluster(tx: Writing, entry: ClusterEntry, *, prune: bool) -> None:
     else:
         add_cluster(tx, AddCluster(name=entry.name, **zone))
     cluster = records.find(tx, clusters, entry.name)
-    if graph := _described(entry):
+    graph = _described(entry)
+    if entry.pools is not None:
+        graph = graph or Graph.from_document(stored_hardware(tx, cluster).graph).with_pools(())
+        graph = graph.with_pools((graph.pools | pools_of(entry.pools)).values())
+    if graph:
         _apply_hardware(tx, cluster, graph, prune=prune)
     for resource in entry.resources:
         parsed(f"resource {resource.name}", apply_resource, tx, cluster.id, resource, prune)

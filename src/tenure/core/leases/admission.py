@@ -117,7 +117,7 @@ class Admission:
             return
         yield from self.standing.objections(placement, term.start, term.end)
         if not placed:
-            yield self._naming_causes(self._busy(want, term), want, term)
+            yield self.naming_causes(self._busy(want, term), want, term)
 
     def objections_to_ideal(self, want: Want, term: Term) -> Iterator[Refusal]:
         """Those that it would meet on the nodes that suit it best, whoever has them now."""
@@ -202,21 +202,22 @@ class Admission:
         return Refusal("busy", f"{self.cluster} has no room for {want} {when}.{down}")
 
     def short_types(self, want: Want, term: Term) -> list[str]:
-        """Of the sizes asked for on each node, those that would not fit even alone."""
+        """Of the sizes, devices and labels asked for, those that would not fit even alone."""
+        parts = {} if want.is_rounded_up else dict(want.parts())
+        is_alone = len(parts) == 1 and not (want.jobspec or want.is_whole_nodes)
+        return [
+            name
+            for name, part in parts.items()
+            if is_alone or not self.calendar.place(self._shape_of(part), term.start, term.end)
+        ]
 
-        def fits_alone(type_: str, amount: int) -> bool:
-            models = {type_: want.models[type_]} if type_ in want.models else {}
-            alone = self._shape_of(replace(want, per_node={type_: amount}, models=models))
-            return bool(self.calendar.place(alone, term.start, term.end))
-
-        sizes = {} if want.is_whole_nodes else want.per_node or {}
-        return [t for t, amount in sizes.items() if len(sizes) == 1 or not fits_alone(t, amount)]
-
-    def _naming_causes(self, refusal: Refusal, want: Want, term: Term) -> Refusal:
+    def naming_causes(self, refusal: Refusal, want: Want, term: Term) -> Refusal:
+        if refusal.code == "unsatisfiable" and len(parts := dict(want.parts())) > 1:
+            short = [name for name, part in parts.items() if not self.calendar.ideal(part.shape())]
+            return _naming(refusal, short)
         if refusal.code != "busy" or term.or_later:
             return refusal
-        if short := self.short_types(want, term):
-            refusal = refusal.adding(f"It is short of {' and '.join(short)}.", short_of=short)
+        refusal = _naming(refusal, self.short_types(want, term))
         for window in self.windows:
             is_then = window.start < term.end and term.start < window.end
             if is_then and not want.names and window.nodes:
@@ -233,7 +234,7 @@ class Admission:
         return refusal
 
     def with_remedies(self, refusal: Refusal, want: Want, term: Term) -> Refusal:
-        refusal = self._naming_causes(refusal, want, term)
+        refusal = self.naming_causes(refusal, want, term)
         if refusal.code != "unsatisfiable":
             refusal = self._with_duration(self._with_start(refusal, want, term), want, term)
         return self._with_size(refusal, want, term)
@@ -277,6 +278,11 @@ class Admission:
 
     def _show(self, time: int) -> str:
         return show_time(time, self.standing.zone)
+
+
+def _naming(refusal: Refusal, short: list[str]) -> Refusal:
+    sentence = f"It is short of {' and '.join(short)}."
+    return refusal.adding(sentence, short_of=short) if short else refusal
 
 
 @lru_cache(maxsize=16)

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from tenure.core.amounts import BILLING, CPU, MILLI, NODE
 from tenure.core.gangs.gang import Gang
+from tenure.core.leases.in_slice import InSlice
 from tenure.core.leases.instance import NO_INSTANCE, Instance
 from tenure.core.leases.policy import Eviction, LeasePolicy
 from tenure.core.leases.states import TRANSITIONS, EndReason, State
@@ -64,6 +65,7 @@ class Lease(Struct, frozen=True, kw_only=True):
     start: int
     end: int
     shape: Shape
+    in_slice: InSlice | None = None
     # What it holds from `since` until its end. The holdings that have closed are `past`.
     placement: Placement = Placement()
     since: int

@@ -58,7 +58,7 @@ def _like(piece: Placement, lease: Lease, calendar: Calendar) -> Shape:
     models = lease.shape.entries[0].models
     entries = tuple(
         replace(entry, models=tuple(m for m in models if m[0] in dict(entry.amounts)))
-        for entry in Shape.replacing(calendar.graph, piece).entries
+        for entry in Shape.replacing(calendar.graph, piece, lease.shape).entries
     )
     shape = Shape(entries, lease.shape.constraint)
     # A device is of use only in the node that the lease still has. A node must be a new one.

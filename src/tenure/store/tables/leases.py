@@ -18,6 +18,10 @@ leases = Table(
     number("end"),
     # The shape asked for, the holdings, and what is missing from them.
     document("hardware"),
+    reference("slice_id", "slices", null=True),
+    text("name_in_slice", null=True),
+    # Of a slice's network: [name, lease id] of each machine that it joins.
+    document("machines", null=True),
     document("under"),
     document("tariff"),
     document("meter"),
@@ -44,3 +48,5 @@ leases = Table(
     Index(None, "allocation_id", "open"),
     Index(None, "cluster_id", "end"),
 )
+_in_slice = leases.c.slice_id.is_not(None)
+Index(None, leases.c.slice_id, sqlite_where=_in_slice, postgresql_where=_in_slice)

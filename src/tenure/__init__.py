@@ -39,11 +39,14 @@ if TYPE_CHECKING:
     from tenure.contract.clusters import ListClusters as ListClusters
     from tenure.contract.clusters import MarkDown as MarkDown
     from tenure.contract.clusters import MarkUp as MarkUp
+    from tenure.contract.clusters import Pool as Pool
     from tenure.contract.clusters import RemoveCluster as RemoveCluster
     from tenure.contract.clusters import ShowCalendar as ShowCalendar
     from tenure.contract.clusters import ShowCluster as ShowCluster
+    from tenure.contract.connectors import AccountTotals as AccountTotals
     from tenure.contract.connectors import ApplySlurm as ApplySlurm
     from tenure.contract.connectors import BackEndChange as BackEndChange
+    from tenure.contract.connectors import CompareUsage as CompareUsage
     from tenure.contract.connectors import ConnectorStatus as ConnectorStatus
     from tenure.contract.connectors import Diagnose as Diagnose
     from tenure.contract.connectors import Diagnosis as Diagnosis
@@ -55,6 +58,7 @@ if TYPE_CHECKING:
     from tenure.contract.connectors import Reason as Reason
     from tenure.contract.connectors import ShowStatus as ShowStatus
     from tenure.contract.connectors import Statuses as Statuses
+    from tenure.contract.connectors import UsageComparison as UsageComparison
     from tenure.contract.delegations import ClaimDelegation as ClaimDelegation
     from tenure.contract.delegations import DelegatedNodes as DelegatedNodes
     from tenure.contract.delegations import Delegation as Delegation
@@ -64,10 +68,12 @@ if TYPE_CHECKING:
     from tenure.contract.delegations import RemoveDelegation as RemoveDelegation
     from tenure.contract.delegations import ShowDelegation as ShowDelegation
     from tenure.contract.leases import CreateLease as CreateLease
+    from tenure.contract.leases import Device as Device
     from tenure.contract.leases import ExplainLease as ExplainLease
     from tenure.contract.leases import Explanation as Explanation
     from tenure.contract.leases import ExtendLease as ExtendLease
     from tenure.contract.leases import GrowLease as GrowLease
+    from tenure.contract.leases import Label as Label
     from tenure.contract.leases import Lease as Lease
     from tenure.contract.leases import LeasePlacement as LeasePlacement
     from tenure.contract.leases import ListLeases as ListLeases

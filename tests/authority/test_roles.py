@@ -35,6 +35,7 @@ TIDES = {"allocation": "tides"}
 MEMBER = {**TIDES, "user": "member"}
 # These stand for ids that only the site can tell.
 PENDING, HOLDERS_TOKEN = "the pending request", "a token of the holder's"
+A_WINDOW = "a maintenance window"
 AN_HOUR = {**TIDES, "cpus": 1, "duration": "1h"}
 
 
@@ -58,6 +59,9 @@ ALLOWED = {
         t.ShowResource(resource="hpc/cpu"),
         t.ListRates(),
         t.ListQueue(),
+        t.ListMaintenance(),
+        t.ListDelegations(),
+        t.ShowBooking(cluster="hpc"),
         t.ShowQuota(),
         t.ListBalances(),
         t.SummarizeUsage(),
@@ -69,6 +73,7 @@ ALLOWED = {
         t.ExplainJob(job="1"),
     ],
     from_role("member"): [
+        t.ShowDelegation(delegation="lent"),
         t.ShowUser(user="holder"),
         t.ShowProject(project="ocean"),
         t.ShowAllocation(**TIDES),
@@ -87,6 +92,8 @@ ALLOWED = {
         t.ShowRequest(request=PENDING),
     ],
     from_role("holder"): [
+        t.RedeemLease(lease="held"),
+        t.AskForLease(**AN_HOUR, user="holder", reason="A deadline"),
         t.CreateLease(**AN_HOUR, user="holder"),
         t.ExtendLease(lease="held", by="1h"),
         t.GrowLease(lease="held", cpus=1),
@@ -99,6 +106,7 @@ ALLOWED = {
         t.SignOut(user="holder"),
     ],
     from_role("manager"): [
+        t.ClaimDelegation(delegation="lent"),
         t.ChangeProject(project="ocean", title="Seas", add_managers=["newcomer"]),
         t.RemoveFromProject(project="ocean", user="member"),
         t.AddMember(**TIDES, user="newcomer"),
@@ -112,6 +120,13 @@ ALLOWED = {
         t.WithdrawRequest(request=PENDING),
     ],
     from_role("admin"): [
+        t.ChangeBooking(cluster="hpc", notice="1h"),
+        t.AddMaintenance(cluster="hpc"),
+        t.ChangeMaintenance(window=A_WINDOW, duration="1h"),
+        t.RemoveMaintenance(window=A_WINDOW),
+        t.OfferDelegation(name="more", cluster="hpc", **TIDES, caps=[{"on": "n1"}]),
+        t.ReclaimDelegation(delegation="lent"),
+        t.RemoveDelegation(delegation="lent"),
         t.ApplySite(site={}),
         t.ExportSite(),
         t.CheckSite(),
@@ -182,6 +197,8 @@ def site(blank_site):
     blank_site.call(t.AddRate(resource="hpc/cpu", rate=2, start="+1d", id="later"))
     blank_site.call(t.PostUsage(**TIDES, amount=1, id="posted"))
     blank_site.call(t.MapAccount(cluster="hpc", account="old", **TIDES))
+    lent = {"cluster": "hpc", "allocation": "unused", "caps": [{"on": "n4"}]}
+    blank_site.call(t.OfferDelegation(name="lent", **lent))
     for role in ROLES:
         blank_site.token(role)
     return blank_site
@@ -199,6 +216,8 @@ def with_real_ids(site, operation):
     ids = {}
     if "token" in dict(operation):
         ids["token"] = site.call(t.CreateToken(user="holder")).id
+    if "window" in dict(operation):
+        ids["window"] = site.call(t.AddMaintenance(cluster="empty")).id
     if "request" in dict(operation):
         ids["request"] = site.call(t.RequestChange(**TIDES, more=1, reason="More work")).id
     return operation.model_copy(update=ids)

@@ -36,7 +36,8 @@ _UNPOSTED = select(
     leases.c.price,
     leases.c.posted,
     leases.c.meter,
-    leases.c.state,
+    (leases.c.state == State.STARTING.value)
+    | (leases.c.ticket & (leases.c.state == State.RESERVED.value)),
     leases.c.gang.is_not(None),
 ).where(leases.c.allocation_id.in_(_IDS), leases.c.open)
 _OVER_THE_LIMIT = [
@@ -114,12 +115,12 @@ def balances_of(tx: Reading, allocations: Sequence[Record]) -> list[Balance]:
     posted = {row.allocation_id: row for row in rows_among(tx, balances.c.allocation_id, ids)}
     charged = {id_: row.charged for id_, row in posted.items()}
     held = {id_: row.held_by_jobs for id_, row in posted.items()}
-    for id_, price, already_posted, meter, state, is_for_pods in tx.execute(
+    for id_, price, already_posted, meter, is_unused, is_for_pods in tx.execute(
         _UNPOSTED, {"ids": ids}
     ):
         if is_for_pods:
             price = cost_until(meter, tx.now + HELD_AHEAD)
-        accrued = already_posted if state == State.STARTING else cost_until(meter, tx.now)
+        accrued = already_posted if is_unused else cost_until(meter, tx.now)
         charged[id_] += accrued - already_posted
         held[id_] += price - accrued
     return [

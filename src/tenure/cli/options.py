@@ -22,7 +22,7 @@ def argument(metavar: str, help: str = "Its name or id.") -> Any:
     return typer.Argument(metavar=metavar, help=help, show_default=False)
 
 
-def clear_option(*options: str) -> Any:
+def clear_option(*options: str, metavar: str | None = None) -> Any:
     """`--clear OPTION`, for `calls.change`."""
 
     def check(values: list[str] | None) -> list[str] | None:
@@ -32,7 +32,10 @@ def clear_option(*options: str) -> Any:
         return values
 
     return typer.Option(
-        "--clear", metavar="|".join(options), help="Remove a value; repeatable.", callback=check
+        "--clear",
+        metavar=metavar or "|".join(options),
+        help="Remove a value; repeatable.",
+        callback=check,
     )
 
 

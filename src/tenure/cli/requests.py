@@ -64,7 +64,7 @@ def ask_for_allocation(
         end=end,
         title=title,
     )
-    _show_asked(request)
+    show_asked(request)
 
 
 @app.command("more")
@@ -75,7 +75,7 @@ def ask_for_more(
     key: Key = None,
 ) -> None:
     """Ask for more service units."""
-    _show_asked(call(RequestChange, key=key, allocation=allocation, more=more, reason=reason))
+    show_asked(call(RequestChange, key=key, allocation=allocation, more=more, reason=reason))
 
 
 @app.command("extend")
@@ -87,7 +87,7 @@ def ask_for_later_end(
     key: Key = None,
 ) -> None:
     """Ask for a later end."""
-    _show_asked(
+    show_asked(
         call(RequestChange, key=key, allocation=allocation, end=end, more=more, reason=reason)
     )
 
@@ -149,7 +149,7 @@ def withdraw(
     show(withdrawn, headline=f"Withdrew {withdrawn.id}.")
 
 
-def _show_asked(request: Request) -> None:
+def show_asked(request: Request) -> None:
     show(request, _fields, f"Made the request {request.id}. An administrator will decide it.")
 
 

@@ -1,11 +1,20 @@
 """Maintenance: times in which nodes are given to no new lease."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
-from tenure.contract.fields import Duration, HostList, Ref, Several, Text, VertexPath, When
+from tenure.contract.fields import (
+    EMPTY_LIST,
+    Duration,
+    HostList,
+    Ref,
+    Several,
+    Text,
+    VertexPath,
+    When,
+)
 from tenure.contract.operation import (
     ADMINISTRATORS,
     SIGNED_IN,
@@ -15,6 +24,8 @@ from tenure.contract.operation import (
     Reply,
     Route,
 )
+
+_Exempt = Annotated[Several[Ref], Field(max_length=1000), EMPTY_LIST]
 
 
 class Maintenance(Reply):
@@ -49,8 +60,8 @@ class SetMaintenance(Operation[MaintenanceChange]):
     start: When = "now"
     end: When | None = None
     duration: Duration | None = Field(None, description="Instead of `end`.")
-    exempt_allocations: Several[Ref] = Field([], max_length=1000)
-    exempt_users: Several[Ref] = Field([], max_length=1000)
+    exempt_allocations: _Exempt = []
+    exempt_users: _Exempt = []
     reason: Text | None = Field(None, description="Everyone can read it.")
     dry_run: bool = False
 

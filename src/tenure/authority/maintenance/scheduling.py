@@ -102,6 +102,11 @@ def _given(tx: Reading, request: contract.SetMaintenance, row: Record | None) ->
 def _taking_effect(
     tx: Writing, request: contract.SetMaintenance, row: Record
 ) -> contract.MaintenanceChange:
+    if row.end is not None and row.end > tx.now:
+        tx.change(maintenance, row, {"due_at": row.end})
+        tx.index.next_due = min(tx.index.next_due, row.end)
+    else:
+        tx.change(maintenance, row, {"due_at": None})
     window = window_of(row, calendar_of(tx, row.cluster_id).graph)
     return contract.MaintenanceChange(
         **dict(_present(tx, [row])[0]),

@@ -25,6 +25,8 @@ maintenance = Table(
     text("nodes", null=True),
     number("start"),
     number("end", null=True),
+    # Its end, until that has been journalled.
+    number("due_at", null=True, index=True),
     text("reason", null=True),
     # Lists of ids.
     document("exempt_allocations"),

@@ -71,6 +71,8 @@ COMMANDS = (
     Entry("apply", "site", "Make the site match a site file."),
     Entry("export", "site", "Print the site as a site file."),
     Entry("check", "site", "Recount hardware, money and the journal."),
+    Entry("backup", "backups", "Copy the database to a file, also while it is served."),
+    Entry("restore", "backups", "Make a new database from a backup."),
     Entry("log", "journal", "Show who changed what, when and why."),
     Entry("query", "query", "Try placements on a resource graph, with no database."),
     Entry("simulate", "simulate", "Replay a trace under a quota policy, with no database."),

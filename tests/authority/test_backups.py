@@ -1,0 +1,79 @@
+import stat
+from contextlib import closing
+
+import pytest
+
+from tenure import AddUser, ExportSite, ListJournal, ListLeases, ReleaseLease
+from tenure.authority import backups
+from tenure.core.refusal import Refusal
+from tests.site import Site
+
+
+def quietly(rows):
+    pass
+
+
+def everything(site):
+    return site.call(ExportSite()), site.all(ListLeases(all=True)), site.all(ListJournal())
+
+
+@pytest.fixture
+def file(site, tmp_path):
+    site.call(ReleaseLease(lease=site.lease(nodes=1).id))
+    site.lease(nodes=2)
+    site.token("ana")
+    site.advance(minutes=30)
+    backups.back_up(site.location, tmp_path / "backup", quietly)
+    return tmp_path / "backup"
+
+
+@pytest.mark.parametrize("into", ["its own kind", "sqlite"])
+def test_a_restored_site_is_the_same_and_carries_on(site, file, into, new_empty_location, tmp_path):
+    location = str(tmp_path / "restored.db") if into == "sqlite" else new_empty_location()
+    backups.restore(file, location, quietly)
+    with closing(Site(location, site.clock)) as restored:
+        assert everything(restored) == everything(site)
+        restored.authority.call(ListLeases(), site.token("ana"))
+        restored.call(AddUser(name="newcomer"))
+        restored.lease(nodes=1)
+        assert restored.problems() == []
+
+
+def test_writes_during_a_backup_neither_wait_nor_show_in_it(site, tmp_path, monkeypatch):
+    monkeypatch.setattr(backups, "_ROWS_AT_ONCE", 2)
+    before = everything(site)
+    backups.back_up(site.location, tmp_path / "backup", lambda _: site.lease(memory="1MiB"))
+    assert site.all(ListLeases())
+    backups.restore(tmp_path / "backup", str(tmp_path / "restored.db"), quietly)
+    with closing(Site(str(tmp_path / "restored.db"), site.clock)) as restored:
+        assert everything(restored) == before
+
+
+def test_a_backup_is_one_private_file_and_is_never_overwritten(site, file):
+    assert stat.S_IMODE(file.stat().st_mode) == 0o600
+    assert [path.name for path in file.parent.iterdir() if "site" not in path.name] == ["backup"]
+    with pytest.raises(Refusal, match="exists"):
+        backups.back_up(site.location, file, quietly)
+
+
+def test_an_interrupted_backup_leaves_nothing(site, tmp_path):
+    def interrupt(rows):
+        raise KeyboardInterrupt
+
+    (tmp_path / "out").mkdir()
+    with pytest.raises(KeyboardInterrupt):
+        backups.back_up(site.location, tmp_path / "out" / "backup", interrupt)
+    assert list((tmp_path / "out").iterdir()) == []
+
+
+def test_a_restore_never_replaces_a_database(site, file):
+    with pytest.raises(Refusal, match="already a Tenure database"):
+        backups.restore(file, site.location, quietly)
+
+
+@pytest.mark.parametrize("kept", [0, 50, 20_000])
+def test_a_backup_that_was_cut_short_creates_nothing(file, tmp_path, kept):
+    file.write_bytes(file.read_bytes()[:kept])
+    with pytest.raises(Refusal, match="not a whole backup"):
+        backups.restore(file, str(tmp_path / "restored.db"), quietly)
+    assert not (tmp_path / "restored.db").exists()

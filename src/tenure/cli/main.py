@@ -43,6 +43,7 @@ COMMANDS = (
     Entry("sign-out", "sessions", "Sign someone out of the portal, everywhere."),
     Entry("whoami", "login", "Say who you are, and where."),
     Entry("lease", "leases", "Ask for hardware, keep it longer, or give it back."),
+    Entry("slice", "slices", "Ask for several machines and their networks as one."),
     Entry("queue", "queue", "List waiting leases, with estimated starts."),
     Entry("why", "why", "Say why a lease or a Slurm job waits."),
     Entry("calendar", "calendar", "Draw a cluster's nodes against time."),

@@ -1,0 +1,43 @@
+"""What a handler is given on standard input."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from msgspec.structs import replace
+
+from tenure.authority.leases.showing import reply_for
+from tenure.authority.provisioning.keys import keys_of
+from tenure.authority.reading import Reading
+from tenure.core.leases.dependencies import interfaces
+from tenure.core.leases.lease import Lease
+from tenure.core.placement import Graph, Placement
+from tenure.store.tables import logins
+
+_HARDWARE = ("nodes", "amounts", "devices", "labels", "resources")
+
+
+class Documents(NamedTuple):
+    tx: Reading
+    graph: Graph
+    open_leases: Mapping[str, Lease]
+
+    def of(
+        self, lease: Lease, operation: str, placement: Placement, previous: Placement | None = None
+    ) -> dict[str, Any]:
+        """The lease as the API shows it, were it to hold this placement, and a little more."""
+        shown = self._holding(lease, placement)
+        before = None if previous is None else self._holding(lease, previous)
+        login = self.tx.row(logins, cluster_id=lease.cluster_id, user_id=lease.user_id)
+        action = lease.instance.action
+        return shown | {
+            "operation": operation,
+            "arguments": action.arguments if action and action.name == operation else {},
+            "previous": before and {key: before[key] for key in _HARDWARE},
+            "login": login.login if login else shown["user"],
+            "ssh_keys": keys_of(self.tx, lease.user_id) if lease.user_id else [],
+            "interfaces": [each._asdict() for each in interfaces(lease, self.open_leases)],
+        }
+
+    def _holding(self, lease: Lease, placement: Placement) -> dict[str, Any]:
+        reply = reply_for(self.tx, replace(lease, placement=placement))
+        return reply.model_dump(mode="json") | {"resources": self.graph.resources_of(placement)}

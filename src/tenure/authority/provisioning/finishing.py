@@ -1,0 +1,149 @@
+"""What a handler's answer means for its lease, which may have changed meanwhile."""
+
+from msgspec.structs import replace
+
+from tenure.authority.leases.confirming import confirm_cleared, confirm_set_up
+from tenure.authority.leases.reshaping import asking_for_what_it_holds
+from tenure.authority.leases.saving import save_lease
+from tenure.authority.leases.showing import describe_placement
+from tenure.authority.leases.standing import calendar_of
+from tenure.authority.provisioning import runs
+from tenure.authority.provisioning.failing import fail, move
+from tenure.authority.provisioning.quarantine import footprint, store_quarantine
+from tenure.authority.provisioning.runs import Result, Run, Step
+from tenure.authority.records import find_lease_row
+from tenure.authority.writing import Writing
+from tenure.core import hostlist
+from tenure.core.leases.instance import Instance, Phase
+from tenure.core.leases.lease import Lease
+from tenure.core.placement import Placement
+from tenure.core.times import MINUTE
+from tenure.store.lease_rows import lease_of
+from tenure.store.tables import clusters
+
+MOST_MOVES = 3
+_LONGEST_WAIT = 5 * MINUTE
+
+
+def finish(tx: Writing, run: Run, result: Result) -> None:
+    lease = lease_of(find_lease_row(tx, run.lease_id))
+    calendar_of(tx, lease.cluster_id)
+    operation = run.step.operation
+    error = result.error and f"The {operation} handler failed: {result.error}"
+    sequel = _sequel(tx, lease, run, error) if error and lease.instance.may_exist else None
+    if not runs.close(tx, lease, run, result, sequel) or not lease.instance.may_exist:
+        return
+    if operation == "undo":
+        _undone(tx, lease, run, error)
+    elif not error:
+        outputs = lease.instance.outputs | (result.outputs or {})
+        done = _ON_SUCCESS.get(operation, _acted)
+        done(tx, lease.with_instance(outputs=outputs, error=None), run)
+    elif run.step.attempt > run.retries:
+        _ON_GIVING_UP.get(operation, _not_acted)(tx, lease, error)
+
+
+def _sequel(tx: Writing, lease: Lease, run: Run, error: str) -> Step | None:
+    """A delete never stops trying, nor does a modify that has no old shape to keep."""
+    operation, attempt = run.step.operation, run.step.attempt
+    is_spent = attempt > run.retries
+    if operation == "modify" and is_spent and lease.instance.wanted is not None:
+        return Step("undo", cause=error)
+    if operation == "undo" or (is_spent and operation not in ("modify", "delete")):
+        return None
+    return Step(operation, attempt + 1, tx.now + min(2 ** min(attempt - 1, 10), _LONGEST_WAIT))
+
+
+def _created(tx: Writing, lease: Lease, run: Run) -> None:
+    lease = lease.with_instance(phase=Phase.PRESENT, failed_on=())
+    if lease.is_over or lease.is_set_up:
+        save_lease(tx, lease, "lease.ready")
+    else:
+        confirm_set_up(tx, lease)
+
+
+def _not_created(tx: Writing, lease: Lease, error: str) -> None:
+    if lease.pending == "create":
+        discarding = lease.with_instance(phase=Phase.DISCARDING, error=error)
+        save_lease(tx, discarding, "lease.refuse", {"why": error})
+
+
+def _deleted(tx: Writing, lease: Lease, run: Run) -> None:
+    if lease.is_over:
+        confirm_cleared(tx, lease)
+        if lease.instance.phase is Phase.STUCK:
+            store_quarantine(tx, tx.get(clusters, lease.cluster_id))
+    elif lease.instance.phase is Phase.DISCARDING and lease.placement == run.placement:
+        _try_elsewhere(tx, tx.index.leases[lease.id])
+    else:
+        save_lease(tx, replace(lease, instance=Instance()), "lease.vacate")
+
+
+def _try_elsewhere(tx: Writing, lease: Lease) -> None:
+    nodes, error = lease.placement.nodes, lease.instance.error
+    why = f"On {hostlist.compress(nodes)}: {error}" if nodes else str(error)
+    failed_on = (*lease.instance.failed_on, nodes)
+    lease = replace(lease, instance=Instance(failed_on=failed_on))
+    if not nodes or len(failed_on) > MOST_MOVES:
+        fail(tx, lease, why)
+    elif not move(tx, lease, [node for tried in failed_on for node in tried], why):
+        fail(tx, lease, f"{why} Nothing else was free.")
+
+
+def _not_deleted(tx: Writing, lease: Lease, error: str) -> None:
+    instance = lease.instance
+    if instance.phase is Phase.PRESENT and not lease.is_over:
+        _show_error(tx, lease, error)
+    elif instance.phase is not Phase.STUCK:
+        stuck = lease.with_instance(phase=Phase.STUCK, applied=footprint(lease), error=error)
+        if lease.is_over:
+            save_lease(tx, stuck, "lease.quarantine", {"why": error})
+        else:
+            fail(tx, stuck, f"{instance.error or 'It lost its node.'} Cleaning up failed too.")
+        store_quarantine(tx, tx.get(clusters, lease.cluster_id))
+
+
+def _modified(tx: Writing, lease: Lease, run: Run) -> None:
+    if lease.is_over:
+        return
+    lease = lease.with_instance(applied=run.placement)
+    if lease.instance.wanted == run.placement:
+        lease = asking_for_what_it_holds(tx, _keeping(lease, run.placement))
+    save_lease(tx, lease, "lease.apply", describe_placement(run.placement))
+
+
+def _not_modified(tx: Writing, lease: Lease, error: str) -> None:
+    if lease.instance.wanted is None and not lease.is_over:
+        _show_error(tx, lease, error)
+
+
+def _undone(tx: Writing, lease: Lease, run: Run, error: str | None) -> None:
+    if lease.is_over or lease.instance.wanted is None:
+        return
+    cause = run.step.cause or "The modify handler failed."
+    note = f"{cause} It keeps its old shape.{' Undoing the attempt failed too.' * bool(error)}"
+    lease = _keeping(lease, run.placement).with_instance(error=cause).noting(note)
+    save_lease(tx, lease, "lease.revert", describe_placement(run.placement))
+
+
+def _keeping(lease: Lease, winner: Placement) -> Lease:
+    """The loser is dropped from the last posting on, so it was held but is not paid for."""
+    return lease.holding_instead(winner, lease.posted_until)
+
+
+def _acted(tx: Writing, lease: Lease, run: Run) -> None:
+    save_lease(tx, lease.with_instance(action=None), "lease.acted", {"action": run.step.operation})
+
+
+def _not_acted(tx: Writing, lease: Lease, error: str) -> None:
+    lease = lease.with_instance(action=None, error=error).noting(error)
+    save_lease(tx, lease, "lease.acted", {"why": error})
+
+
+def _show_error(tx: Writing, lease: Lease, error: str) -> None:
+    if lease.instance.error != error:
+        save_lease(tx, lease.with_instance(error=error), "lease.trouble", {"why": error})
+
+
+_ON_SUCCESS = {"create": _created, "delete": _deleted, "modify": _modified}
+_ON_GIVING_UP = {"create": _not_created, "delete": _not_deleted, "modify": _not_modified}

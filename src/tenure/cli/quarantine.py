@@ -1,0 +1,28 @@
+"""`tenure quarantine`."""
+
+import typer
+
+from tenure.cli.calls import call, each
+from tenure.cli.options import LeaseId, OnlyCluster, Reason
+from tenure.cli.output import View, show, show_list
+from tenure.contract.provisioning import LiftQuarantine, ListQuarantine, Quarantine
+from tenure.core import hostlist
+
+app = typer.Typer()
+
+
+@app.command("list")
+def list_quarantine(cluster: OnlyCluster = None) -> None:
+    """List the nodes that take no new lease, because an old one could not be deleted."""
+    show_list(each(ListQuarantine, cluster=cluster), _row, "No node is quarantined.")
+
+
+@app.command("lift")
+def lift_quarantine(lease: LeaseId, reason: Reason = None) -> None:
+    """End a lease that could not be deleted, and free its hardware whatever is left on it."""
+    ended = call(LiftQuarantine, lease=lease, reason=reason)
+    show(ended, headline=f"Lease {ended.id} has ended, and quarantines nothing.")
+
+
+def _row(quarantine: Quarantine) -> View:
+    return dict(quarantine) | {"nodes": hostlist.compress(quarantine.nodes)}

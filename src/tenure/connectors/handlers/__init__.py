@@ -1,0 +1,1 @@
+"""The connector that runs the commands of a site, by resource type."""

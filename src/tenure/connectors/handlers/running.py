@@ -1,0 +1,75 @@
+"""A run of a handler outlasts the pass that began it, and tells the authority its own result."""
+
+import logging
+import os
+import socket
+import uuid
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from threading import Thread
+from typing import Any
+
+import msgspec
+
+from tenure.authority import Authority
+from tenure.authority.provisioning.finishing import finish
+from tenure.authority.provisioning.runs import Result, Run, Runner
+from tenure.connectors.handlers.process import execute
+from tenure.core.refusal import Refusal, Unreachable
+
+log = logging.getLogger(__name__)
+
+
+@cache
+def this_runner() -> Runner:
+    """Where this process's id has its meaning, the id, and what tells it from a later namesake."""
+    namespace = Path("/proc/self/ns/pid")
+    where = f"{socket.gethostname()} {namespace.readlink() if namespace.is_symlink() else ''}"
+    return [where, os.getpid(), uuid.uuid4().hex]
+
+
+def is_gone(runner: Runner) -> bool:
+    """Whether the process has surely died, and so its watchdogs have killed its handlers."""
+    (where, pid, _), (here, own_pid, _) = runner, this_runner()
+    if where != here or runner == this_runner():
+        return False
+    try:
+        os.kill(pid, 0)
+    except OSError as error:
+        return isinstance(error, ProcessLookupError)
+    return bool(pid == own_pid)
+
+
+def in_background(work: Callable[[], object]) -> None:
+    def guarded() -> None:
+        try:
+            work()
+        except (Refusal, Unreachable) as error:
+            log.warning("A handler's result could not be stored, so it will run again: %s", error)
+
+    Thread(target=guarded, name="tenure-handler", daemon=True).start()
+
+
+def carry_out(authority: Authority, run: Run) -> Result:
+    if run.command:
+        _, error, stdout, stderr = execute(run.command, run.document)
+        outputs = {name: _as_text(value) for name, value in answer_in(stdout).items()}
+        result = Result(error, stdout, stderr, outputs)
+    else:
+        result = Result("it is no longer in the cluster's settings.")
+    authority.write(lambda tx: finish(tx, run, result))
+    return result
+
+
+def answer_in(stdout: str) -> dict[str, Any]:
+    """The JSON object with which the output ends, if one begins a line."""
+    _, brace, rest = f"\n{stdout}".rpartition("\n{")
+    try:
+        return msgspec.json.decode(brace + rest, type=dict[str, Any])
+    except (msgspec.DecodeError, RecursionError):
+        return {}
+
+
+def _as_text(value: object) -> str:
+    return value if isinstance(value, str) else msgspec.json.encode(value).decode()

@@ -28,6 +28,7 @@ def served(tmp_path_factory):
 
 
 # One test, so that no second worker builds the site again.
+@pytest.mark.services
 def test_the_served_demo(served):
     the_tour_shows_what_its_stories_say([step["reply"] for step in served["tour"]])
     with Client(served["url"], served["token"]) as admin:

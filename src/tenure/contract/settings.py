@@ -1,5 +1,6 @@
 """The sections of the site file that set up the portal and the notices."""
 
+from contextlib import suppress
 from datetime import datetime
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
@@ -37,12 +38,13 @@ def _protected(text: str) -> str:
 
 
 def _mailbox(text: str) -> str:
-    from email.utils import parseaddr
+    from email.policy import default
 
-    local, _, domain = parseaddr(text)[1].rpartition("@")
-    if not local or not domain:
-        raise ValueError(f"{quoted(text)} is not an email address.")
-    return text
+    with suppress(IndexError, AttributeError):  # The parser trips over some malformed text.
+        header = default.header_factory("From", text)
+        if len(header.addresses) == 1 and header.addresses[0].domain and not header.defects:
+            return text
+    raise ValueError(f"{quoted(text)} is not one address, such as `Tenure <hpc@example.org>`.")
 
 
 def _duration(text: str) -> str:

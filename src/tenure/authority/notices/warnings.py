@@ -106,7 +106,7 @@ def _failing_connectors(tx: Reading) -> Warnings:
             good = tx.show(last.last_good_at) if last.last_good_at else "never"
             text = f"Its last good pass: {good}." + "".join(map(cited, errors[:_MOST_ERRORS]))
             summary = f"The connector of {cluster.name} is failing"
-            notice = Notice(administrators(tx), tx.now, summary, text, page("connectors"))
+            notice = Notice(administrators(tx), tx.now, summary, text, page("admin", "connectors"))
             yield f"connector {cluster.id} {last.last_good_at}", notice
 
 

@@ -97,6 +97,9 @@ ALLOWED = {
         t.CreateLease(**AN_HOUR, user="holder"),
         t.ExtendLease(lease="held", by="1h"),
         t.GrowLease(lease="held", cpus=1),
+        t.ModifyLease(lease="held", cpus=2),
+        t.RunAction(lease="held", action="reboot"),
+        t.ListHandlerRuns(lease="held"),
         t.ReleaseLease(lease="held"),
     ],
     ("holder", "admin"): [
@@ -104,6 +107,8 @@ ALLOWED = {
         t.RevokeToken(token=HOLDERS_TOKEN),
         t.CreateLoginLink(user="holder", server="https://tenure.example.org"),
         t.SignOut(user="holder"),
+        t.ShowSshKeys(user="holder"),
+        t.SetSshKeys(user="holder", keys=["ssh-ed25519 AAAAC3Nz"]),
     ],
     from_role("manager"): [
         t.ClaimDelegation(delegation="lent"),
@@ -153,6 +158,8 @@ ALLOWED = {
         t.ImportCluster(cluster="hpc", graph=GRAPH),
         t.AttachHardware(cluster="hpc", graph=GRAPH),
         t.DetachHardware(cluster="hpc", nodes="n4"),
+        t.ListQuarantine(),
+        t.LiftQuarantine(lease="held"),
         t.MarkDown(cluster="hpc", nodes="n4"),
         t.MarkUp(cluster="hpc", nodes="n4"),
         t.CreateLease(**AN_HOUR, user="holder", beyond_quota=True),
@@ -177,7 +184,9 @@ ALLOWED = {
         t.ApplySlurm(cluster="hpc"),
     ],
 }
-WITHOUT_SLURM = {
+WITHOUT_CONNECTOR = {
+    t.RunAction: "not_found",
+    t.LiftQuarantine: "conflict",
     t.PlanSlurm: "invalid",
     t.ApplySlurm: "invalid",
     t.Diagnose: "conflict",
@@ -239,7 +248,7 @@ def test_only_these_roles_may(site, operation, allowed):
     assert site.call(last_entry) == before
 
     # After the first has done it, the others may find it done.
-    first = WITHOUT_SLURM.get(type(operation))
+    first = WITHOUT_CONNECTOR.get(type(operation))
     assert code_for(site, operation, site.token(allowed[0])) == first
     for role in allowed[1:]:
         assert code_for(site, operation, site.token(role)) in (None, "conflict", "not_found"), role

@@ -21,7 +21,7 @@ def test_a_lease_is_granted_extended_grown_and_released_and_each_step_says_what_
     assert tenure.json("lease show storm")["start"] == "2090-03-01T00:00:00Z"
 
     assert "Extended lease storm, for 160 SU more." in tenure("lease extend storm --by 10h")
-    assert "Added 1 node to lease storm, for 440 SU more." in tenure("lease modify storm --nodes 1")
+    assert "Added 1 node to lease storm, for 440 SU more." in tenure("lease grow storm --nodes 1")
     part = "lease release storm --nodes 'n[1-2]'"
     assert "would release 2 nodes of lease storm, returning 880 SU." in tenure(f"{part} --dry-run")
     assert "Released 2 nodes of lease storm, returning 880 SU." in tenure(part)

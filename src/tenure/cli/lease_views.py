@@ -25,6 +25,8 @@ def show_one(lease: Lease, headline: str | None = None) -> None:
 def what_changed(kind: type[ChangeLease], before: Lease, after: Lease, dry_run: bool) -> str:
     if before.end_reason:
         return f"Lease {after.id} had already ended."
+    if after.pending == "modify" and kind is not ExtendLease and not dry_run:
+        return f"Lease {after.id} holds both shapes until its handler has answered."
     nodes = abs(len(after.nodes) - len(before.nodes))
     if kind is ExtendLease:
         did, does, what = "Extended", "extend", f"lease {after.id}"
@@ -93,5 +95,8 @@ def fields_of(lease: Lease) -> View:
         "priority": lease.priority or None,
         "preemptable": lease.preemptable or None,
         "preempts": lease.preempts,
+        "outputs": lease.outputs,
+        "waits for": lease.pending and f"its {lease.pending} handler",
+        "error": lease.error,
         "notes": " ".join(lease.notes),
     }

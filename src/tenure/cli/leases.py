@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from tenure.cli import provisioning
 from tenure.cli.calls import call, each
 from tenure.cli.invocation import wants_json
 from tenure.cli.lease_views import fields_of, row_of, show_one, what_changed
@@ -13,6 +14,7 @@ from tenure.cli.options import (
     DryRun,
     Id,
     Key,
+    LeaseId,
     Nodes,
     OnlyAllocation,
     OnlyCluster,
@@ -20,7 +22,7 @@ from tenure.cli.options import (
     Paths,
     Reason,
     TakesPaths,
-    argument,
+    Version,
     flag,
     option,
     read_document,
@@ -46,10 +48,10 @@ from tenure.core.refusal import Refusal, invalid
 from tenure.formats.documents import load_json, load_yaml
 
 app = typer.Typer()
+app.add_typer(provisioning.app)
 
 _SECONDS_BETWEEN_LOOKS = 1
 
-LeaseId = Annotated[str, argument("ID", "The lease.")]
 Default = Annotated[str | None, option("NAME", "Needed only if there is a choice.")]
 NodeCount = Annotated[int | None, option("N", "How many nodes. With no other size, whole ones.")]
 Cpus = Annotated[str | None, option("N", "CPUs on each node.")]
@@ -219,12 +221,13 @@ def extend_lease(
     lease: LeaseId,
     by: Annotated[str | None, option("DURATION", "How much longer, such as 2h.")] = None,
     until: Until = None,
+    version: Version = None,
     reason: Reason = None,
     key: Key = None,
     dry_run: DryRun = False,
 ) -> None:
     """Keep the same hardware for longer."""
-    _change(ExtendLease, lease, dry_run, by=by, end=until, reason=reason, key=key)
+    _change(ExtendLease, lease, dry_run, by=by, end=until, version=version, reason=reason, key=key)
 
 
 @app.command("release", cls=TakesPaths)
@@ -233,6 +236,7 @@ def release_lease(
     nodes: Nodes = None,
     resources: Paths = None,
     placement: Annotated[Path | None, option("FILE", "The part to give back, as R or JGF.")] = None,
+    version: Version = None,
     reason: Reason = None,
     key: Key = None,
     dry_run: DryRun = False,
@@ -245,13 +249,14 @@ def release_lease(
         nodes=nodes,
         resources=resources,
         placement=read_document(placement, load_json),
+        version=version,
         reason=reason,
         key=key,
     )
 
 
-@app.command("modify")
-def modify_lease(
+@app.command("grow")
+def grow_lease(
     lease: LeaseId,
     nodes: Annotated[int | None, option("N", "How many nodes to add.")] = None,
     cpus: Cpus = None,
@@ -264,6 +269,7 @@ def modify_lease(
     feature: Features = None,
     on: On = None,
     jobspec: Jobspec = None,
+    version: Version = None,
     reason: Reason = None,
     key: Key = None,
     dry_run: DryRun = False,
@@ -275,7 +281,7 @@ def modify_lease(
     """
     shape = _shape(nodes, cpus, memory, gpus, component, feature, on, jobspec)
     shape |= {"disk": disk, "devices": device, "labels": label}
-    _change(GrowLease, lease, dry_run, reason=reason, key=key, **shape)
+    _change(GrowLease, lease, dry_run, version=version, reason=reason, key=key, **shape)
 
 
 def _ask_for_approval(key: str | None, fields: dict[str, Any], others: dict[str, Any]) -> None:

@@ -1,11 +1,13 @@
 """What every kind of connector offers, and one turn at running it."""
 
+from collections.abc import Callable
 from typing import Protocol
 
 from tenure.authority import Authority
 from tenure.authority.connectors import passes
 from tenure.authority.reading import Record
 from tenure.connectors.claims import Claim
+from tenure.connectors.handlers.connector import HandlerConnector
 from tenure.connectors.slurm.connector import SlurmConnector
 from tenure.contract.connectors import Finding, PassReport
 from tenure.core.refusal import Unreachable
@@ -17,7 +19,10 @@ class Connector(Protocol):
     def diagnose(self) -> list[Finding]: ...
 
 
-_KINDS = {"slurm": SlurmConnector}
+_KINDS: dict[str, Callable[[Authority, Record], Connector]] = {
+    "slurm": SlurmConnector,
+    "handler": HandlerConnector,
+}
 
 
 def connector_of(authority: Authority, cluster: Record) -> Connector:

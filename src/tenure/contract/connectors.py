@@ -3,9 +3,10 @@
 from datetime import datetime
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from tenure.contract.fields import Line, Ref, When
+from tenure.contract.handler_settings import HandlerSettings
 from tenure.contract.munge import MungeSettings
 from tenure.contract.operation import (
     ADMINISTRATORS,
@@ -48,12 +49,26 @@ class SlurmSettings(Input):
         return self
 
 
-ConnectorSettings = SlurmSettings
+_SETTINGS: dict[str, type[Input]] = {"slurm": SlurmSettings, "handler": HandlerSettings}
+
+
+def _of_its_kind(document: object) -> object:
+    """Left to the union, errors would speak of tags, and put the kind into the place they name."""
+    if isinstance(document, Input):
+        return document
+    if not isinstance(document, dict) or not (model := _SETTINGS.get(str(document.get("kind")))):
+        raise ValueError(f"A connector needs a `kind`, which is one of {', '.join(_SETTINGS)}.")
+    return model.model_validate(document)
+
+
+ConnectorSettings = Annotated[
+    SlurmSettings | HandlerSettings, Field(discriminator="kind"), BeforeValidator(_of_its_kind)
+]
 
 
 class BackEndChange(Reply):
     action: Literal["add", "change", "remove"]
-    kind: str = Field(description="`account`, `association`, `user` or `reservation`.")
+    kind: str = Field(description="Such as `account`, `reservation` or `machine`.")
     name: str
     before: dict[str, str]
     after: dict[str, str] = Field(description="A setting that is only in `before` is cleared.")

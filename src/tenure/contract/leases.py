@@ -123,15 +123,20 @@ class LeasePlacement(Reply):
     placement: dict[str, Any]
 
 
-class ShapeFields(Input):
-    """With `nodes` alone the nodes are whole. The other sizes are per node."""
+class SizeFields(Input):
+    """Of each node."""
 
-    nodes: Count | None = None
     cpus: Quantity | None = None
     memory: Quantity | None = None
     disk: Quantity | None = None
     gpus: Count | None = None
     components: Several[Line] = Field([], description="Devices, each as `TYPE[:MODEL]=N`.")
+
+
+class ShapeFields(SizeFields):
+    """With `nodes` alone the nodes are whole. The other sizes are per node."""
+
+    nodes: Count | None = None
     devices: NamedDevices = []
     labels: Labels = []
     features: Several[Line] = []

@@ -6,9 +6,9 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from tenure.contract.fields import Count, Line, Quantity, Ref, Several, Text
+from tenure.contract.fields import Ref, Text
 from tenure.contract.handler_settings import ActionName
-from tenure.contract.leases import ChangeLease, Lease
+from tenure.contract.leases import ChangeLease, Lease, SizeFields
 from tenure.contract.operation import (
     ADMINISTRATORS,
     Access,
@@ -57,16 +57,10 @@ class SshKeys(Reply):
     keys: list[str]
 
 
-class ModifyLease(ChangeLease):
+class ModifyLease(SizeFields, ChangeLease):
     """Give each node of a lease a new size, or other devices. What is not named stays as it is."""
 
     route = Route("POST", "/v1/leases/{lease}/modify")
-
-    cpus: Quantity | None = None
-    memory: Quantity | None = None
-    disk: Quantity | None = None
-    gpus: Count | None = None
-    components: Several[Line] = Field([], description="`TYPE[:MODEL]=N`; 0 removes them all.")
 
 
 class RunAction(ChangeLease):

@@ -25,6 +25,7 @@ def read_site(path: Path) -> dict[str, Any]:
         clusters = site["clusters"] if isinstance(site.get("clusters"), list) else []
         for index, cluster in enumerate(clusters):
             if isinstance(cluster, dict):
+                _anchor_handlers(cluster.get("connector"), path.parent)
                 with located(f"clusters[{index}]"):
                     clusters[index] = _with_hardware(cluster, path.parent)
     return site
@@ -38,6 +39,13 @@ def _anchor(section: Any, keys: Sequence[str], folder: Path) -> None:
             _anchor(section.get(key), deeper, folder)
         elif isinstance(section.get(key), str):
             section[key] = str((folder / section[key]).absolute())
+
+
+def _anchor_handlers(connector: Any, folder: Path) -> None:
+    """They run in the file's folder, so any word of a command may be a path relative to it."""
+    if isinstance(connector, dict) and connector.get("kind") == "handler":
+        connector.setdefault("directory", ".")
+        _anchor(connector, ("directory",), folder.resolve())
 
 
 def _with_hardware(cluster: dict[str, Any], folder: Path) -> dict[str, Any]:

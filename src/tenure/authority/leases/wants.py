@@ -5,11 +5,12 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from tenure.authority.leases.back_end import holds_whole_nodes
+from tenure.authority.leases.named import devices_named, known_type, labels_named
 from tenure.authority.reading import Reading, Record, parsed
 from tenure.authority.resources import priced_resources
-from tenure.contract.leases import ShapeFields
+from tenure.contract.leases import ShapeFields, SizeFields
 from tenure.core import hostlist
-from tenure.core.amounts import CPU, GPU, MEMORY, NODE
+from tenure.core.amounts import CPU, DISK, GPU, MEMORY, NODE
 from tenure.core.leases.want import Want
 from tenure.core.placement import Calendar, Graph
 from tenure.core.refusal import Refusal, invalid, quoted, suggestion
@@ -22,26 +23,39 @@ _COMPONENT = re.compile(r"\s*([^:=\s]+)(?::([^=]+))?(?:=(.+))?")
 
 def want_of(request: ShapeFields, cluster: Record, graph: Graph) -> tuple[Want, int | None]:
     """The want, and the duration that its jobspec states, if any."""
-    per_node, models = _per_node(request)
+    want, duration = _hardware(request, cluster, graph)
+    labels = parsed("labels", labels_named, request.labels, cluster.name, graph)
+    if labels and holds_whole_nodes(cluster) and not want.nodes:
+        raise invalid(f"labels: A lease on {cluster.name} needs nodes too.")
+    return replace(want, labels=labels) if labels else want, duration
+
+
+def _hardware(request: ShapeFields, cluster: Record, graph: Graph) -> tuple[Want, int | None]:
+    per_node, models = _per_node(request, graph)
+    devices = parsed("devices", devices_named, request.devices, graph)
+    is_part = bool(per_node or devices)
     names = expand_all(request.on, "on", graph) if request.on else None
     _check_known(cluster, graph, names or (), request.features)
-    is_rounded_up = bool(per_node or request.jobspec) and holds_whole_nodes(cluster)
+    is_rounded_up = bool(is_part or request.jobspec) and holds_whole_nodes(cluster)
     want = Want(features=tuple(request.features), names=names, is_rounded_up=is_rounded_up)
     if request.jobspec is not None:
         from tenure.formats import jobspec
 
-        if per_node or request.nodes is not None:
+        if is_part or request.nodes is not None:
             raise invalid("A jobspec is the whole shape. Give it without nodes or sizes.")
         shape, duration = parsed("jobspec", jobspec.from_document, request.jobspec)
         if is_rounded_up and not all(any(e.type == NODE for e in t.walk()) for t in shape.entries):
             raise invalid("jobspec: Slurm reserves whole nodes, so ask for nodes.")
         return replace(want, jobspec=shape), duration
-    if request.nodes is None and not (per_node or names):
+    if request.nodes is None and not (is_part or names):
+        if request.labels and not request.features:
+            return Want(nodes=0), None
         raise invalid("Say what to lease: nodes, cpus, memory, gpus, components or a jobspec.")
     count = len(names or "1") if request.nodes is None else request.nodes
     if count < 1:
         raise invalid("nodes: Ask for at least 1.")
-    return replace(want, nodes=count, per_node=per_node or None, models=models), None
+    sizes = per_node if is_part else None
+    return replace(want, nodes=count, per_node=sizes, models=models, devices=devices), None
 
 
 def expand_all(lists: Collection[str], field: str, graph: Graph) -> tuple[str, ...]:
@@ -68,7 +82,7 @@ def partition_for(
             hint = suggestion(named, known)
             raise Refusal("not_found", f"{cluster.name} has no partition {quoted(named)}.{hint}")
         return named
-    if not priced:
+    if not priced or not want.nodes:
         return None
 
     def serves(partition: str | None) -> bool:
@@ -103,8 +117,9 @@ def priced_partitions(tx: Reading, cluster_id: str) -> tuple[str, ...]:
     return tuple({r.partition: None for r in rated if r.partition and r.type not in everywhere})
 
 
-def _per_node(request: ShapeFields) -> tuple[dict[str, int], dict[str, str]]:
-    sizes = (("cpus", CPU), ("memory", MEMORY), ("gpus", GPU))
+def sizes_of(request: SizeFields, graph: Graph) -> tuple[dict[str, int], dict[str, str]]:
+    """Each size that is given, even as 0; and the models that are named."""
+    sizes = (("cpus", CPU), ("memory", MEMORY), ("disk", DISK), ("gpus", GPU))
     per_node = {
         type_: parsed(field, parse_amount, type_, getattr(request, field))
         for field, type_ in sizes
@@ -115,11 +130,17 @@ def _per_node(request: ShapeFields) -> tuple[dict[str, int], dict[str, str]]:
         if not (written := _COMPONENT.fullmatch(component)):
             raise invalid(f"components: Write {quoted(component)} as TYPE=N or TYPE:MODEL=N.")
         type_, model, count = written.groups()
+        type_ = known_type(type_, graph)
         if type_ in per_node:
             raise invalid(f"components: {quoted(type_)} is asked for twice.")
         per_node[type_] = parsed("components", parse_amount, type_, count or 1)
         if model and per_node[type_]:
             models[type_] = model
+    return per_node, models
+
+
+def _per_node(request: ShapeFields, graph: Graph) -> tuple[dict[str, int], dict[str, str]]:
+    per_node, models = sizes_of(request, graph)
     asked = {type_: amount for type_, amount in per_node.items() if amount}
     if per_node and not asked and per_node.keys() != {GPU}:
         raise invalid("Every size is 0. Ask for something, or give nodes alone for whole nodes.")

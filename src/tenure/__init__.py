@@ -188,6 +188,14 @@ if TYPE_CHECKING:
     from tenure.contract.site import Findings as Findings
     from tenure.contract.site import JournalEntry as JournalEntry
     from tenure.contract.site import ListJournal as ListJournal
+    from tenure.contract.slices import CreateSlice as CreateSlice
+    from tenure.contract.slices import ExtendSlice as ExtendSlice
+    from tenure.contract.slices import Interface as Interface
+    from tenure.contract.slices import ListSlices as ListSlices
+    from tenure.contract.slices import RedeemSlice as RedeemSlice
+    from tenure.contract.slices import ReleaseSlice as ReleaseSlice
+    from tenure.contract.slices import ShowSlice as ShowSlice
+    from tenure.contract.slices import Slice as Slice
     from tenure.contract.usage import Account as Account
     from tenure.contract.usage import Job as Job
     from tenure.contract.usage import ListAccounts as ListAccounts

@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import re
 import shutil
 import statistics
 import subprocess
@@ -10,7 +11,7 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from threading import Event
 
@@ -78,6 +79,19 @@ def spent_by(process):
     return usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6
 
 
+def memory_of_children(process, stop):
+    """The peaks of the processes that it starts, in MB, added up. `spent_by` leaves them out."""
+    peaks = {}
+    while not stop.wait(0.2):
+        with suppress(OSError):
+            for child in (
+                Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+            ):
+                if peak := re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{child}/status").read_text()):
+                    peaks[child] = int(peak[1]) * 1024 / 1e6
+    return sum(peaks.values())
+
+
 def lease_waits(client, stop):
     """How long each lease took to be granted, asking five times a second."""
     waits = []
@@ -102,6 +116,7 @@ def import_jobs(location, token, path, *, through_server):
             waits, began = pool.submit(lease_waits, client, stop), time.perf_counter()
             try:
                 with started("usage", "import", "hpc", path, **settings) as importer:
+                    helpers = pool.submit(memory_of_children, importer, stop)
                     new = json.loads(importer.stdout.read())["new"]
                     cpu, memory = spent_by(importer)
             finally:
@@ -109,11 +124,12 @@ def import_jobs(location, token, path, *, through_server):
                 stop.set()
         server.terminate()
         server_cpu, server_memory = spent_by(server)
-    waits = waits.result()
+    waits, memory = waits.result(), memory + helpers.result()
     print(
         f"{new:,} jobs in {seconds:.1f} s: {new / seconds:,.0f} a second\n"
         f"  command: {cpu:.1f} CPU-s, {memory:.0f} MB; "
-        f"server: {server_cpu:.1f} CPU-s, {server_memory:.0f} MB\n"
+        f"server: {server_cpu:.1f} CPU-s, {server_memory:.0f} MB; "
+        f"in all {memory + server_memory:.0f} MB\n"
         f"  {len(waits)} leases: median {statistics.median(waits):.3f} s, "
         f"slowest {max(waits):.3f} s",
         flush=True,

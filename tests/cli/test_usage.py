@@ -1,5 +1,6 @@
 import csv
 import io
+import multiprocessing
 from pathlib import Path
 
 import pytest
@@ -56,7 +57,7 @@ def test_an_interrupted_import_is_finished_by_running_it_again(local, monkeypatc
     send = importing._send
 
     def fail_at_job_3(cluster, runs, *rest):
-        if runs[0].id == "3":
+        if runs[0][0] == "3":
             raise Unreachable("The server went away.")
         return send(cluster, runs, *rest)
 
@@ -125,3 +126,13 @@ def test_closing_a_month(tenure):
         ("ana", "-4", "'+1 outage"),
         ("", "-0.5", "Goodwill"),
     ]
+
+
+def test_a_large_file_is_read_by_another_process_with_the_same_results(local, monkeypatch):
+    write(row(1), row(2, "soon"), row(3, account="lost"))
+    here = local.json("usage import hpc jobs.txt --dry-run")
+    monkeypatch.setattr(importing, "LARGE_FILE", 0)
+    monkeypatch.setattr(importing, "BATCH", 1)
+    assert local.json("usage import hpc jobs.txt") == here | {"dry_run": False}
+    assert "Cannot read" in local("usage import hpc lost.txt", status=2)
+    assert multiprocessing.active_children() == []

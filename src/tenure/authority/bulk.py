@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Sequence
 from functools import cache
-from itertools import chain
 from typing import Any
 
 from sqlalchemy import (
@@ -23,12 +22,13 @@ from sqlalchemy import (
 from tenure.authority.reading import Reading
 from tenure.authority.writing import Writing
 
-_AT_ONCE = 50
+_FEW = 50
+_AT_ONCE = 250
 _NOTHING = select(null())
 
 
 class Insert:
-    """Rows are tuples of `columns`. With `adding`, a row that exists has those columns added to.
+    """With `adding`, a row that exists has those columns added to.
 
     Both databases spell that alike, but SQLAlchemy has no portable way to say it.
     """
@@ -43,23 +43,31 @@ class Insert:
             sums = ", ".join(f"{c} = {table.name}.{c} + excluded.{c}" for c in adding)
             self._template += f" ON CONFLICT ({key}) DO UPDATE SET {sums}"
 
-    def write(self, tx: Writing, rows: list[Any]) -> None:
-        statement = _named(self._template, self._columns)
-        queued = (len(rows) - 1) % _AT_ONCE + 1
-        for row in rows[:queued]:
-            tx.queue(statement, self._table, dict(zip(self._columns, row, strict=True)))
-        if rest := rows[queued:]:
+    def write(self, tx: Writing, values: list[Any]) -> None:
+        """The values are those of the columns, row after row."""
+        width = len(self._columns)
+        few = values if len(values) <= _FEW * width else values[:width]
+        for row in _cut(few, width):
+            named = dict(zip(self._columns, row, strict=True))
+            tx.queue(_named(self._template, self._columns), self._table, named)
+        if len(few) < len(values):
             # A read sends what is queued, and so makes the savepoint that can undo the rest.
             tx.execute(_NOTHING)
-            starts = range(0, len(rest), _AT_ONCE)
-            chunks = [tuple(chain.from_iterable(rest[n : n + _AT_ONCE])) for n in starts]
-            tx.connection.exec_driver_sql(self._for_many(tx.connection.dialect.name), chunks)
+            end = len(values) - (len(values) - width) % (_AT_ONCE * width)
+            self._send(tx, values[width:end], _AT_ONCE)
+            self._send(tx, values[end:], 1)
 
-    def _for_many(self, dialect: str) -> str:
+    def _send(self, tx: Writing, values: list[Any], at_once: int) -> None:
         # A failure undoes the whole turn, so SQLite need not prepare to undo the statement.
-        manner, mark = ("OR FAIL", "?") if dialect == "sqlite" else ("", "%s")
+        manner, mark = ("OR FAIL", "?") if tx.connection.dialect.name == "sqlite" else ("", "%s")
         row = f"({', '.join([mark] * len(self._columns))})"
-        return self._template.format(manner, ", ".join([row] * _AT_ONCE))
+        if chunks := _cut(values, at_once * len(self._columns)):
+            statement = self._template.format(manner, ", ".join([row] * at_once))
+            tx.connection.exec_driver_sql(statement, chunks)
+
+
+def _cut(values: list[Any], size: int) -> list[tuple[Any, ...]]:
+    return [tuple(values[first : first + size]) for first in range(0, len(values), size)]
 
 
 def is_among(

@@ -55,13 +55,10 @@ _decode_parts = msgspec.json.Decoder(list[Part]).decode
 def post(tx: Writing, entries: Iterable[Entry]) -> None:
     """Append the entries, and keep the running totals in step. The caller journals why."""
     entries, now = list(entries), tx.now
-    _APPEND.write(
-        tx,
-        [
-            (now, _KIND_NAMES[e[1]], e[0], *e[2:-1], _encode(e.parts).decode() if e.parts else None)
-            for e in entries
-        ],
-    )
+    rows: list[object] = []
+    for id_, kind, *fields, parts in entries:
+        rows += (now, _KIND_NAMES[kind], id_, *fields, _encode(parts).decode() if parts else None)
+    _APPEND.write(tx, rows)
     by_allocation: defaultdict[str, list[int]] = defaultdict(lambda: [0, 0])
     by_use: defaultdict[tuple[str, str, str], list[int]] = defaultdict(lambda: [0, 0])
     for entry in entries:
@@ -76,7 +73,7 @@ def post(tx: Writing, entries: Iterable[Entry]) -> None:
     for id_, (granted, charged) in by_allocation.items():
         more = {"id": id_, "more_granted": granted, "more_charged": charged}
         tx.queue(_ADD_TO_BALANCE, balances, more)
-    _ADD_TO_CONSUMPTION.write(tx, [(*key, *totals) for key, totals in by_use.items()])
+    _ADD_TO_CONSUMPTION.write(tx, [v for key, totals in by_use.items() for v in (*key, *totals)])
     _add_to_days(tx, entries)
 
 
@@ -150,4 +147,4 @@ def _add_to_days(tx: Writing, entries: Iterable[Entry]) -> None:
         if entry.end >= oldest and entry.kind is Kind.CHARGE:
             for day, amount in pace.by_recent_day(entry, tx.now):
                 by_day[entry.allocation_id, day] += amount
-    _ADD_TO_DAY.write(tx, [(*key, amount) for key, amount in by_day.items() if amount])
+    _ADD_TO_DAY.write(tx, [v for key, amount in by_day.items() if amount for v in (*key, amount)])

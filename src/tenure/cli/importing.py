@@ -3,30 +3,35 @@
 import sqlite3
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from tenure.cli.ahead import ahead
 from tenure.cli.calls import call, each, endpoint
 from tenure.cli.output import zone
 from tenure.cli.terminal import note
 from tenure.contract.clusters import ShowCluster
 from tenure.contract.operation import Reply
 from tenure.contract.resources import ListResources
-from tenure.contract.usage import RecordedJobs, RecordJobs
-from tenure.core.amounts import CPU, MILLI
+from tenure.contract.usage import MAX_RUNS, RecordedJobs, RecordJobs
+from tenure.core.amounts import MIB, MILLI
 from tenure.core.ledger.jobs import JobRun
 from tenure.core.ledger.money import SU, decimal_su
 from tenure.core.refusal import Refusal, Unreachable, invalid
-from tenure.formats.sacct import BadRow, read_jobs
+from tenure.formats.sacct import BadRow
+from tenure.formats.sacct.batches import Batch, read_batches
 from tenure.formats.times import parse_zone
 
 # Other writes wait for at most one batch.
-BATCH = 5000
+BATCH = MAX_RUNS
 MOST_BAD_ROWS_KEPT = 1000
+# From this size, a process of its own for reading saves more than it costs to start.
+LARGE_FILE = 8 * MIB
 
 
 class LineProblem(Reply):
@@ -46,17 +51,16 @@ class Imported(RecordedJobs):
 
 
 def import_file(cluster: str, path: Path, columns: Sequence[str] | None, dry_run: bool) -> Imported:
-    own_zone = call(ShowCluster, cluster=cluster).timezone
-    priced = list(each(ListResources, cluster=cluster))
-    unused = [name for name in ("partition", "qos") if not any(getattr(r, name) for r in priced)]
     file, replies = _File(path), []
-    with _progress_bar(path) as progress, closing(_EarlierRuns()) as earlier:
-        times_in = parse_zone(own_zone) if own_zone else zone()
-        rows = read_jobs(path, times_in, columns, progress, (*unused, "reservation"))
+    batches = _batches(cluster, path, columns)
+    with _progress_bar(path) as progress, closing(batches), closing(_EarlierRuns()) as earlier:
         try:
-            for runs in file.batches(rows):
-                past = earlier.exchange(runs) if dry_run else []
-                replies.append(_send(cluster, runs, past, dry_run))
+            # Even an empty batch is sent, so that the right to import is checked for any file.
+            for batch in batches:
+                file.count(batch)
+                past = earlier.exchange(batch.runs) if dry_run else []
+                replies.append(_send(cluster, batch.runs, past, dry_run))
+                progress(batch.bytes_read)
         except (Refusal, Unreachable, KeyboardInterrupt):
             if replies and not dry_run:
                 note("Part of the file is recorded. Importing it again charges only the rest.")
@@ -65,6 +69,28 @@ def import_file(cluster: str, path: Path, columns: Sequence[str] | None, dry_run
         first = file.bad_rows[0]
         raise invalid(f"No row of {path} could be read. Line {first.line}: {first.problem}")
     return _summed(file, replies, dry_run)
+
+
+def _batches(
+    cluster: str, path: Path, columns: Sequence[str] | None
+) -> Generator[Batch, None, None]:
+    own_zone = call(ShowCluster, cluster=cluster).timezone
+    times_in = parse_zone(own_zone) if own_zone else zone()
+    priced = list(each(ListResources, cluster=cluster))
+    unused = [name for name in ("partition", "qos") if not any(getattr(r, name) for r in priced)]
+    how = (times_in, columns, (*unused, "reservation"), BATCH)
+    if (_size_of(path) or 0) < LARGE_FILE:
+        return read_batches(path, *how)
+    # To another process, /dev/stdin is another file.
+    return ahead(partial(read_batches, path.resolve(), *how))
+
+
+def _size_of(path: Path) -> int | None:
+    """None for a pipe, or for what cannot be read."""
+    with suppress(OSError):
+        if path.is_file() and path.resolve().is_file():
+            return path.stat().st_size
+    return None
 
 
 def _send(cluster: str, runs: list[Any], earlier: list[Any], dry_run: bool) -> RecordedJobs:
@@ -81,23 +107,12 @@ class _File:
         self.jobs = self.not_started = self.millicpu_seconds = self.bad = 0
         self.bad_rows: list[LineProblem] = []
 
-    def batches(self, rows: Iterable[JobRun | BadRow]) -> Iterator[list[JobRun]]:
-        """The last may be empty, so that the right to import is checked for any file."""
-        batch: list[JobRun] = []
-        for row in rows:
-            if isinstance(row, BadRow):
-                self._report(row)
-                continue
-            self.jobs += 1
-            if not row.has_started:
-                self.not_started += 1
-                continue
-            self.millicpu_seconds += row.seconds * row.amounts.get(CPU, 0)
-            batch.append(row)
-            if len(batch) == BATCH:
-                yield batch
-                batch = []
-        yield batch
+    def count(self, batch: Batch) -> None:
+        self.jobs += len(batch.runs) + batch.not_started
+        self.not_started += batch.not_started
+        self.millicpu_seconds += batch.millicpu_seconds
+        for row in batch.bad_rows:
+            self._report(row)
 
     def _report(self, row: BadRow) -> None:
         self.bad += 1
@@ -120,12 +135,12 @@ class _EarlierRuns:
             "CREATE INDEX by_label ON runs (label, submit)"
         )
 
-    def exchange(self, batch: Sequence[JobRun]) -> list[JobRun]:
+    def exchange(self, batch: Iterable[Sequence[Any]]) -> list[JobRun]:
         """Keep the batch, and give the earlier reports that may be of the same runs."""
         (last,) = self._file.execute("SELECT coalesce(max(rowid), 0) FROM runs").fetchone()
         self._file.executemany(
             "INSERT INTO runs VALUES (?, ?, ?, ?)",
-            ((r.id, r.label, r.submit, msgspec.json.encode(r, enc_hook=dict)) for r in batch),
+            ((*run[:3], msgspec.json.encode(run)) for run in batch),
         )
         alike = " UNION ".join(
             f"SELECT old.rowid, old.run FROM runs new CROSS JOIN runs old USING ({name}) "
@@ -140,7 +155,7 @@ class _EarlierRuns:
 
 
 def _summed(file: _File, replies: Sequence[RecordedJobs], dry_run: bool) -> Imported:
-    counts = ("new", "updated", "unmatched", "before_start", "unpriced")
+    counts = ("new", "updated", "unmatched", "before_start", "unpriced", "in_future")
     by_name: dict[str, Counter[str]] = {"unknown_accounts": Counter(), "other_clusters": Counter()}
     for reply in replies:
         for field, counter in by_name.items():
@@ -162,13 +177,13 @@ def _summed(file: _File, replies: Sequence[RecordedJobs], dry_run: bool) -> Impo
 
 
 @contextmanager
-def _progress_bar(path: Path) -> Iterator[Callable[[int], object] | None]:
+def _progress_bar(path: Path) -> Iterator[Callable[[int], object]]:
     if not sys.stderr.isatty():
-        yield None
+        yield lambda _: None
         return
     from rich.console import Console
     from rich.progress import Progress
 
     with Progress(console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task("Importing", total=path.stat().st_size if path.is_file() else None)
+        task = bar.add_task("Importing", total=_size_of(path))
         yield lambda done: bar.update(task, completed=done)

@@ -93,6 +93,11 @@ def import_usage(
     imported = import_file(cluster, file, columns.split(",") if columns else None, dry_run)
     read = f"Read {counted(imported.jobs, 'job')}"
     show(imported, _import_fields, f"{read}. Nothing was changed." if dry_run else f"{read}.")
+    if imported.in_future:
+        note(
+            f"Warning: {counted(imported.in_future, 'job')} of this file would end in the future, "
+            f"and such jobs are charged as dated. Is the time zone of {cluster} right?"
+        )
     if not wants_json():
         _advise(imported, cluster)
 
@@ -159,6 +164,7 @@ def _import_fields(imported: "Imported") -> View:
         "before their allocation": imported.before_start or None,
         "of an unknown account": imported.unmatched or None,
         "of no resource": imported.unpriced or None,
+        "dated in the future": imported.in_future or None,
         "of other clusters": imported.other_clusters,
         "too large to be real": imported.too_large,
         "bad rows": imported.bad or None,

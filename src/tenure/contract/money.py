@@ -37,7 +37,8 @@ class LedgerEntry(Reply):
     user: str | None
     resource: str | None
     lease: str | None
-    job: str | None
+    job: str | None = Field(description="If the entry is for just one.")
+    jobs: int = Field(description="A user's jobs that are posted together share an entry.")
     reason: str | None
 
 

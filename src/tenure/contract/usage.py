@@ -65,6 +65,7 @@ class RecordedJobs(Reply):
     unknown_accounts: dict[str, int] = Field(description="Those reports, by account.")
     before_start: int = Field(description="Reports from before their allocation began.")
     unpriced: int = Field(description="Reports that no resource of the cluster covers.")
+    in_future: int = Field(description="Reports that end after now. They are charged as given.")
     other_clusters: dict[str, int] = Field(description="Reports left out, by their cluster.")
     too_large: list[str] = Field(description="Jobs left out, since no real job uses as much.")
     charged: ServiceUnits = Field(description="What this added to the ledger.")

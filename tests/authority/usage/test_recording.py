@@ -1,3 +1,4 @@
+from datetime import timedelta
 from decimal import Decimal
 
 from hypothesis import HealthCheck, given, settings
@@ -13,7 +14,8 @@ from tenure.contract.site import ListJournal
 from tenure.contract.usage import ListJobs, ListUnknownAccounts, MapAccount, RecordJobs
 from tenure.contract.users import RemoveUser
 from tenure.core.amounts import GIB
-from tenure.core.times import HOUR
+from tenure.core.times import HOUR, moment
+from tenure.store.tables import ledger
 from tenure.store.tables.usage import jobs
 from tests.jobs import poll, report, run
 from tests.site import asking, at
@@ -230,3 +232,67 @@ def test_a_renamed_allocation_goes_on_paying_for_its_old_account(site):
     site.call(ChangeAllocation(allocation="tides", name="currents"))
     assert report(site, run("2")).unmatched == 0
     assert site.balance("currents").charged == 2
+
+
+def test_a_users_jobs_share_a_ledger_entry_and_each_stays_in_its_own_period(site):
+    report(site, run("1"), run("2", cpus=4, hours=2, start=at(5)), run("3", user="ben"))
+    bens, anas, _ = site.all(ListLedger(allocation="tides"))
+    assert (bens.job, bens.jobs) == ("3", 1)
+    assert (anas.job, anas.jobs, anas.amount, anas.start, anas.end) == (None, 2, 9, at(0), at(7))
+
+    def charges(start, end):
+        period = {"start": f"2027-03-01 {start:02}:00", "end": f"2027-03-01 {end:02}:00"}
+        return site.call(ShowStatement(allocation="tides", **period)).charges
+
+    assert [charges(0, 1), charges(1, 5), charges(5, 6), charges(6, 9)] == [2, 0, 4, 4]
+
+
+def test_check_finds_an_entry_that_is_not_the_sum_of_its_jobs(site):
+    def set_parts(parts):
+        change = ledger.update().where(ledger.c.kind == "charge").values(parts=parts)
+        site.authority.write(lambda tx: tx.execute(change).rowcount)
+
+    report(site, run())
+    parts = site.authority.read(lambda tx: tx.rows(ledger, kind="charge")[0].parts)
+    set_parts("[[7,0,1,5,0]]")
+    lost, wrong_sum, uncharged = site.problems()
+    assert lost.endswith("is for a job that is no longer recorded.")
+    assert wrong_sum.endswith("is not the sum of its jobs.")
+    assert uncharged == "The charges of job 1 on hpc differ from the ledger by 1 SU."
+    set_parts(parts)
+
+
+def test_a_batch_of_any_size_is_stored_whole(site):
+    first = 0
+    for size in (50, 51, 251, 252):
+        numbers = range(first, first := first + size)
+        assert report(site, *(run(str(n), user=f"user{n}") for n in numbers)).charged == size
+    assert len(site.all(ListJobs())) == site.balance().charged == first
+
+
+def test_jobs_that_end_in_the_future_are_charged_and_counted(site):
+    now = moment(site.authority.read(lambda tx: tx.now))
+    just_ended = run("1", start=now - timedelta(minutes=59))
+    recorded = report(site, just_ended, run("2", start=now))
+    assert (recorded.in_future, recorded.charged) == (1, 2)
+
+
+def test_moving_a_start_earlier_charges_the_time_that_it_now_covers(site):
+    def move_start(hour):
+        site.call(ChangeAllocation(allocation="tides", start=f"2027-03-01 {hour:02}:00"))
+        return [job.charged for job in reversed(site.all(ListJobs()))]
+
+    move_start(4)
+    runs = run("1"), run("2", hours=3), run("3", hours=6), run("4", start=at(5))
+    assert report(site, *runs).charged == 3
+    assert move_start(2) == [0, 1, 4, 1]
+    assert move_start(5) == move_start(2) == [0, 1, 4, 1]
+    assert report(site, *runs).charged == 0
+    site.call(ChangeAllocation(allocation="tides", start=None))
+    assert site.balance().charged == 11
+
+
+def test_a_report_with_an_end_beats_a_longer_one_that_has_none(site):
+    report(site, run(hours=9, end=None))
+    report(site, run(hours=2), run(hours=10, end=None))
+    assert site.balance().charged == 2

@@ -14,7 +14,8 @@ from tenure.authority.usage.showing import is_named, present_jobs, select_jobs
 from tenure.authority.writing import Writing
 from tenure.contract import money as contract
 from tenure.core import hostlist
-from tenure.core.ledger.billing import refunds
+from tenure.core.ledger.billing import Bill
+from tenure.core.ledger.meter import job_charges
 from tenure.core.ledger.money import decimal_su, show_su
 from tenure.core.refusal import Refusal, invalid, quoted
 from tenure.store.tables import allocations
@@ -49,10 +50,12 @@ def _refund(tx: Writing, allocation: Record, own: Sequence[RecordedJob]) -> None
             f"These jobs cost {show_su(amount)}, but corrections have left {allocation.name} "
             f"charged only {show_su(charged)}. Reverse those first.",
         )
-    charges = [entry for job in own for entry in job.payer.charges(job.meter)]
+    bill = Bill()
+    for job in own:
+        bill.add(job.payer, job_charges(job.serial, job.meter))
     job_rows.update(tx, [replace(job, refunded=True, held=0) for job in own])
     ledger.hold_for_jobs(tx, {allocation.id: -sum(job.held for job in own)})
-    ledger.post(tx, refunds(charges, tx.now, tx.reason))
+    ledger.post(tx, bill.refunds(tx.now, tx.reason))
     details: dict[str, object] = {
         "amount": f"{decimal_su(amount):f}",
         "jobs": len(own),
@@ -87,8 +90,9 @@ def _chosen(tx: Reading, request: contract.RefundJobs) -> Sequence[Record]:
     if not request.nodes:
         return rows
     wanted = set(parsed("nodes", hostlist.expand, request.nodes))
-    return [row for row in rows if row.nodes and not wanted.isdisjoint(_nodes_of(row))]
+    return [row for row in rows if not wanted.isdisjoint(_nodes_of(row))]
 
 
 def _nodes_of(row: Record) -> Sequence[str]:
-    return parsed(f"The nodes of job {row.label or row.id}", hostlist.expand, row.nodes)
+    run = job_rows.job_of(row).run
+    return parsed(f"The nodes of job {run.label}", hostlist.expand, run.nodes) if run.nodes else ()

@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import func, select
-
 from tenure.authority import records
 from tenure.authority.handlers import handler
+from tenure.authority.ledger import parts_of
 from tenure.authority.reading import Reading, Record
 from tenure.authority.reports.sums import Names
 from tenure.contract import money as contract
@@ -15,10 +14,6 @@ from tenure.core.times import moment
 from tenure.store.tables import allocations, ledger
 from tenure.store.tables.usage import jobs
 
-_ENTRIES = select(ledger, func.coalesce(jobs.c.label, jobs.c.id).label("job")).outerjoin_from(
-    ledger, jobs, ledger.c.job_serial == jobs.c.serial
-)
-
 
 @handler
 def list_ledger(tx: Reading, request: contract.ListLedger) -> Page[contract.LedgerEntry]:
@@ -26,6 +21,10 @@ def list_ledger(tx: Reading, request: contract.ListLedger) -> Page[contract.Ledg
 
     def present(rows: Sequence[Record]) -> list[contract.LedgerEntry]:
         names = Names(tx, [row.user_id for row in rows])
+        of_jobs = [{part[0] for part in parts_of(row)} for row in rows]
+        alone = [min(serials) if len(serials) == 1 else None for serials in of_jobs]
+        found = records.rows_among(tx, jobs.c.serial, alone)
+        labels = {job.serial: job.label or job.id for job in found}
         return [
             contract.LedgerEntry(
                 number=row.serial,
@@ -38,13 +37,14 @@ def list_ledger(tx: Reading, request: contract.ListLedger) -> Page[contract.Ledg
                 user=names.user(row.user_id, row.login),
                 resource=names.resource(row.resource_id),
                 lease=row.lease_id,
-                job=row.job,
+                job=labels.get(only),
+                jobs=len(serials),
                 reason=row.reason,
             )
-            for row in rows
+            for row, serials, only in zip(rows, of_jobs, alone, strict=True)
         ]
 
-    query = _ENTRIES.where(ledger.c.allocation_id == allocation.id)
+    query = ledger.select().where(ledger.c.allocation_id == allocation.id)
     if request.kind:
         query = query.where(ledger.c.kind == request.kind)
     return records.page(tx, request, query, ledger.c.serial, present, newest_first=True)

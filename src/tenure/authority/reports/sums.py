@@ -3,13 +3,15 @@
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 from sqlalchemy import BigInteger, ColumnElement, Integer, case, func, literal_column, select
 
 from tenure.authority import records
+from tenure.authority.ledger import parts_of
 from tenure.authority.reading import Reading
-from tenure.core.ledger.entries import Entry, Kind
+from tenure.core.ledger.entries import Entry, Kind, share_of
 from tenure.core.ledger.meter import UNIT_HOUR
 from tenure.store.lease_rows import lease_of
 from tenure.store.tables import leases, ledger, resources, users
@@ -51,7 +53,8 @@ def sums(tx: Reading, among: Among, edges: Sequence[int]) -> list[Sum]:
     for heading, amount, quantity in _whole_entries(tx, period, is_wanted & is_whole):
         totals[heading] = [amount, quantity]
     crossing = select(*(ledger.c[field] for field in Entry._fields)).where(is_wanted, ~is_whole)
-    for entry in (*map(Entry._make, tx.execute(crossing)), *accrued(tx, among)):
+    posted = (Entry._make((*row[:-1], parts_of(row))) for row in tx.execute(crossing))
+    for entry in chain(posted, accrued(tx, among)):
         for heading, amount, quantity in _split(entry, edges):
             totals[heading][0] += amount
             totals[heading][1] += quantity
@@ -107,11 +110,12 @@ def _whole_entries(
 
 
 def _split(entry: Entry, edges: Sequence[int]) -> Iterator[Sum]:
-    first, last = (bisect_right(edges, time) - 1 for time in (entry.start, entry.end))
     reason = None if entry.kind == Kind.CHARGE else entry.reason
     about = (entry.allocation_id, entry.kind, entry.user_id, entry.login, entry.resource_id, reason)
-    for period in range(max(first, 0), min(last, len(edges) - 2) + 1):
-        yield Sum(Heading(period, *about), *entry.share(edges[period], edges[period + 1]))
+    for part in entry.intervals:
+        first, last = bisect_right(edges, part[1]) - 1, bisect_right(edges, part[2]) - 1
+        for period in range(max(first, 0), min(last, len(edges) - 2) + 1):
+            yield Sum(Heading(period, *about), *share_of(part, edges[period], edges[period + 1]))
 
 
 def _period_of(

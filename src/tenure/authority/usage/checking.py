@@ -1,47 +1,61 @@
 """Recounting jobs against the ledger, for `tenure check`."""
 
+from array import array
 from collections.abc import Iterator
+from itertools import islice
+from typing import Any
 
-from sqlalchemy import BigInteger, case, cast, func, literal, select, union_all
+from sqlalchemy import BigInteger, Column, Select, cast, func, select
 
-from tenure.authority.reading import Reading
+from tenure.authority.ledger import parts_of
+from tenure.authority.reading import Reading, Record
+from tenure.authority.usage.job_rows import last_serial
 from tenure.core.ledger.entries import Kind
 from tenure.core.ledger.money import show_su
 from tenure.store.tables import allocations, balances, clusters, ledger
 from tenure.store.tables.usage import jobs
 
 _MOST_NAMED = 100
+_AT_ONCE = 5000
 
 
 def job_problems(tx: Reading) -> Iterator[str]:
-    yield from _charges(tx)
+    yield from islice(_charges(tx), _MOST_NAMED)
     yield from _holds(tx)
 
 
 def _charges(tx: Reading) -> Iterator[str]:
-    """Each job's entries add up to its charge, and its refunds to that or to nothing."""
-    is_refund = ledger.c.kind == Kind.REFUND.value
-    # One pass over both tables, since the ledger has no index by job.
-    both = union_all(
-        select(
-            jobs.c.serial,
-            (-jobs.c.charged).label("charged"),
-            case((jobs.c.refunded, jobs.c.charged), else_=literal(0)).label("refunded"),
-        ),
-        select(
-            ledger.c.job_serial,
-            case((is_refund, 0), else_=ledger.c.amount),
-            case((is_refund, ledger.c.amount), else_=0),
-        ).where(ledger.c.job_serial.is_not(None)),
-    ).subquery()
-    surplus = [cast(func.sum(both.c[side]), BigInteger) for side in ("charged", "refunded")]
-    query = select(both.c.serial, *surplus).group_by(both.c.serial)
-    wrong = query.having((surplus[0] != 0) | (surplus[1] != 0)).limit(_MOST_NAMED)
-    for serial, *amounts in tx.execute(wrong).all():
-        for what, amount in zip(("charges", "refunds"), amounts, strict=True):
+    """Each job's parts add up to its charge, and those of refunds to that or to nothing."""
+    # By serial. Dictionaries would take ten times the memory.
+    charges, refunds = (array("q", [0]) * (last_serial(tx) + 1) for _ in range(2))
+    columns = ledger.c["serial", "kind", "amount", "quantity", "parts"]
+    for row in _streamed(tx, select(*columns).where(ledger.c.parts.is_not(None)), ledger.c.serial):
+        surplus = refunds if row.kind == Kind.REFUND else charges
+        amount, quantity = row.amount, row.quantity
+        for serial, _, _, its_amount, its_quantity in parts_of(row):
+            amount, quantity = amount - its_amount, quantity - its_quantity
+            if serial < len(surplus):
+                surplus[serial] += its_amount
+            elif its_amount:
+                yield f"Ledger entry {row.serial} is for a job that is no longer recorded."
+        if amount or quantity:
+            yield f"Ledger entry {row.serial} is not the sum of its jobs."
+    query = select(*jobs.c["serial", "charged", "refunded"])
+    for serial, charged, refunded in _streamed(tx, query, jobs.c.serial):
+        charges[serial] -= charged
+        refunds[serial] += charged if refunded else 0
+    for what, surplus in (("charges", charges), ("refunds", refunds)):
+        for serial, amount in enumerate(surplus):
             if amount:
                 name = _name(tx, serial)
                 yield f"The {what} of {name} differ from the ledger by {show_su(abs(amount))}."
+
+
+def _streamed(tx: Reading, query: Select[Any], serial: Column[int]) -> Iterator[Record]:
+    last = 0
+    while rows := tx.execute(query.where(serial > last).order_by(serial).limit(_AT_ONCE)).all():
+        yield from rows
+        last = rows[-1].serial
 
 
 def _holds(tx: Reading) -> Iterator[str]:

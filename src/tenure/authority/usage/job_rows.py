@@ -1,5 +1,6 @@
 """Runs as the table `jobs` holds them."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -20,16 +21,13 @@ _COLUMNS = jobs.c.keys()
 _INSERT = Insert(jobs, _COLUMNS)
 _LAST_SERIAL = select(func.coalesce(func.max(jobs.c.serial), 0))
 _encode = msgspec.json.Encoder(enc_hook=dict).encode
-_decode_meter = msgspec.json.Decoder(list[Line]).decode
 
 
 class RecordedJob(msgspec.Struct, gc=False):
     serial: int
     cluster_id: str
     run: JobRun
-    tres: str
-    allocation_id: str | None
-    user_id: str | None
+    payer: Payer
     since: int
     until: int
     meter: Meter = []
@@ -38,50 +36,31 @@ class RecordedJob(msgspec.Struct, gc=False):
     held: int = 0
     refunded: bool = False
 
-    @property
-    def payer(self) -> Payer:
-        login = None if self.user_id else self.run.user or None
-        return Payer(self.allocation_id or "", self.user_id, login, self.serial)
-
-
-def tres_of(run: JobRun) -> str:
-    return _encode((run.amounts, run.models)).decode()
-
 
 def job_of(row: Record) -> RecordedJob:
-    amounts, models = msgspec.json.decode(row.tres)
-    run = JobRun(
-        row.id,
-        row.label or row.id,
-        row.submit,
-        row.start,
-        row.end,
-        row.elapsed,
-        row.state,
-        account=row.account,
-        user=row.login,
-        partition=row.partition,
-        qos=row.qos,
-        reservation=row.reservation,
-        nodes=row.nodes,
-        time_limit=row.time_limit,
-        amounts=amounts,
-        models=models,
+    *times, partition, qos, reservation, nodes, limit, amounts, models, meter = msgspec.json.decode(
+        row.details
+    )
+    names = (row.state, "", row.account, row.login, partition, qos, reservation, nodes)
+    run = JobRun._make(
+        (row.id, row.label or row.id, row.submit, *times, *names, limit, amounts, models)
     )
     return RecordedJob(
         row.serial,
         row.cluster_id,
         run,
-        row.tres,
-        row.allocation_id,
-        row.user_id,
+        payer_of(row.allocation_id, row.user_id, row.login),
         row.since,
         row.until,
-        _decode_meter(row.meter),
+        list(map(Line._make, meter)),
         row.charged,
         row.held,
         row.refunded,
     )
+
+
+def payer_of(allocation_id: str | None, user_id: str | None, login: str) -> Payer:
+    return Payer(allocation_id, user_id, None if user_id else login or None)
 
 
 def last_serial(tx: Reading) -> int:
@@ -89,8 +68,20 @@ def last_serial(tx: Reading) -> int:
     return serial
 
 
-def insert(tx: Writing, new: Iterable[RecordedJob]) -> None:
-    _INSERT.write(tx, [_row_of(job) for job in new])
+class NewJobs:
+    """Only their rows are kept until they are stored, which keeps a batch in the CPU's cache."""
+
+    def __init__(self, tx: Writing) -> None:
+        self._tx = tx
+        self._values: list[Any] = []
+        self.next_serial = last_serial(tx) + 1
+
+    def add(self, job: RecordedJob) -> None:
+        self._values += _row_of(job)
+        self.next_serial += 1
+
+    def insert(self) -> None:
+        _INSERT.write(self._tx, self._values)
 
 
 def update(tx: Writing, changed: Iterable[RecordedJob]) -> None:
@@ -113,11 +104,15 @@ class KnownJobs:
             slack = 2 * DAY if self._former_zones else 0
             first, last = min(submits) - slack, max(submits) + slack
             query = query.where(func.coalesce(jobs.c.submit, first).between(first, last))
-        names = {run.id for run in reports} | {run.label for run in reports}
+        names = Counter([run.id for run in reports])
+        names.update([run.label for run in reports if run.label != run.id])
         for column in (jobs.c.id, jobs.c.label):
             named = query.where(column.is_not(None), is_among(tx, column, names))
             for row in tx.execute(named).all():
                 self.put(job_of(row))
+        # A report with none of these is of a new run, which no other report here is of.
+        self.shared_names = {name for name, count in names.items() if count > 1}
+        self.shared_names.update(self._serials)
 
     def find(self, run: JobRun) -> RecordedJob | None:
         job = self._find_exactly(run)
@@ -146,31 +141,22 @@ class KnownJobs:
 
 def _row_of(job: RecordedJob) -> tuple[Any, ...]:
     """In the order of the table's columns."""
-    run = job.run
+    id_, label, submit, start, end, elapsed, state, _, account, login, *rest = job.run
     return (
         job.serial,
         job.cluster_id,
-        run.id,
-        None if run.label == run.id else run.label,
-        run.submit,
-        run.start,
-        run.end,
-        run.elapsed,
-        run.state,
-        run.account,
-        run.user,
-        run.partition,
-        run.qos,
-        run.reservation,
-        run.nodes,
-        run.time_limit,
-        job.tres,
-        job.allocation_id,
-        job.user_id,
+        id_,
+        None if label == id_ else label,
+        submit,
+        state,
+        account,
+        login,
+        job.payer.allocation_id,
+        job.payer.user_id,
         job.since,
         job.until,
-        _encode(job.meter).decode(),
         job.charged,
         job.held,
         job.refunded,
+        _encode((start, end, elapsed, *rest, job.meter)).decode(),
     )

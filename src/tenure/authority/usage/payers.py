@@ -44,7 +44,9 @@ def users_by_login(tx: Reading, cluster_id: str, names: set[str]) -> Mapping[str
     if missing := names.difference(known):
         has_another = select(logins.c.user_id).filter_by(cluster_id=cluster_id)
         by_name = select(users.c.name, users.c.id).where(
-            is_among(tx, users.c.name, missing), users.c.id.not_in(has_another)
+            is_among(tx, users.c.name, missing),
+            users.c.name_is_login,
+            users.c.id.not_in(has_another),
         )
         by_login = select(logins.c.login, logins.c.user_id).where(
             logins.c.cluster_id == cluster_id, is_among(tx, logins.c.login, missing)

@@ -8,7 +8,7 @@ from tenure.authority.reading import Record
 from tenure.authority.records import find, rows_among
 from tenure.authority.usage import payers
 from tenure.authority.usage.charging import Charging, TooLarge
-from tenure.authority.usage.job_rows import RecordedJob
+from tenure.authority.usage.job_rows import KnownJobs, RecordedJob
 from tenure.authority.usage.leased import with_reservations
 from tenure.authority.writing import Writing
 from tenure.contract import usage as contract
@@ -16,7 +16,10 @@ from tenure.core.leases.reservations import serial_of_reservation
 from tenure.core.ledger.jobs import JobRun, merged
 from tenure.core.ledger.money import decimal_su
 from tenure.core.refusal import invalid
+from tenure.core.times import MINUTE
 from tenure.store.tables import allocations, clusters
+
+_CLOCKS_DIFFER_BY = 5 * MINUTE
 
 
 @handler
@@ -40,27 +43,36 @@ def record_runs(
     """
     elsewhere = payers.other_clusters(tx, cluster, {run.cluster for run in runs})
     left_out = Counter([run.cluster for run in runs if run.cluster in elsewhere])
-    own = [_in_lower_case(run) for run in runs if run.has_started and run.cluster not in elsewhere]
-    own = with_reservations(tx, cluster, own)
-    charging = Charging(tx, cluster.id, own)
-    new = updated = 0
-    recorded, too_large = [], []
+    own = [run for run in runs if run.has_started and run.cluster not in elsewhere]
+    own = with_reservations(tx, cluster, _in_lower_case(own))
+    known = KnownJobs(tx, cluster.id, own)
+    charging = Charging(tx, cluster.id, [*own, *(job.run for job in known.by_serial.values())])
+    new = updated = in_future = 0
+    free, too_large, soon = [], [], tx.now + _CLOCKS_DIFFER_BY
     for run in own:
-        old = charging.known.find(run)
+        is_shared = run.id in known.shared_names or run.label in known.shared_names
+        old = known.find(run) if is_shared else None
         try:
             job = _revised(charging, old, run, hold) if old else charging.add(run, hold=hold)
         except TooLarge:
             too_large.append(run.label)
             continue
-        recorded.append(job)
-        new += old is None
-        updated += old is not None and job != old
+        if is_shared:
+            known.put(job)
+        if not job.meter:
+            free.append(job)
+        if job.until > soon:
+            in_future += 1
+        if old is None:
+            new += 1
+        elif job != old:
+            updated += 1
     charged = decimal_su(charging.save())
     if new or updated:
         details = {"new": new, "updated": updated, "charged": f"{charged:f}"}
         tx.record("usage.import", cluster.name, details, cluster_id=cluster.id)
-    unknown = Counter(job.run.account for job in recorded if not job.allocation_id)
-    before_start, unpriced = _count_free(tx, recorded)
+    unknown = Counter(job.run.account for job in free if not job.payer.allocation_id)
+    before_start, unpriced = _count_free(tx, free)
     return contract.RecordedJobs(
         new=new,
         updated=updated,
@@ -68,6 +80,7 @@ def record_runs(
         unknown_accounts=unknown,
         before_start=before_start,
         unpriced=unpriced,
+        in_future=in_future,
         other_clusters=left_out,
         too_large=too_large,
         charged=charged,
@@ -75,13 +88,15 @@ def record_runs(
 
 
 def _as_runs(rows: Iterable[Iterable[object]]) -> list[JobRun]:
-    return [row if isinstance(row, JobRun) else JobRun._make(row) for row in rows]
+    # Their length is checked already, and `_make` takes twice as long.
+    return [tuple.__new__(JobRun, row) for row in rows]
 
 
-def _in_lower_case(run: JobRun) -> JobRun:
+def _in_lower_case(runs: list[JobRun]) -> list[JobRun]:
     """As Slurm keeps accounts."""
-    account = run.account.lower()
-    return run if account == run.account else run._replace(account=account)
+    if all(account == account.lower() for account in {run.account for run in runs}):
+        return runs
+    return [run._replace(account=run.account.lower()) for run in runs]
 
 
 def _revised(charging: Charging, old: RecordedJob, report: JobRun, hold: bool) -> RecordedJob:
@@ -90,11 +105,16 @@ def _revised(charging: Charging, old: RecordedJob, report: JobRun, hold: bool) -
     return old if is_settled else charging.revise(old, run, hold=hold)
 
 
-def _count_free(tx: Writing, recorded: Iterable[RecordedJob]) -> tuple[int, int]:
+def _count_free(tx: Writing, uncharged: Iterable[RecordedJob]) -> tuple[int, int]:
     """How many ran before their allocation began, and how many no resource covers."""
-    free = [job for job in recorded if not job.meter and job.allocation_id and job.run.seconds]
-    free = [job for job in free if serial_of_reservation(job.run.reservation) is None]
-    rows = rows_among(tx, allocations.c.id, (job.allocation_id for job in free)) if free else ()
+    free = [
+        (job.payer.allocation_id, job.until)
+        for job in uncharged
+        if job.payer.allocation_id
+        and job.run.seconds
+        and serial_of_reservation(job.run.reservation) is None
+    ]
+    rows = rows_among(tx, allocations.c.id, (id_ for id_, _ in free)) if free else ()
     starts = {row.id: row.start or 0 for row in rows}
-    before_start = sum(job.until <= starts[job.allocation_id] for job in free)
+    before_start = sum(until <= starts[id_] for id_, until in free)
     return before_start, len(free) - before_start

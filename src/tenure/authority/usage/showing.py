@@ -10,6 +10,7 @@ from tenure.authority.handlers import handler
 from tenure.authority.reading import Reading, Record
 from tenure.authority.records import find, optional_moment
 from tenure.authority.reports.sums import Names
+from tenure.authority.usage.job_rows import job_of
 from tenure.contract import usage as contract
 from tenure.contract.operation import Page
 from tenure.core.ledger.money import decimal_su
@@ -57,6 +58,7 @@ def is_named(names: Collection[str]) -> ColumnElement[bool]:
 def present_jobs(tx: Reading, rows: Sequence[Record]) -> list[contract.Job]:
     allocation_names = records.names_of(tx, allocations, [row.allocation_id for row in rows])
     names = Names(tx, [row.user_id for row in rows])
+    runs = [job_of(row).run for row in rows]
     return [
         contract.Job(
             id=row.id,
@@ -66,14 +68,14 @@ def present_jobs(tx: Reading, rows: Sequence[Record]) -> list[contract.Job]:
             allocation=allocation_names.get(row.allocation_id),
             user=names.user(row.user_id, row.login),
             state=row.state or None,
-            partition=row.partition or None,
-            nodes=row.nodes or None,
-            start=optional_moment(None if row.start is None else row.since),
-            end=optional_moment(row.end),
+            partition=run.partition or None,
+            nodes=run.nodes or None,
+            start=optional_moment(None if run.start is None else row.since),
+            end=optional_moment(run.end),
             seconds=row.until - row.since,
             charged=decimal_su(0 if row.refunded else row.charged),
             held=decimal_su(row.held),
             refunded=row.refunded,
         )
-        for row in rows
+        for row, run in zip(rows, runs, strict=True)
     ]

@@ -1,20 +1,25 @@
 """Turning runs of batch jobs into ledger entries, quickly enough for a million of them."""
 
 from bisect import bisect_right
-from collections.abc import Hashable, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from typing import NamedTuple
 
+import msgspec
+
 from tenure.core.amounts import unit_of
-from tenure.core.ledger.entries import Entry, Kind
+from tenure.core.ledger.entries import Entry, Kind, Part
 from tenure.core.ledger.jobs import JobRun
-from tenure.core.ledger.meter import PARTS, Line, between, exact_cost, lines_for
+from tenure.core.ledger.meter import Line, lines_for
 from tenure.core.ledger.tariff import PricedResource, Tariff
 
 Meter = Sequence[Line]
+# Parts of entries, each with the id of its resource.
+Charges = list[tuple[str, Part]]
 
 # A named tuple's own constructor takes three times as long.
 _make = tuple.__new__
-_CHARGE = Kind.CHARGE
+_encode = msgspec.json.Encoder(enc_hook=dict).encode
 _MOST_SIZES_REMEMBERED = 20_000
 
 
@@ -26,16 +31,15 @@ class Prices:
         self._changes = sorted(
             {time for r in resources for rate in r.rates for time in rate[1:] if time is not None}
         )
-        self._steady: dict[Hashable, list[tuple[str, int, int, int]]] = {}
+        self._steady: dict[bytes, list[tuple[str, int, int, int]]] = {}
 
-    def lines(self, run: JobRun, size: Hashable, start: int, end: int) -> list[Line]:
-        """`size` is equal for runs whose amounts and models are."""
+    def lines(self, run: JobRun, start: int, end: int) -> list[Line]:
         if start >= end:
             return []
         era = bisect_right(self._changes, start)
         if era < len(self._changes) and self._changes[era] < end:
             return lines_for(self._shares(run), start, end)
-        key = (run.partition, run.qos, size, era)
+        key = _encode((run.partition, run.qos, run.amounts, run.models, era))
         if (steady := self._steady.get(key)) is None:
             if len(self._steady) > _MOST_SIZES_REMEMBERED:
                 self._steady.clear()
@@ -53,46 +57,44 @@ class Prices:
 class Payer(NamedTuple):
     """Whom a run's entries name. The login stands in for a user who is not known."""
 
-    allocation_id: str
+    allocation_id: str | None
     user_id: str | None
     login: str | None
-    job_serial: int
 
-    def charges(self, lines: Iterable[Line], exact_before: int = 0) -> list[Entry]:
-        """What each line adds to the run's running total, which alone is rounded."""
-        allocation_id, user_id, login, serial = self
-        entries, exact = [], exact_before
-        for line in lines:
-            posted = exact // PARTS
-            exact += line.exact_cost
-            charge = (
-                allocation_id,
-                _CHARGE,
-                exact // PARTS - posted,
-                line.start,
-                line.end,
-                user_id,
-            )
-            about = (line.resource_id, line.quantity, None, None, serial, login)
-            entries.append(_make(Entry, charge + about))
+
+class Bill:
+    """The charges of many jobs, to be posted as one entry for each payer and resource."""
+
+    def __init__(self) -> None:
+        self._parts: defaultdict[tuple[Payer, str], list[Part]] = defaultdict(list)
+
+    def add(self, payer: Payer, charges: Charges) -> None:
+        for resource_id, part in charges:
+            self._parts[payer, resource_id].append(part)
+
+    def entries(self, kind: Kind = Kind.CHARGE, reason: str | None = None) -> list[Entry]:
+        entries = []
+        for ((allocation_id, user_id, login), resource_id), parts in self._parts.items():
+            _, first, last, total, used = parts[0]
+            for _, start, end, amount, quantity in parts[1:]:
+                first, last = start if start < first else first, end if end > last else last
+                total, used = total + amount, used + quantity
+            about = (user_id, resource_id, used, None, reason, login, parts)
+            entries.append(_make(Entry, (allocation_id, kind, total, first, last, *about)))
         return entries
 
-    def cut(self, meter: Meter, until: int) -> tuple[Meter, list[Entry]]:
-        """The meter up to a time, and the entries that take back the rest."""
-        kept = between(meter, 0, until)
-        rest = between(meter, until, max((line.end for line in meter), default=until))
-        return kept, reversed_(self.charges(rest, exact_cost(kept)))
+    def refunds(self, now: int, reason: str | None) -> list[Entry]:
+        """The entries that give it all back. Dated now, so a statement that was sent stays true."""
+        reverse = Bill()
+        for key, parts in self._parts.items():
+            reverse._parts[key] = [(job, now, now, -amount, -n) for job, _, _, amount, n in parts]
+        return reverse.entries(Kind.REFUND, reason)
 
 
-def reversed_(entries: Iterable[Entry]) -> list[Entry]:
-    return [e._replace(amount=-e.amount, quantity=-e.quantity) for e in entries]
-
-
-def refunds(charges: Iterable[Entry], now: int, reason: str | None) -> list[Entry]:
-    """Dated now, so that a statement that was sent stays true."""
+def reversed_(charges: Charges) -> Charges:
     return [
-        entry._replace(kind=Kind.REFUND, start=now, end=now, reason=reason)
-        for entry in reversed_(charges)
+        (resource_id, (serial, start, end, -amount, -quantity))
+        for resource_id, (serial, start, end, amount, quantity) in charges
     ]
 
 

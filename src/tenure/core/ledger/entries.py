@@ -1,5 +1,6 @@
 """Entries of the ledger. It only grows: a correction is a new entry."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -16,6 +17,10 @@ class Kind(StrEnum):
 GRANTING = frozenset({Kind.DEPOSIT, Kind.TRANSFER})
 
 
+# What one job adds to an entry: its serial, a start, an end, an amount and a quantity.
+Part = tuple[int, int, int, int, int]
+
+
 class Entry(NamedTuple):
     allocation_id: str
     kind: Kind
@@ -27,24 +32,33 @@ class Entry(NamedTuple):
     quantity: int = 0
     lease_id: str | None = None
     reason: str | None = None
-    job_serial: int | None = None
     # Whose use it was, as reported, if that is no user.
     login: str | None = None
+    # Jobs that are posted together share an entry, which is the sum of its parts.
+    parts: Sequence[Part] = ()
 
-    def share(self, start: int, end: int) -> tuple[int, int]:
-        """The amount and quantity that fall in a period. Adjoining periods add up exactly."""
-        if self.start == self.end:
-            return (self.amount, self.quantity) if start <= self.start < end else (0, 0)
-        return (
-            self._part(self.amount, end) - self._part(self.amount, start),
-            self._part(self.quantity, end) - self._part(self.quantity, start),
-        )
+    @property
+    def intervals(self) -> Sequence[Part]:
+        """Its parts. An entry that is not for jobs is all one."""
+        return self.parts or [(0, self.start, self.end, self.amount, self.quantity)]
 
-    def _part(self, whole: int, until: int) -> int:
-        # Rounded toward zero, so that an entry and its reversal cancel in every period.
-        length = self.end - self.start
-        part = abs(whole) * min(max(until - self.start, 0), length) // length
-        return part if whole > 0 else -part
+
+def share_of(part: Part, since: int, until: int) -> tuple[int, int]:
+    """The amount and quantity that fall in a period. Adjoining periods add up exactly."""
+    _, start, end, amount, quantity = part
+    if since <= start <= end < until:
+        return amount, quantity
+    if start == end:
+        return 0, 0
+    length = end - start
+    first, last = min(max(since - start, 0), length), min(max(until - start, 0), length)
+    return _stretch(amount, first, last, length), _stretch(quantity, first, last, length)
+
+
+def _stretch(whole: int, first: int, last: int, length: int) -> int:
+    # Rounded toward zero, so that a charge and its reversal cancel in every period.
+    size = abs(whole) * last // length - abs(whole) * first // length
+    return size if whole > 0 else -size
 
 
 class Balance(NamedTuple):

@@ -50,16 +50,16 @@ class JobRun(NamedTuple):
         After a resize, Submit is the time of the resize, while Start and Elapsed still cover the
         whole job, whose earlier part is a run of its own.
         """
-        if self.submit is None or self.start is None or self.submit <= self.start:
+        submit, start = self.submit, self.start
+        if submit is None or start is None or submit <= start:
             return self.elapsed
-        return max(0, self.elapsed - (self.submit - self.start))
+        return max(0, self.elapsed - (submit - start))
 
     @property
     def since(self) -> int | None:
         """When `seconds` began, as nearly as the report says."""
-        if self.submit is None or self.start is None:
-            return self.submit if self.start is None else self.start
-        return max(self.submit, self.start)
+        submit, start = self.submit, self.start
+        return submit if start is None or (submit is not None and submit > start) else start
 
     @property
     def has_started(self) -> bool:
@@ -96,17 +96,17 @@ def merged(recorded: JobRun, reported: JobRun) -> JobRun:
     """What is known of a run from two reports, whichever order they came in.
 
     A finished report beats a running one even if it is shorter, since Slurm shows a job as running
-    for as long as its database is out of touch. Otherwise the longer is the later. What the better
-    report lacks is kept from the other.
+    for as long as its database is out of touch. So does one with an end, for the same reason.
+    Otherwise the longer is the later. What the better report lacks is kept from the other.
     """
     if recorded == reported:
         return recorded
-    worse, better = sorted((recorded, reported), key=lambda run: (run.is_finished, run.elapsed))
+    worse, better = sorted((recorded, reported), key=_finality)
     run = JobRun._make(
         old if new in (None, "") else new for old, new in zip(worse, better, strict=True)
     )
     amounts = {**worse.amounts, **better.amounts}
-    if (worse.is_finished, worse.elapsed) == (better.is_finished, better.elapsed):
+    if _finality(worse) == _finality(better):
         # Neither is later, and a file that was cut short can only have lost digits.
         amounts = {type_: max(n, worse.amounts.get(type_, 0)) for type_, n in amounts.items()}
     named = better if better.id != better.label else worse
@@ -117,3 +117,7 @@ def merged(recorded: JobRun, reported: JobRun) -> JobRun:
         amounts=amounts,
         models={**worse.models, **better.models},
     )
+
+
+def _finality(run: JobRun) -> tuple[bool, bool, int]:
+    return run.is_finished, run.end is not None, run.elapsed

@@ -5,6 +5,7 @@ from math import lcm
 from typing import NamedTuple
 
 from tenure.core.amounts import GIB, MILLI, unit_of
+from tenure.core.ledger.entries import Part
 from tenure.core.ledger.tariff import PricedResource
 from tenure.core.times import HOUR, MINUTE
 
@@ -65,6 +66,17 @@ def cost_until(lines: Iterable[tuple[str, int, int, int, int, int]], time: int) 
         if start < time:
             exact += rate * amount * (_COMMON_UNIT // unit) * (min(end, time) - start)
     return exact // PARTS
+
+
+def job_charges(serial: int, lines: Iterable[Line], exact: int = 0) -> list[tuple[str, Part]]:
+    """What each line adds to a job's running total, which is `exact` before them, by resource."""
+    added, posted = [], exact // PARTS
+    for resource_id, start, end, amount, unit, rate in lines:
+        used = amount * (end - start)
+        exact += used * rate * (_COMMON_UNIT // unit)
+        before, posted = posted, exact // PARTS
+        added.append((resource_id, (serial, start, end, posted - before, used * MILLI // unit)))
+    return added
 
 
 def charges(lines: Sequence[Line], start: int, end: int) -> Iterator[tuple[Line, int]]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from tenure.core.ledger.entries import Entry
+from tenure.core.ledger.entries import Entry, share_of
 from tenure.core.times import DAY
 
 PACE_DAYS = 30
@@ -27,9 +27,11 @@ def first_day(now: int) -> int:
 
 
 def by_recent_day(entry: Entry, now: int) -> Iterator[tuple[int, int]]:
-    """Each day that counts toward the pace, with its share of the entry."""
-    for day in range(max(entry.start // DAY, first_day(now)), min(entry.end, now) // DAY + 1):
-        yield day, entry.share(day * DAY, (day + 1) * DAY)[0]
+    """Each day that counts toward the pace, with a share of the entry. A day may repeat."""
+    first = first_day(now)
+    for part in entry.intervals:
+        for day in range(max(part[1] // DAY, first), min(part[2], now) // DAY + 1):
+            yield day, share_of(part, day * DAY, (day + 1) * DAY)[0]
 
 
 def pace_of(charged: int, began: int, now: int) -> Pace:

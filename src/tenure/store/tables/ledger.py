@@ -22,9 +22,10 @@ ledger = Table(
     number("quantity"),
     text("lease_id", null=True),
     text("reason", null=True),
-    number("job_serial", null=True),
     # Whose use it was, as reported, if that is no user.
     text("login", null=True),
+    # JSON: what each job adds, if the entry is for jobs.
+    text("parts", null=True),
     Index(None, "allocation_id", "serial"),
 )
 
@@ -46,6 +47,7 @@ daily_charges = Table(
     number("day"),
     number("charged"),
     PrimaryKeyConstraint("allocation_id", "day"),
+    sqlite_with_rowid=False,
 )
 
 # Charges by user and resource. An empty id stands for none.
@@ -58,4 +60,5 @@ consumption = Table(
     number("charged"),
     number("quantity"),
     PrimaryKeyConstraint("allocation_id", "user_id", "resource_id"),
+    sqlite_with_rowid=False,
 )

@@ -1,42 +1,49 @@
 """Batch jobs, the accounts under which they run, and usage that was posted directly."""
 
-from sqlalchemy import Boolean, Column, ForeignKey, Index, Table, Text, UniqueConstraint
+from sqlalchemy import (
+    Boolean,
+    Column,
+    ForeignKey,
+    Index,
+    Table,
+    Text,
+    UniqueConstraint,
+    literal_column,
+)
 
 from tenure.store.tables.columns import identity, metadata, number, reference, serial, text
+
+
+def _owner(name: str, table: str, on_delete: str, *, null: bool = False) -> Column[str]:
+    # Unless the check is deferred, SQLite copies each page that an insert touches, to undo it.
+    key = ForeignKey(f"{table}.id", ondelete=on_delete, deferrable=True, initially="DEFERRED")
+    return Column(name, Text, key, nullable=null)
+
 
 # A row for each run. A cluster or an allocation can be removed only if nothing was charged to it.
 jobs = Table(
     "jobs",
     metadata,
     serial(),
-    Column("cluster_id", Text, ForeignKey("clusters.id", ondelete="CASCADE"), nullable=False),
+    _owner("cluster_id", "clusters", "CASCADE"),
     text("id"),
     # Null if it is the same as the id.
     text("label", null=True),
     number("submit", null=True),
-    number("start", null=True),
-    number("end", null=True),
-    number("elapsed"),
     text("state"),
     text("account"),
     text("login"),
-    text("partition"),
-    text("qos"),
-    text("reservation"),
-    text("nodes"),
-    number("time_limit", null=True),
-    # JSON, as is the meter. They are plain text so that rows can go straight to the driver.
-    text("tres"),
     # Null while the account is unknown.
-    Column("allocation_id", Text, ForeignKey("allocations.id", ondelete="SET NULL")),
+    _owner("allocation_id", "allocations", "SET NULL", null=True),
     text("user_id", null=True),
     # The interval that is charged for.
     number("since"),
     number("until"),
-    text("meter"),
     number("charged"),
     number("held"),
     Column("refunded", Boolean, nullable=False),
+    # What no query asks about, and the meter: JSON, in a plain column for speed.
+    text("details"),
     Index(None, "id", "submit"),
 )
 
@@ -46,6 +53,11 @@ for _first, _only in (
     ("account", jobs.c.allocation_id.is_(None)),
 ):
     Index(None, jobs.c[_first], jobs.c.serial, sqlite_where=_only, postgresql_where=_only)
+
+_IS_HOLDING = jobs.c.held > literal_column("0")
+Index(
+    "ix_jobs_holding", jobs.c.allocation_id, sqlite_where=_IS_HOLDING, postgresql_where=_IS_HOLDING
+)
 
 # The allocation that pays for a Slurm account, where that is not the one of the same name.
 accounts = Table(

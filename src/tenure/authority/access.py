@@ -112,6 +112,11 @@ def in_visible_allocation(tx: Reading, allocation_id: ColumnElement[str]) -> Col
     return true() if tx.caller.is_admin else allocation_id.in_(visible.correlate(None))
 
 
+def sees_details_of(tx: Reading, user_id: str) -> bool:
+    """Colleagues see only each other's names, since a PI can make a colleague of anyone."""
+    return tx.caller.is_admin or user_id == tx.caller.user_id
+
+
 def is_visible_user(tx: Reading) -> ColumnElement[bool]:
     """Oneself, and everyone in one's projects."""
     if tx.caller.is_admin:

@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Sequence
+from typing import Any
 
 from sqlalchemy import select
 
@@ -29,6 +30,7 @@ from tenure.store.tables import (
     users,
 )
 
+_WITHHELD: dict[str, Any] = {"email": None, "admin": None, "logins": {}}
 _FIELDS = ("email", "full_name", "admin", "active", "name_is_login")
 _SECRET_PREFIX = "tnr_"
 
@@ -170,8 +172,8 @@ def _present(tx: Reading, rows: Sequence[Record]) -> list[contract.User]:
         contract.User(
             id=row.id,
             name=row.name,
-            logins=by_user[row.id],
-            **{f: getattr(row, f) for f in _FIELDS},
+            **{f: getattr(row, f) for f in _FIELDS}
+            | ({"logins": by_user[row.id]} if access.sees_details_of(tx, row.id) else _WITHHELD),
         )
         for row in rows
     ]

@@ -21,7 +21,10 @@ def map_account(
     account: AccountName,
     allocation: Annotated[str, option("NAME", "The allocation that pays.")],
 ) -> None:
-    """Charge an account's jobs to an allocation: those that wait, and those to come."""
+    """Charge an account's jobs to an allocation: those that wait, and those to come.
+
+    On a cluster that Tenure manages, this also hands the account over; see `slurm plan`.
+    """
     mapped = call(MapAccount, cluster=cluster, account=account, allocation=allocation)
     while mapped.waiting:
         more = call(MapAccount, cluster=cluster, account=account, allocation=allocation)

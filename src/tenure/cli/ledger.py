@@ -145,7 +145,7 @@ def _row(entry: LedgerEntry) -> View:
         "amount": entry.amount,
         "user": entry.user,
         "resource": entry.resource,
-        "job": entry.job,
+        "job": entry.job or (f"{entry.jobs:,} jobs" if entry.jobs else None),
         "lease": entry.lease,
         "reason": entry.reason,
     }

@@ -21,11 +21,13 @@ from tenure.contract.operation import (
 
 
 class User(Reply):
+    """Only the user and administrators are given `email`, `admin` and `logins`."""
+
     id: str
     name: str
     email: str | None
     full_name: str | None
-    admin: bool
+    admin: bool | None
     active: bool
     logins: dict[str, str] = Field(description="By cluster.")
     name_is_login: bool = Field(description="On the clusters that `logins` leaves out.")

@@ -16,6 +16,7 @@ from tenure.authority.reading import Record
 from tenure.authority.records import find
 from tenure.authority.requests.events import drop_requests
 from tenure.authority.usage.accounts import charge_waiting_jobs, keep_old_account
+from tenure.authority.usage.terms import charge_newly_covered
 from tenure.authority.writing import Writing
 from tenure.contract import allocations as contract
 from tenure.contract.operation import Removed
@@ -158,9 +159,11 @@ def change_columns(tx: Writing, allocation: Record, values: dict[str, Any]) -> s
         )
     if "name" in changed:
         keep_old_account(tx, allocation)
-    allocation = tx.get(allocations, allocation.id)
+    former_start, allocation = allocation.start, tx.get(allocations, allocation.id)
     if changed.keys() & {"start", "end"}:
         _check_term_covers_leases(tx, allocation)
+    if "start" in changed:
+        charge_newly_covered(tx, allocation, former_start)
     if "end" in changed:
         due_at = _due_at(tx, allocation.end)
         tx.change(allocations, allocation, {"due_at": due_at, "extended_from": None})

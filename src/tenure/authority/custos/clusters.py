@@ -144,7 +144,11 @@ LOGINS = Collection(
     logins,
     bodies.Login,
     required=["compute_cluster_id", "user_id", "local_username"],
-    query=lambda tx: logins.select().join(users).where(access.is_visible_user(tx)),
+    query=lambda tx: (
+        logins.select()
+        if tx.caller.is_admin
+        else logins.select().filter_by(user_id=tx.caller.user_id)
+    ),
     view=_view_login,
     create=_create_login,
     update=_update_login,

@@ -39,7 +39,7 @@ def _view_user(tx: Reading, row: Record) -> View:
         "first_name": first,
         "middle_name": "",
         "last_name": last,
-        "email": row.email,
+        "email": row.email if access.sees_details_of(tx, row.id) else None,
         "status": "ACTIVE" if row.active else "INACTIVE",
         "type": "CLUSTER_LOCAL",
     }

@@ -5,12 +5,14 @@ from typing import Annotated
 
 import typer
 
+from tenure.cli.adoption import import_slurm
 from tenure.cli.calls import call
 from tenure.cli.options import argument, flag
 from tenure.cli.output import counted, show
 from tenure.contract.connectors import ApplySlurm, BackEndChange, PassReport, PlanSlurm
 
 app = typer.Typer()
+app.command("import")(import_slurm)
 
 Cluster = Annotated[str, argument("CLUSTER")]
 

@@ -3,7 +3,7 @@
 import os
 import re
 import tempfile
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from tenure.core.refusal import invalid
@@ -17,6 +17,8 @@ _PASSWORD = re.compile(r"(?<=://)([^:/@]*:).*(?=@)|(password=)[^&]*")
 class Remote:
     url: str
     token: str | None = field(repr=False)
+    # Without a token, MUNGE identifies the caller.
+    munge_socket: str | None = None
 
     def __str__(self) -> str:
         return self.url
@@ -33,12 +35,20 @@ class Database:
 def target() -> Remote | Database:
     url, token = os.environ.get("TENURE_URL"), os.environ.get("TENURE_TOKEN")
     if url:
-        return Remote(url, token or _saved_token(url))
+        token = token or _saved_for(url, login_file()).token
+        return (
+            Remote(url, token) if token else replace(_saved_for(url, SYSTEM_SETTINGS), token=None)
+        )
     if not os.environ.get("TENURE_DB") and (
         server := _read(login_file()) or _read(SYSTEM_SETTINGS)
     ):
-        return Remote(server.url, token or server.token)
+        return replace(server, token=token or server.token)
     return database()
+
+
+def has_site() -> bool:
+    """Whether a server or a database has been named, or the default database made."""
+    return target() != Database(str(default_database())) or default_database().exists()
 
 
 def database() -> Database:
@@ -69,10 +79,10 @@ def save_login(server: Remote) -> None:
     Path(file.name).replace(path)
 
 
-def _saved_token(url: str) -> str | None:
-    """A saved token is only ever sent to the server that it was saved for."""
-    saved = _read(login_file())
-    return saved.token if saved and saved.url.rstrip("/") == url.rstrip("/") else None
+def _saved_for(url: str, path: Path) -> Remote:
+    """What is saved is only ever used with the server that it was saved for."""
+    saved = _read(path)
+    return saved if saved and saved.url.rstrip("/") == url.rstrip("/") else Remote(url, None)
 
 
 def _read(path: Path) -> Remote | None:
@@ -87,5 +97,5 @@ def _read(path: Path) -> Remote | None:
         settings = load_yaml(text)
         if not isinstance(settings, dict) or not isinstance(settings.get("url"), str):
             raise invalid("Expected a line such as `url: https://tenure.example.org`.")
-    token = settings.get("token")
-    return Remote(settings["url"], None if token is None else str(token))
+    token, socket = (settings.get(key) for key in ("token", "munge_socket"))
+    return Remote(settings["url"], token and str(token), socket and str(socket))

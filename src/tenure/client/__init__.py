@@ -9,6 +9,7 @@ from urllib.parse import quote
 import httpx
 from pydantic import ValidationError
 
+from tenure.client.munge import Munge
 from tenure.contract.keys import KEY_HEADER, parse_key
 from tenure.contract.operation import PATH_FIELD, Endpoint, Operation, R, Reply
 from tenure.core.refusal import Refusal, Unreachable, invalid, quoted
@@ -36,14 +37,14 @@ class Client(Endpoint):
     happens once. `timeout` is how many seconds to wait for an answer.
     """
 
-    def __init__(self, url: str, token: str, *, timeout: float = 300) -> None:
+    def __init__(self, url: str, token: str | Munge, *, timeout: float = 300) -> None:
         address = _parse_url(url)
-        if not _TOKEN.fullmatch(token.strip()):
+        if isinstance(token, str) and not _TOKEN.fullmatch(token.strip()):
             raise Refusal("unauthenticated", "The token is empty, or holds more than a token.")
         self.url = str(address).rstrip("/")
+        self._token = token
         self._http = httpx.Client(
             base_url=address,
-            headers={"Authorization": f"Bearer {token.strip()}"},
             timeout=httpx.Timeout(timeout, connect=min(timeout, _CONNECT_SECONDS)),
             # Loading certificates is slow, and plain HTTP has no use for them.
             verify=address.scheme == "https",
@@ -86,9 +87,16 @@ class Client(Endpoint):
     def _send(self, request: httpx.Request) -> httpx.Response:
         for pause in RETRY_PAUSES:
             try:
-                return self._http.send(request)
+                return self._send_once(request)
             except (httpx.NetworkError, httpx.RemoteProtocolError):
                 time.sleep(pause)
+        return self._send_once(request)
+
+    def _send_once(self, request: httpx.Request) -> httpx.Response:
+        token = self._token
+        request.headers["Authorization"] = (
+            f"Bearer {token.strip()}" if isinstance(token, str) else token.authorization(self.url)
+        )
         return self._http.send(request)
 
     def _read(self, response: httpx.Response, reply_type: type[R]) -> R:

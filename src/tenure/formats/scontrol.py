@@ -16,7 +16,7 @@ _SETTING = re.compile(r"(?<!\S)(\w+)=(\S*)")
 _FREE_TEXT = ("reason", "comment", "extra")
 
 
-def read_graph(text: str) -> Graph:
+def read_graph(text: str, default_partition: str | None = None) -> Graph:
     names = NodeNames()
     groups = []
     partitions: dict[str, list[str]] = {}
@@ -33,7 +33,15 @@ def read_graph(text: str) -> Graph:
                 partitions.setdefault(partition, []).extend(nodes)
     if not groups:
         raise invalid("No line begins with NodeName=.")
-    return Graph.of_nodes(groups, partitions, None)
+    default = default_partition if default_partition in partitions else None
+    return Graph.of_nodes(groups, partitions, default)
+
+
+def read_partitions(text: str) -> dict[str, dict[str, str]]:
+    """The settings of each line of `scontrol -o show partitions`, with keys in lower case."""
+    lines = (line for line in text.splitlines() if line.startswith("PartitionName="))
+    found = ({key.lower(): value for key, value in _SETTING.findall(line)} for line in lines)
+    return {settings["partitionname"]: settings for settings in found}
 
 
 def _records(text: str) -> Iterator[tuple[str, dict[str, str]]]:

@@ -1,4 +1,4 @@
-"""The nodes and partitions of a slurm.conf. Its other settings are passed over."""
+"""The nodes and partitions of a slurm.conf, and how it bills. The rest is passed over."""
 
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
@@ -11,6 +11,7 @@ from tenure.formats.node_names import NodeNames
 from tenure.formats.places import located
 from tenure.formats.slurm_lines import Line, read_lines
 from tenure.formats.slurm_nodes import comma_list, node_group, number
+from tenure.formats.slurm_partitions import CLUSTER_SETTINGS, PARTITION_SETTINGS, partition_of
 
 _KEYS = {
     "nodename": (
@@ -45,6 +46,25 @@ def read_graph(text: str, path: Path) -> Graph:
                 "No NodeName line defines a node. Try the output of `scontrol show nodes`."
             )
         return Graph.of_nodes(cluster.groups, cluster.partitions, cluster.default_partition)
+
+
+def read_policy(text: str, path: Path) -> tuple[dict[str, dict[str, str]], dict[str, str]]:
+    """What `policy_of` reads: the settings of each partition, and those of the cluster."""
+    defaults: dict[str, str] = {}
+    general: dict[str, str] = {}
+    partitions = {}
+    for line in read_lines(text, path):
+        said = {line.kind: line.name, **line.settings}
+        general |= {key: said[key] for key in CLUSTER_SETTINGS if key in said}
+        if line.kind == "partitionname":
+            settings = defaults | {key: said[key] for key in PARTITION_SETTINGS if key in said}
+            with located(line.place):
+                partition_of(settings)
+            if line.name.upper() == "DEFAULT":
+                defaults = settings
+            else:
+                partitions[line.name] = settings
+    return partitions, general
 
 
 def _with_defaults(lines: Iterable[Line]) -> dict[str, list[Line]]:

@@ -8,6 +8,7 @@ from tenure.core.refusal import invalid, quoted
 from tenure.formats.sizes import MAX_AMOUNT
 
 _LONGEST_NAME = 128
+_NAME = re.compile(rf"[\w/:.@+-]{{1,{_LONGEST_NAME}}}", re.ASCII)
 _QUANTITY = re.compile(r"([0-9]{1,20}(?:\.[0-9]{1,20})?)([KMGTP]?)", re.IGNORECASE)
 _MULTIPLES = {letter: 1024**power for power, letter in enumerate(["", *"KMGTP"])}
 _COUNTED = {"cpu": (CPU, MILLI), "node": (NODE, 1), "billing": (BILLING, 1)}
@@ -41,6 +42,29 @@ def parse_tres(text: str) -> tuple[dict[str, int], dict[str, dict[str, int]]]:
     for type_, counts in models.items():
         amounts[type_] = max(amounts.get(type_, 0), sum(counts.values()))
     return {type_: amount for type_, amount in amounts.items() if amount}, models
+
+
+def parse_counts(text: str) -> dict[str, int]:
+    """A list of limits, in Slurm's own names and units. Zeros are kept, and -1 is no limit."""
+    counts = {}
+    for item in filter(None, text.split(",")):
+        name, equals, value = (part.strip().lower() for part in item.partition("="))
+        if not equals or not _NAME.fullmatch(name):
+            raise invalid(f"{quoted(text)} is not a list such as cpu=4,mem=8G,gres/gpu=1.")
+        if value != "-1":
+            unit = MIB if name == "mem" and value[-1:].isalpha() else 1
+            counts[name] = parse_quantity(value) // unit
+    return counts
+
+
+def type_and_model(name: str) -> tuple[str, str | None] | None:
+    """What a TRES is in Tenure. Licences, energy and the like are nothing."""
+    if name == "mem":
+        return MEMORY, None
+    if name in _COUNTED:
+        return _COUNTED[name][0], None
+    gres, _, model = name.removeprefix("gres/").partition(":")
+    return (type_of_gres(gres), model or None) if name.startswith("gres/") and gres else None
 
 
 def parse_quantity(text: str, bare_unit: int = 1) -> int:

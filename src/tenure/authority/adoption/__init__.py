@@ -1,0 +1,3 @@
+"""Turning what a Slurm cluster has into records, and following it as it changes."""
+
+HANDLER_MODULES = ("importing",)

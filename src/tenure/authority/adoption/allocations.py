@@ -1,0 +1,196 @@
+"""Bringing each account's allocation from the terms that it had to those that it has now."""
+
+import uuid
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any
+
+from sqlalchemy import Table, select
+
+from tenure.authority import members as members_
+from tenure.authority import records
+from tenure.authority.adoption.people import is_name, placeholder_pi
+from tenure.authority.adoption.snapshots import Limits, Terms
+from tenure.authority.allocations import changing
+from tenure.authority.allocations import grants as grants_
+from tenure.authority.projects import add_project
+from tenure.authority.reading import Record
+from tenure.authority.usage.accounts import set_account
+from tenure.authority.writing import Writing
+from tenure.contract.allocations import AllocationFields
+from tenure.contract.members import MemberFields
+from tenure.contract.projects import AddProject
+from tenure.formats.sacctmgr import Association
+from tenure.store import tables
+from tenure.store.tables import allocations, grants, leases, members, overrides, projects
+from tenure.store.tables.usage import accounts
+
+_NO_TERMS = Terms(None, {}, {})
+_LONGEST_TITLE = 255
+
+
+class Adopter:
+    """New grants, members and overrides are gathered, and written by `finish`."""
+
+    def __init__(self, tx: Writing, cluster: Record, user_ids: Mapping[str, str]) -> None:
+        self._tx, self._cluster, self._user_ids = tx, cluster, user_ids
+        self._resources = {row.id: row for row in tx.rows(tables.resources)}
+        self._names = {id_: records.resource_name(tx, r) for id_, r in self._resources.items()}
+        self._user_names = {user.id: user.name for user in tx.rows(tables.users)}
+        mappings = tx.execute(accounts.select()).all()
+        self._mapped = {m.name: m.allocation_id for m in mappings if m.cluster_id == cluster.id}
+        self._spoken_for = {mapping.allocation_id for mapping in mappings}
+        self._new: defaultdict[Table, list[dict[str, Any]]] = defaultdict(list)
+
+    def adopt(self, own: Association, was: Terms | None, now: Terms, *, is_back: bool) -> None:
+        if own.account not in self._mapped:
+            allocation, was = self._allocation_for(own), None
+        elif was == now:
+            return
+        else:
+            allocation = self._tx.get(allocations, self._mapped[own.account])
+        if is_back and allocation.status == "deleted":
+            changing.update(self._tx, allocation, {"status": "active"})
+        # A budget that the site gave the allocation before its first import is the better one.
+        if was or allocation.service_units is None:
+            self._budget(self._tx.get(allocations, allocation.id), was or _NO_TERMS, now)
+        self._grants(allocation, (was or _NO_TERMS).grants, now.grants)
+        self._members(allocation, (was or _NO_TERMS).members, now.members)
+
+    def retire(self, account: str) -> None:
+        """Its ledger stays, and its last jobs are still charged to it."""
+        if account in self._mapped:
+            allocation = self._tx.get(allocations, self._mapped[account])
+            changing.update(self._tx, allocation, {"status": "deleted"})
+
+    def finish(self) -> None:
+        for table in (grants, members, overrides):
+            if rows := self._new.pop(table, None):
+                self._tx.execute(table.insert(), rows)
+
+    def _allocation_for(self, own: Association) -> Record:
+        """The one of its name, unless that stands for another account, with other members."""
+        tx, name = self._tx, own.account
+        allocation = namesake = tx.row(allocations, lower_name=name)
+        if not allocation or allocation.id in self._spoken_for:
+            project = tx.get(projects, namesake.project_id) if namesake else self._project(own)
+            hint = f"{name}-{self._cluster.name}" if namesake else name
+            is_free = is_name(hint) and not records.owner_of_name(tx, allocations, hint)
+            chosen = hint if is_free else records.new_name(tx, allocations, None, hint)
+            allocation = changing.new_allocation(tx, project, chosen, AllocationFields())
+        set_account(tx, self._cluster, name, allocation)
+        self._spoken_for.add(allocation.id)
+        return allocation
+
+    def _project(self, own: Association) -> Record:
+        """Always a new one, since a project's people see and manage all that it has."""
+        tx, name = self._tx, own.account
+        is_free = is_name(name) and not records.lookup(tx, projects, name)
+        title = (own.description or "")[:_LONGEST_TITLE]
+        request = AddProject(
+            name=name if is_free else records.new_name(tx, projects, None, name),
+            title=title if title.isprintable() and title.lower() not in ("", name) else None,
+            pi=placeholder_pi(tx),
+        )
+        return tx.get(projects, add_project(tx, request).id)
+
+    def _budget(self, allocation: Record, was: Terms, now: Terms) -> None:
+        before, after = (terms.budget and terms.budget.service_units for terms in (was, now))
+        if before != after:
+            changing.update(self._tx, allocation, {"service_units": after})
+
+    def _grants(self, allocation: Record, was: Limits, now: Limits) -> None:
+        present = {
+            row.resource_id: row for row in self._tx.rows(grants, allocation_id=allocation.id)
+        }
+        for id_ in self._changed(was, now):
+            subject = f"{self._names[id_]} to {allocation.name}"
+            if id_ in now:
+                owner = {"allocation_id": allocation.id, "cluster_id": self._cluster.id}
+                change = (id_, was.get(id_), now[id_])
+                if done := self._set_limits(grants, present.get(id_), owner, *change):
+                    self._tx.record(f"grant.{done[0]}", subject, done[1], allocation=allocation)
+            elif id_ in present and not self._has_lease(allocation_id=allocation.id):
+                grants_.drop_grant(self._tx, present[id_])
+
+    def _members(
+        self, allocation: Record, was: Mapping[str, Limits], now: Mapping[str, Limits]
+    ) -> None:
+        tx = self._tx
+        present = {row.user_id: row for row in tx.rows(members, allocation_id=allocation.id)}
+        for login in {**was, **now}:
+            user_id = self._user_ids.get(login.lower())
+            if was.get(login) == now.get(login) or not user_id:
+                continue
+            member, before = present.get(user_id), was.get(login)
+            if login in now:
+                self._keep_member(allocation, user_id, member, before, now[login])
+            elif member and self._has_lease(allocation_id=allocation.id, user_id=user_id):
+                members_.update_member(tx, member, MemberFields(status="inactive"))
+            elif member:
+                members_.drop_member(tx, member)
+
+    def _keep_member(
+        self,
+        allocation: Record,
+        user_id: str,
+        member: Record | None,
+        was: Limits | None,
+        now: Limits,
+    ) -> None:
+        tx, subject = self._tx, f"{self._user_names[user_id]} in {allocation.name}"
+        if member is None:
+            owner = {"allocation_id": allocation.id, "user_id": user_id}
+            id_, present, was = self._add(members, **owner, status="active"), {}, None
+            tx.record("member.add", subject, allocation=allocation)
+        else:
+            id_ = member.id
+            present = {row.resource_id: row for row in tx.rows(overrides, member_id=id_)}
+            if was is None:
+                members_.update_member(tx, member, MemberFields(status="active"))
+        before = was or {}
+        for resource_id in self._changed(before, now):
+            row, done = present.get(resource_id), None
+            if resource_id in now:
+                change = (resource_id, before.get(resource_id), now[resource_id])
+                done = self._set_limits(overrides, row, {"member_id": id_}, *change)
+            elif row:
+                tx.remove(overrides, id=row.id)
+                done = ("remove", {})
+            if done:
+                details = {"resource": self._names[resource_id], **done[1]}
+                tx.record(f"override.{done[0]}", subject, details, allocation=allocation)
+
+    def _set_limits(
+        self,
+        table: Table,
+        row: Record | None,
+        owner: Mapping[str, str],
+        resource_id: str,
+        was: tuple[int, int] | None,
+        now: tuple[int, int],
+    ) -> tuple[str, dict[str, Any]] | None:
+        """What was done to the grant or the override, with the details for the journal."""
+        resource, limits = (
+            self._resources[resource_id],
+            dict(zip(grants_.NO_LIMITS, now, strict=True)),
+        )
+        if row is None:
+            self._add(table, **owner, resource_id=resource_id, **limits)
+            return "add", grants_.shown_limits(limits, resource)
+        before = dict(zip(grants_.NO_LIMITS, was or (), strict=False))
+        moved = {key: limit for key, limit in limits.items() if limit != before.get(key)}
+        changed = self._tx.change(table, row, moved)
+        return ("change", grants_.limit_differences(changed, resource)) if changed else None
+
+    def _changed(self, was: Limits, now: Limits) -> list[str]:
+        return [i for i in {**was, **now} if was.get(i) != now.get(i) and i in self._resources]
+
+    def _add(self, table: Table, **values: Any) -> str:
+        id_ = str(uuid.uuid4())
+        self._new[table].append({"id": id_, **values})
+        return id_
+
+    def _has_lease(self, **whose: str) -> bool:
+        query = select(leases.c.id).filter_by(**whose, open=True).limit(1)
+        return self._tx.execute(query).first() is not None

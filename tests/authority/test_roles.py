@@ -71,6 +71,7 @@ ALLOWED = {
         t.ListAccounts(),
         t.ListUsages(),
         t.ExplainJob(job="1"),
+        t.ExplainPendingJobs(),
     ],
     from_role("member"): [
         t.ShowDelegation(delegation="lent"),
@@ -182,6 +183,8 @@ ALLOWED = {
         t.Diagnose(),
         t.PlanSlurm(cluster="hpc"),
         t.ApplySlurm(cluster="hpc"),
+        t.ImportSlurm(cluster="hpc"),
+        t.ImportSlurmFiles(cluster="hpc", associations="Account - 'waves'"),
     ],
 }
 WITHOUT_CONNECTOR = {
@@ -190,6 +193,8 @@ WITHOUT_CONNECTOR = {
     t.PlanSlurm: "invalid",
     t.ApplySlurm: "invalid",
     t.Diagnose: "conflict",
+    t.ImportSlurm: "conflict",
+    t.ExplainPendingJobs: "conflict",
     t.ExplainJob: "not_found",
 }
 CASES = [

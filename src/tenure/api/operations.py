@@ -9,8 +9,14 @@ from starlette.responses import Response
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
-from tenure.api.requests import idempotency_key, json_object, read_body, result_of, verified_token
-from tenure.authority import Authority
+from tenure.api.requests import (
+    idempotency_key,
+    json_object,
+    read_body,
+    result_of,
+    verified_credentials,
+)
+from tenure.authority import Authority, Credentials
 from tenure.contract import all_operations
 from tenure.contract.operation import ADMINISTRATORS, MAX_BODY, Operation
 from tenure.contract.users import WhoAmI
@@ -44,23 +50,23 @@ class _Handler:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
         kind = self._operations["GET" if request.method == "HEAD" else request.method]
-        token = await verified_token(request, self._authority)
+        credentials = await verified_credentials(request, self._authority)
         if kind.route.max_body > MAX_BODY and kind.access == ADMINISTRATORS:
-            await self._require_administrator(token)
+            await self._require_administrator(credentials)
         key = None if kind.route.method == "GET" else idempotency_key(request)
         body = await read_body(request, kind.route.max_body)
         if len(body) > MAX_BODY:
             operation = await run_in_threadpool(_parse, kind, request, body)
         else:
             operation = _parse(kind, request, body)
-        reply = await result_of(self._authority.submit(operation, token, key))
+        reply = await result_of(self._authority.submit(operation, credentials, key))
         status = 200 if vars(operation).get("dry_run") else kind.route.status
         response = Response(reply.model_dump_json(), status, media_type="application/json")
         await response(scope, receive, send)
 
-    async def _require_administrator(self, token: str) -> None:
+    async def _require_administrator(self, credentials: Credentials) -> None:
         """The authority would refuse too, but only after a large body had been read."""
-        caller = await result_of(self._authority.submit(WhoAmI(), token))
+        caller = await result_of(self._authority.submit(WhoAmI(), credentials))
         if not caller.admin:
             raise Refusal("forbidden", f"{caller.user} may not do this. It is for administrators.")
 

@@ -7,8 +7,10 @@ from typing import Any, TypeVar
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
-from tenure.authority import Authority
+from tenure.api import munge
+from tenure.authority import Authority, Credentials
 from tenure.contract.keys import KEY_HEADER, parse_key
+from tenure.contract.munge import SCHEME
 from tenure.core.refusal import Refusal, invalid, quoted
 from tenure.formats.documents import load_json
 from tenure.formats.sizes import format_size
@@ -21,14 +23,16 @@ async def result_of(future: Future[T]) -> T:
     return future.result() if future.done() else await asyncio.wrap_future(future)
 
 
-async def verified_token(request: Request, authority: Authority) -> str:
-    """The caller's token. Await this first, so that no stranger's body is ever read."""
-    scheme, _, token = request.headers.get("authorization", "").partition(" ")
-    token = token.strip()
-    if scheme.lower() != "bearer" or not token:
+async def verified_credentials(request: Request, authority: Authority) -> Credentials:
+    """Await this first, so that no stranger's body is ever read."""
+    scheme, _, secret = request.headers.get("authorization", "").partition(" ")
+    secret = secret.strip()
+    if scheme.lower() == SCHEME.lower():
+        return await result_of(munge.verify(authority, secret))
+    if scheme.lower() != "bearer" or not secret:
         raise Refusal("unauthenticated", "Send a token, as `Authorization: Bearer TOKEN`.")
-    await result_of(authority.verify(token))
-    return token
+    await result_of(authority.verify(secret))
+    return secret
 
 
 def idempotency_key(request: Request) -> str | None:

@@ -11,7 +11,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, CompoundSelect, bindparam, select, true, union
 
 from tenure.authority import records
-from tenure.authority.reading import Caller, Reading
+from tenure.authority.reading import Caller, Reading, Record
 from tenure.contract.operation import Operation, Role
 from tenure.core.refusal import Refusal
 from tenure.store.tables import allocations, managers, members, projects, tokens, users
@@ -32,13 +32,20 @@ class Session:
     secret: str
 
 
+@dataclass(frozen=True)
+class Vouched:
+    """A user for whom MUNGE has vouched: never an administrator, as any root can forge it."""
+
+    user_id: str
+
+
 class _Local(Enum):
     LOCAL = "local"
 
 
 # Stands for someone who opened the database directly, and so could change it at will anyway.
 LOCAL = _Local.LOCAL
-Credentials = str | Session | _Local
+Credentials = str | Session | Vouched | _Local
 
 
 def digest(secret: str) -> str:
@@ -51,16 +58,17 @@ def identify(tx: Reading, credentials: Credentials) -> Caller:
         return _local_caller()
     if isinstance(credentials, Session):
         return _session_caller(tx, credentials)
+    if isinstance(credentials, Vouched):
+        user = _active(tx.get(users, credentials.user_id))
+        return Caller(user.name, user.id, False)
     token = tx.row(tokens, digest=digest(credentials))
     if not token:
         raise Refusal("unauthenticated", "This token is not known here.")
-    user = tx.get(users, token.user_id)
     if token.revoked is not None:
         raise Refusal("unauthenticated", f"This token was revoked {tx.show(token.revoked)}.")
     if token.expires is not None and token.expires <= tx.now:
         raise Refusal("unauthenticated", f"This token expired {tx.show(token.expires)}.")
-    if not user.active:
-        raise Refusal("unauthenticated", f"The user {user.name} is inactive.")
+    user = _active(tx.get(users, token.user_id))
     return Caller(user.name, user.id, user.admin, token.expires)
 
 
@@ -140,6 +148,9 @@ def _has_role(tx: Reading, role: Role, field: str, ref: str) -> bool:
             return bool(
                 tx.execute(users.select().filter_by(id=user.id).where(is_visible_user(tx))).all()
             )
+        if user.admin and user.id == tx.caller.user_id:
+            # They came by MUNGE, and a token or a link would make them an administrator.
+            raise Refusal("forbidden", f"{user.name} is an administrator, so this needs a token.")
         return bool(user.id == tx.caller.user_id)
     if field == "lease":
         lease = records.find_lease_row(tx, ref)
@@ -172,6 +183,12 @@ def _callers_projects(tx: Reading) -> CompoundSelect[Any]:
         .where(members.c.end.is_(None) | (members.c.end > tx.now))
         .correlate(None),
     )
+
+
+def _active(user: Record) -> Record:
+    if not user.active:
+        raise Refusal("unauthenticated", f"The user {user.name} is inactive.")
+    return user
 
 
 def _session_caller(tx: Reading, session: Session) -> Caller:

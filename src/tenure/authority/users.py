@@ -147,9 +147,11 @@ def revoke_token(tx: Writing, request: contract.RevokeToken) -> contract.Token:
     if request.token.startswith(_SECRET_PREFIX):
         raise invalid("That is a token's secret. Give its id, as `tenure token list` shows it.")
     token = find(tx, tokens, request.token)
-    if token.user_id != tx.caller.user_id:
-        access.require_admin(tx, "revoke someone else's token")
     user = tx.get(users, token.user_id)
+    if user.id != tx.caller.user_id:
+        access.require_admin(tx, "revoke someone else's token")
+    elif user.admin:
+        access.require_admin(tx, "revoke an administrator's token, and only with a token")
     if token.revoked is None:
         tx.change(tokens, token, {"revoked": tx.now})
         tx.record("token.revoke", token.id, {"user": user.name})

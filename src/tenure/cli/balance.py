@@ -31,10 +31,10 @@ def balance(
     elif one:
         show(one, _fields)
     else:
-        show_list(balances, _row, "There are no allocations.")
+        show_list(balances, row_of, "There are no allocations.")
 
 
-def _row(balance: Balance) -> View:
+def row_of(balance: Balance) -> View:
     return {
         "allocation": balance.allocation,
         "granted": balance.granted,
@@ -55,7 +55,7 @@ def _fields(balance: Balance) -> View:
         "held": su(balance.held),
         "left": su(balance.available),
         "pace": f"{su(round(balance.per_day, 2))} a day",
-        "runs out": _row(balance)["runs out"],
+        "runs out": row_of(balance)["runs out"],
         "last day": day(balance.end and balance.end - timedelta(seconds=1)),
     }
 

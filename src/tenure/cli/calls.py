@@ -8,7 +8,7 @@ from tenure.cli import invocation, state
 from tenure.contract.keys import parse_key
 from tenure.contract.operation import Endpoint, Listing, Operation, R
 from tenure.contract.users import Identity, WhoAmI
-from tenure.core.refusal import Refusal, invalid
+from tenure.core.refusal import invalid
 
 if TYPE_CHECKING:
     from tenure.authority import Authority
@@ -46,15 +46,12 @@ def endpoint() -> Endpoint:
         from tenure.authority import LOCAL
 
         return open_authority(target).endpoint(LOCAL)
-    if not target.token:
-        raise Refusal(
-            "unauthenticated", "There is no token. Run `tenure login`, or set TENURE_TOKEN."
-        )
     # Else httpx loads a command line of its own, with Rich and Pygments, and ours starts slowly.
     sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     from tenure.client import Client
+    from tenure.client.munge import Munge
 
-    return invocation.keep_open(Client(target.url, target.token))
+    return invocation.keep_open(Client(target.url, target.token or Munge(target.munge_socket)))
 
 
 @invocation.once

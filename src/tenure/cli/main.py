@@ -128,13 +128,14 @@ def _print_version(wanted: bool) -> None:
 app = typer.Typer(
     cls=_LazyGroup,
     rich_markup_mode=None,
-    no_args_is_help=True,
+    invoke_without_command=True,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
 
 @app.callback()
 def _tenure(
+    context: typer.Context,
     json: Annotated[
         bool, typer.Option("--json", help="Print one JSON value.", expose_value=False)
     ] = False,
@@ -144,9 +145,24 @@ def _tenure(
 ) -> None:
     """One authority on who may use which compute, how much, and until when.
 
+    With no command, it shows your balances, your pending jobs and your leases.
+
     Commands go to the server in TENURE_URL, else to the database in TENURE_DB, else to the server
-    that you logged in to, else to a database in your data folder.
+    that you logged in to or that /etc/tenure/client.yaml names, else to a database in your data
+    folder.
     """
+    if context.invoked_subcommand:
+        return
+    from tenure.cli.state import has_site
+
+    if has_site():
+        from tenure.cli.home import show_home
+
+        show_home()
+    elif invocation.wants_json():
+        raise invalid("There is no site to ask. See `tenure --help`.")
+    else:
+        print(context.get_help())
 
 
 def main() -> None:

@@ -12,7 +12,13 @@ from starlette.types import Receive, Scope, Send
 
 from tenure.api.custos.paths import PATHS
 from tenure.api.errors import status_of
-from tenure.api.requests import idempotency_key, json_object, read_body, result_of, verified_token
+from tenure.api.requests import (
+    idempotency_key,
+    json_object,
+    read_body,
+    result_of,
+    verified_credentials,
+)
 from tenure.authority import Authority
 from tenure.contract.custos.operations import Call, CollectionName, Create
 from tenure.core.refusal import Refusal, Unreachable
@@ -58,7 +64,7 @@ class _Handler:
         await response(scope, receive, send)
 
     async def _answer(self, request: Request, kind: type[Call], collection: str) -> Response:
-        token = await verified_token(request, self._authority)
+        credentials = await verified_credentials(request, self._authority)
         key = None if kind.route.method == "GET" else idempotency_key(request)
         # Custos ignores the parameters that it does not know.
         fields: dict[str, Any] = {
@@ -69,7 +75,7 @@ class _Handler:
         fields |= {"collection": collection, "where": request.path_params}
         if kind.route.has_body:
             fields["body"] = json_object(await read_body(request, kind.route.max_body))
-        answer = await result_of(self._authority.submit(kind.parse(fields), token, key))
+        answer = await result_of(self._authority.submit(kind.parse(fields), credentials, key))
         if answer.body is None:
             return Response(status_code=kind.route.status)
         return JSONResponse(answer.body, kind.route.status)

@@ -110,6 +110,9 @@ if TYPE_CHECKING:
     from tenure.contract.money import RefundJobs as RefundJobs
     from tenure.contract.money import Transfer as Transfer
     from tenure.contract.money import Transferred as Transferred
+    from tenure.contract.occupancy import Band as Band
+    from tenure.contract.occupancy import Occupancy as Occupancy
+    from tenure.contract.occupancy import ShowOccupancy as ShowOccupancy
     from tenure.contract.operation import Page as Page
     from tenure.contract.operation import Removed as Removed
     from tenure.contract.operation import Reply as Reply
@@ -117,6 +120,8 @@ if TYPE_CHECKING:
     from tenure.contract.outlooks import Outlook as Outlook
     from tenure.contract.outlooks import ShowOutlook as ShowOutlook
     from tenure.contract.outlooks import Unspent as Unspent
+    from tenure.contract.pending import ExplainPendingJobs as ExplainPendingJobs
+    from tenure.contract.pending import PendingJobs as PendingJobs
     from tenure.contract.people import Departure as Departure
     from tenure.contract.people import Departures as Departures
     from tenure.contract.people import ListPeople as ListPeople

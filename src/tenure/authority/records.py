@@ -9,7 +9,7 @@ from decimal import Decimal
 from functools import cache
 from typing import Any
 
-from sqlalchemy import Column, Select, Table, bindparam, func, select
+from sqlalchemy import Column, ColumnElement, Select, Table, bindparam, func, or_, select
 
 from tenure.authority.reading import Reading, Record, parsed
 from tenure.contract.operation import Input, Listing, Page, R
@@ -167,6 +167,10 @@ def page(
 def rows_among(tx: Reading, column: Column[Any], values: Iterable[Any]) -> Sequence[Record]:
     """The rows whose column has one of the values, in one query."""
     return tx.execute(_select_among(column), {"values": list(set(values) - {None})}).all()
+
+
+def mentions(text: str, *columns: ColumnElement[Any]) -> ColumnElement[bool]:
+    return or_(*(column.icontains(text, autoescape=True) for column in columns))
 
 
 def names_of(tx: Reading, table: Table, ids: Iterable[str | None]) -> dict[str | None, str]:

@@ -63,6 +63,10 @@ def add_user(tx: Writing, request: contract.AddUser) -> contract.User:
 @handler
 def list_users(tx: Reading, request: contract.ListUsers) -> Page[contract.User]:
     query = users.select().where(access.is_visible_user(tx))
+    if request.search:
+        query = query.where(
+            records.mentions(request.search, *users.c["name", "full_name", "email"])
+        )
     return records.page(tx, request, query, users.c.serial, lambda rows: _present(tx, rows))
 
 

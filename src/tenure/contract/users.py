@@ -89,6 +89,8 @@ class ListUsers(Listing[User]):
     route = Route("GET", "/v1/users")
     access = SIGNED_IN
 
+    search: Line | None = Field(None, description="Part of a name or an email address.")
+
 
 class ShowUser(Operation[User]):
     """Show oneself, or someone who shares a project."""

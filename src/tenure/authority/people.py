@@ -2,9 +2,8 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from typing import Any
 
-from sqlalchemy import ColumnElement, or_, select
+from sqlalchemy import select
 
 from tenure.authority import access, records
 from tenure.authority.handlers import handler
@@ -28,7 +27,7 @@ def list_people(tx: Reading, request: contract.ListPeople) -> Page[contract.Pers
         query = query.filter_by(user_id=records.find(tx, users, request.user).id)
     if request.search:
         private = [users.c.email] if tx.caller.is_admin else []
-        is_named = mentions(request.search, users.c.name, users.c.full_name, *private)
+        is_named = records.mentions(request.search, users.c.name, users.c.full_name, *private)
         query = query.where(members.c.user_id.in_(select(users.c.id).where(is_named)))
     return records.page(
         tx, request, query, members.c.serial, lambda rows: _present(tx, allocation, rows)
@@ -41,12 +40,10 @@ def remove_leaver(tx: Writing, request: contract.RemoveLeaver) -> contract.Depar
     # Roles go last, since the caller may be giving up the one that allows all this.
     departures = [*_end_memberships(tx, user), *_end_roles(tx, user)]
     if not departures:
-        raise Refusal("not_found", f"{user.name} is in no project that {tx.caller.name} manages.")
+        if tx.caller.is_admin:
+            raise Refusal("not_found", f"{user.name} is in no project.")
+        raise Refusal("forbidden", f"{user.name} is in no project that {tx.caller.name} manages.")
     return contract.Departures(user=user.name, departures=departures, dry_run=request.dry_run)
-
-
-def mentions(text: str, *columns: ColumnElement[Any]) -> ColumnElement[bool]:
-    return or_(*(column.icontains(text, autoescape=True) for column in columns))
 
 
 def committed(

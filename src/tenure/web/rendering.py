@@ -45,4 +45,5 @@ def _environment() -> Environment:
     )
     environment.globals.update(url=url, static_url=_static_url, visit=None, banner=None)
     environment.filters.update(wording.FILTERS)
+    environment.tests.update(falling_short=wording.is_falling_short)
     return environment

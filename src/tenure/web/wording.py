@@ -1,30 +1,57 @@
 """How amounts and times read on a page. Times are in the site's zone."""
 
+import decimal
 import json
 from collections.abc import Callable, Mapping
-from datetime import datetime, time, timedelta
-from decimal import ROUND_DOWN, Decimal
+from datetime import date, datetime, time, timedelta
+from decimal import ROUND_DOWN, ROUND_UP, Decimal
 from typing import Any
 
 from jinja2 import pass_context
 from jinja2.runtime import Context
 
+from tenure.contract.reports import Balance
 from tenure.core import hostlist
 from tenure.core.leases.want import counted
 from tenure.core.times import DAY, HOUR, MINUTE
 
 _NOUNS = {"cpu": "CPU", "gpu": "GPU", "memory": "GiB", "disk": "GiB disk"}
+# A day that is sooner than this needs no year.
+_NEAR = timedelta(days=300)
+# What never ends is given the last year that there is.
+_NEVER = 9999
 _CENT = Decimal("0.01")
 
 
 def number(value: Decimal | float) -> str:
     """For reading at a glance. It is rounded toward zero, so that what is left is really there."""
-    decimal = Decimal(str(value))
-    return exact(decimal.quantize(_CENT if abs(decimal) < 1000 else Decimal(1), ROUND_DOWN) + 0)
+    written = Decimal(str(value))
+    return exact(written.quantize(_CENT if abs(written) < 1000 else Decimal(1), ROUND_DOWN) + 0)
 
 
 def exact(value: Decimal) -> str:
     return f"{value.normalize():,f}"
+
+
+def cents(value: Decimal) -> str:
+    """For columns that are added up by eye."""
+    return f"{value:,.2f}"
+
+
+def percent_of(part: Decimal | float, whole: Decimal | float) -> float:
+    return round(min(max(100 * float(part) / float(whole), 0), 100), 1)
+
+
+def is_falling_short(balance: Balance) -> bool:
+    """Whether, at the present pace, the budget runs out before the term does."""
+    return bool(balance.runs_out and balance.end and balance.runs_out < balance.end)
+
+
+def shortfall(balance: Balance) -> Decimal:
+    assert balance.runs_out
+    assert balance.end
+    days = Decimal((balance.end - balance.runs_out) / timedelta(days=1))
+    return decimal.Context(prec=2, rounding=ROUND_UP).multiply(balance.per_day, days)
 
 
 def short(value: float) -> str:
@@ -47,7 +74,7 @@ def amounts(by_type: Mapping[str, float]) -> str:
     )
 
 
-def length(seconds: float) -> str:
+def duration(seconds: float) -> str:
     """Its two largest units: `2 d 4 h`."""
     parts, rest = [], int(seconds)
     for name, size in (("d", DAY), ("h", HOUR), ("min", MINUTE)):
@@ -78,6 +105,10 @@ def _day(when: datetime, now: datetime) -> str:
     return f"{when.day} {when:%b %Y}"
 
 
+def _near_day(when: datetime, now: datetime) -> str:
+    return f"{when.day} {when:%b}" if when - now < _NEAR else _day(when, now)
+
+
 def _last_day(end: datetime, now: datetime) -> str:
     """A term that ends at midnight is known by the day before, as it was typed."""
     return _day(end - timedelta(seconds=1), now)
@@ -90,6 +121,10 @@ def _clock(when: datetime, now: datetime) -> str:
 
 def _from_now(when: datetime, now: datetime) -> str:
     return f"in {roughly(when - now)}" if when > now else f"{roughly(when - now)} ago"
+
+
+def _typed_start(start: datetime, now: datetime) -> str:
+    return f"{start:%Y-%m-%dT%H:%M:%S}".removesuffix(":00")
 
 
 def _typed_end(end: datetime, now: datetime) -> str:
@@ -105,6 +140,8 @@ def _local(show: Callable[[datetime, datetime], str]) -> Callable[..., str]:
             return otherwise
         now = context["visit"].now
         given = datetime.fromisoformat(when) if isinstance(when, str) else when
+        if given.year >= _NEVER:
+            return otherwise
         return show(given.astimezone(now.tzinfo), now)
 
     return in_site_zone
@@ -112,17 +149,26 @@ def _local(show: Callable[[datetime, datetime], str]) -> Callable[..., str]:
 
 FILTERS: dict[str, Callable[..., Any]] = {
     "amounts": amounts,
+    "cents": cents,
     "clock": _local(_clock),
     "counted": counted,
     "day": _local(_day),
+    "duration": duration,
     "exact": exact,
     "from_now": _local(_from_now),
     "hostlist": hostlist.compress,
     "last_day": _local(_last_day),
-    "length": length,
+    "month": lambda text: f"{date.fromisoformat(f'{text}-01'):%b %Y}",
+    "near_day": _local(_near_day),
     "number": number,
+    "percent_of": percent_of,
     "plain": plain,
     "roughly": roughly,
+    "shortfall": shortfall,
+    "tail": lambda text, most: text if len(text) <= most else f"…{text[1 - most :]}",
     "typed_end": _local(_typed_end),
+    "typed_start": _local(_typed_start),
     "unit": unit,
+    "upper_first": lambda text: text[:1].upper() + text[1:],
+    "zipped": zip,
 }

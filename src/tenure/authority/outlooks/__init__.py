@@ -1,0 +1,3 @@
+"""How allocations stand, for those who use them."""
+
+HANDLER_MODULES = ("showing",)

@@ -1,0 +1,46 @@
+"""The first screen: how much is left, until when, will it last, and why can I not run?"""
+
+from typing import Any
+
+from starlette.responses import Response
+
+from tenure.contract.connectors import ExplainJob, ShowStatus
+from tenure.contract.leases import ListLeases
+from tenure.contract.outlooks import ListOutlooks
+from tenure.contract.requests import ListRequests
+from tenure.contract.usage import ListUnknownAccounts
+from tenure.web.burn_down import burn_down
+from tenure.web.page import page
+from tenure.web.visit import Visit
+
+_CARDS = 6
+_FEW = 5
+_MOST_COUNTED = 99
+
+
+@page("", "home")
+def home(visit: Visit) -> Response:
+    outlooks = visit.rows(ListOutlooks, own=True, burn_down=True, limit=_CARDS)
+    pending = visit.ask(ListRequests, state="pending", limit=_MOST_COUNTED)
+    return visit.show(
+        "home.html",
+        outlooks=outlooks,
+        charts=[burn_down(outlook, visit.now) for outlook in outlooks.items],
+        pending=pending,
+        leases=visit.ask(ListLeases, user=visit.user, limit=_FEW),
+        duties=_duties(visit) if visit.is_admin else None,
+    )
+
+
+@page("/why", "home")
+def why(visit: Visit) -> Response:
+    explanation = visit.try_to_ask(ExplainJob, "job", "cluster") if visit.typed("job") else None
+    return visit.show("why.html", explanation=explanation)
+
+
+def _duties(visit: Visit) -> dict[str, Any]:
+    return {
+        "ending": visit.ask(ListOutlooks, ends_by="+30d", limit=_MOST_COUNTED),
+        "unmatched": visit.ask(ListUnknownAccounts, limit=_MOST_COUNTED),
+        "connectors": visit.ask(ShowStatus).connectors,
+    }

@@ -36,6 +36,7 @@ from tenure.contract.clusters import (
     ListClusters,
     MarkDown,
     MarkUp,
+    Pool,
     RemoveCluster,
     ShowCluster,
 )
@@ -47,7 +48,8 @@ ClusterName = Annotated[str, argument("CLUSTER")]
 Timezone = Annotated[str | None, option("ZONE", "Of its accounting records, if not the site's.")]
 Force = Annotated[bool, flag("--force", "Go on even if a lease would lose all that it holds.")]
 HardwareFile = Annotated[
-    Path, argument("FILE", "A slurm.conf, `scontrol show nodes` output, JGF, R or hwloc XML.")
+    Path,
+    argument("FILE", "A slurm.conf, `scontrol show nodes` output, JGF, R, hwloc XML or GraphML."),
 ]
 Allowlist = Annotated[str | None, option("TYPES", "Keep only these types of an hwloc file.")]
 
@@ -142,7 +144,7 @@ def attach(
     dry_run: DryRun = False,
     reason: Reason = None,
 ) -> None:
-    """Attach the subtrees in a file to a cluster's graph."""
+    """Attach the subtrees and pools in a file to a cluster."""
     graph = _read_graph(file, None, allowlist)
     changed = call(AttachHardware, cluster=cluster, graph=graph, dry_run=dry_run, reason=reason)
     _show_change(changed, f"Attached {file} to {changed.name}.")
@@ -186,13 +188,19 @@ def _fields(cluster: Cluster) -> View:
         "nodes": cluster.nodes,
         "cpus": cluster.cpus,
         "memory": f"{text_of(round(cluster.memory_mb / 1024, 1))} GiB",
+        "disk": f"{cluster.disk_gb:,} GiB" if cluster.disk_gb else None,
         "gpus": cluster.gpus,
         "components": cluster.components,
+        **{f"pool {pool.name}": _pool_in_words(pool) for pool in cluster.pools},
         "partitions": cluster.partitions,
         "down": _vertices(cluster.down),
         "time zone": cluster.timezone,
         "id": cluster.id,
     }
+
+
+def _pool_in_words(pool: Pool) -> str:
+    return f"{int(pool.size):,} {pool.type} in {pool.range}"
 
 
 def _change_fields(change: HardwareChange) -> View:

@@ -19,6 +19,15 @@ from tenure.contract.operation import (
 )
 
 
+class Pool(Reply):
+    name: str
+    type: str = Field(description="`vlan`, `subnet` or `address`.")
+    range: str
+    prefix: int | None = Field(None, description="Of its subnets, if not 24, or 64 in IPv6.")
+    reserved: list[str] = []
+    size: str = Field(description="How many labels it has, in digits: IPv6 outgrows a number.")
+
+
 class Cluster(Reply):
     id: str
     name: str
@@ -26,9 +35,11 @@ class Cluster(Reply):
     nodes: int
     cpus: int
     memory_mb: int
+    disk_gb: int
     gpus: int
     partitions: dict[str, int]
-    components: dict[str, int]
+    components: dict[str, int] = Field(description="A shared card counts once.")
+    pools: list[Pool]
     down: list[str]
 
 
@@ -135,7 +146,7 @@ class ImportCluster(ChangeHardware):
 
 
 class AttachHardware(ChangeHardware):
-    """Attach subtrees to a cluster's graph."""
+    """Attach subtrees and pools to a cluster."""
 
     route = Route("POST", "/v1/clusters/{cluster}/attach", max_body=MAX_LARGE_BODY)
     access = ADMINISTRATORS
@@ -149,7 +160,7 @@ class ChangeVertices(ChangeHardware):
 
 
 class DetachHardware(ChangeVertices):
-    """Remove nodes or subtrees from a cluster's graph."""
+    """Remove nodes, subtrees or pools (`/pools/NAME`) from a cluster."""
 
     route = Route("POST", "/v1/clusters/{cluster}/detach")
     access = ADMINISTRATORS

@@ -10,6 +10,7 @@ from tenure.formats import files
 from tenure.formats.places import located
 
 _FIRST_CHARACTER = re.compile(r"\s*(.?)")
+_GRAPHML = re.compile(r"<(?:\w{1,64}:)?graphml[\s/>]")
 _SCONTROL = re.compile(r"^[^#\n]*\bCPUTot=", re.MULTILINE | re.IGNORECASE)
 _SLURM_CONF = re.compile(r"^[ \t]*(?:\w+[ \t]*=|include\s)", re.MULTILINE | re.IGNORECASE)
 
@@ -37,6 +38,10 @@ def _read(path: Path, allowlist: Collection[str] | None) -> Graph:
 
         return slurm_conf.read_graph(text, path)
     with located(str(path)):
+        if first == "<" and _GRAPHML.search(text):
+            from tenure.formats import fabric
+
+            return fabric.read_graph(text)
         if first == "<":
             from tenure.formats import hwloc
 
@@ -54,5 +59,6 @@ def _read(path: Path, allowlist: Collection[str] | None) -> Graph:
 
             return scontrol.read_graph(text)
         raise invalid(
-            "This is not a slurm.conf, the output of `scontrol show nodes`, JGF, R or hwloc XML."
+            "This is not a slurm.conf, the output of `scontrol show nodes`, JGF, R, hwloc XML "
+            "or FABRIC's GraphML."
         )

@@ -8,12 +8,15 @@ from tenure.core import hostlist
 from tenure.core.amounts import CPU, DISK, GPU, MEMORY
 from tenure.core.placement import Graph, NodeGroup
 from tenure.core.refusal import Refusal, invalid, quoted, suggestion
+from tenure.formats.devices import device_entry, devices_of
+from tenure.formats.entries import checked_entry, without_empty, words
 from tenure.formats.node_names import NodeNames
 from tenure.formats.places import located
+from tenure.formats.pools import pool_entry
 from tenure.formats.sizes import format_amount, parse_amount, parse_count
 
 _TYPES = {"cpus": CPU, "memory": MEMORY, "disk": DISK, "gpus": GPU}
-_KEYS = ("names", *_TYPES, "components", "features")
+_KEYS = ("names", *_TYPES, "components", "devices", "features")
 _NO_MODEL = ""
 
 
@@ -32,7 +35,7 @@ def graph_of(
     members = {}
     for name, host_list in (partitions or {}).items():
         with located("partitions"):
-            listed = names.expand(",".join(_words(host_list)))
+            listed = names.expand(",".join(words(host_list)))
             members[name] = names.known(listed, f"The partition {quoted(name)}")
     if default_partition is not None and default_partition not in members:
         raise invalid(
@@ -43,9 +46,18 @@ def graph_of(
 
 
 def hardware_of(graph: Graph) -> dict[str, Any]:
+    """The keys that describe it in a site file."""
+    if not graph.pools:
+        return _nodes_of(graph)
+    bare = graph.with_pools(())
+    nodes = {} if bare == Graph.of_nodes([]) else _nodes_of(bare)
+    return nodes | {"pools": list(map(pool_entry, graph.pools.values()))}
+
+
+def _nodes_of(graph: Graph) -> dict[str, Any]:
     """The arguments of `graph_of`; or the graph's own document, if they cannot express it."""
     if groups := graph.node_groups():
-        hardware = _without_empty(
+        hardware = without_empty(
             nodes=[_entry(group) for group in groups],
             partitions={name: hostlist.compress(nodes) for name, nodes in graph.partitions.items()},
             default_partition=graph.default_partition,
@@ -57,28 +69,23 @@ def hardware_of(graph: Graph) -> dict[str, Any]:
     return {"graph": graph.to_document()}
 
 
-def _group(entry: object, names: NodeNames, place: str) -> NodeGroup:
-    if not isinstance(entry, Mapping):
-        raise invalid('Expected an entry such as {names: "n[01-16]", cpus: 32}.')
-    for key in entry:
-        if key not in _KEYS:
-            raise invalid(f"The key {quoted(key)} is unknown.{suggestion(str(key), _KEYS)}")
+def _group(written: object, names: NodeNames, place: str) -> NodeGroup:
+    entry = checked_entry(written, _KEYS, '{names: "n[01-16]", cpus: 32}')
     with located("names"):
-        nodes = names.define(",".join(_words(entry.get("names"))), place)
+        nodes = names.define(",".join(words(entry.get("names"))), place)
     with located("features"):
-        features = _words(entry.get("features"))
+        features = words(entry.get("features"))
     amounts, models = {}, {}
     for key, type_, value in _stated_amounts(entry):
         with located(key):
             if isinstance(value, Mapping) and type_ not in (CPU, MEMORY, DISK):
                 counts = {str(model): parse_count(count) for model, count in value.items()}
                 amounts[type_] = sum(counts.values())
-                models[type_] = _without_empty(**counts | {_NO_MODEL: 0})
+                models[type_] = without_empty(**counts | {_NO_MODEL: 0})
             else:
                 amounts[type_] = parse_amount(type_, value)
-    return NodeGroup(
-        nodes, _without_empty(**amounts), models=_without_empty(**models), features=features
-    )
+    devices = devices_of(entry.get("devices") or [], amounts)
+    return NodeGroup(nodes, without_empty(**amounts), without_empty(**models), features, devices)
 
 
 def _stated_amounts(entry: Mapping[str, Any]) -> list[tuple[str, str, object]]:
@@ -95,29 +102,17 @@ def _stated_amounts(entry: Mapping[str, Any]) -> list[tuple[str, str, object]]:
     return usual + [(f"components.{type_}", type_, value) for type_, value in components.items()]
 
 
-def _words(value: object) -> list[str]:
-    """A list of names, or a single one. YAML reads a name such as 2024 as a number."""
-    words = [] if value is None else value if isinstance(value, list | tuple) else [value]
-    for word in words:
-        if type(word) not in (str, int):
-            raise invalid(f"Expected a name, but found {quoted(word)}. Put it in quotes.")
-    return [str(word) for word in words]
-
-
 def _entry(group: NodeGroup) -> dict[str, Any]:
     values: dict[str, object] = {}
     for type_, amount in group.amounts.items():
         if models := group.models.get(type_):
-            values[type_] = _without_empty(**models, **{_NO_MODEL: amount - sum(models.values())})
+            values[type_] = without_empty(**models, **{_NO_MODEL: amount - sum(models.values())})
         else:
             values[type_] = format_amount(type_, amount)
-    return _without_empty(
+    return without_empty(
         names=hostlist.compress(group.names),
         **{key: values.pop(type_, None) for key, type_ in _TYPES.items()},
         components=values,
+        devices=list(map(device_entry, group.devices)),
         features=list(group.features),
     )
-
-
-def _without_empty(**values: Any) -> dict[str, Any]:
-    return {key: value for key, value in values.items() if value}

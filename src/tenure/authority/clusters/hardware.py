@@ -1,6 +1,7 @@
 """A machine that changes: imported again, added to, cut down, or marked down and up."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from tenure.authority import records
@@ -14,7 +15,8 @@ from tenure.authority.records import find
 from tenure.authority.writing import Writing
 from tenure.contract import clusters as contract
 from tenure.core import hostlist
-from tenure.core.placement import Graph, NodeGroup
+from tenure.core.placement import Graph
+from tenure.core.placement.pools import POOLS_PATH
 from tenure.core.refusal import Refusal, invalid
 from tenure.store.tables import clusters, hardware
 
@@ -36,7 +38,11 @@ def attach_hardware(tx: Writing, request: contract.AttachHardware) -> contract.H
 @handler
 def detach_hardware(tx: Writing, request: contract.DetachHardware) -> contract.HardwareChange:
     graph = _described(tx, request)
-    return change_hardware(tx, request, "cluster.detach", graph.without(_paths(request, graph)))
+    paths = _paths(request, graph)
+    pools = {POOLS_PATH + name: pool for name, pool in graph.pools.items()}
+    rest = graph.without(path for path in paths if path not in pools)
+    rest = rest.with_pools(pool for path, pool in pools.items() if path not in paths)
+    return change_hardware(tx, request, "cluster.detach", rest)
 
 
 @handler
@@ -91,7 +97,13 @@ def change_hardware(
 
 
 def keeping_nodes_of(present: Graph, described: Graph) -> Graph:
-    """What is described, and the present nodes that it leaves out."""
+    """What is described, and the present nodes and pools that it leaves out."""
+    pools = present.pools | described.pools
+    nodes = _keeping_nodes_of(present.with_pools(()), described.with_pools(()))
+    return nodes.with_pools(pools.values())
+
+
+def _keeping_nodes_of(present: Graph, described: Graph) -> Graph:
     listed = [name for name in present.node_names if described.layout.locate(name)]
     if len(listed) == len(present.node_names):
         return described
@@ -103,7 +115,7 @@ def keeping_nodes_of(present: Graph, described: Graph) -> Graph:
         unlisted = set(present.node_names) - set(listed)
         for group in present.node_groups() or ():
             if names := [name for name in group.names if name in unlisted]:
-                groups.append(NodeGroup(names, group.amounts, group.models, group.features))
+                groups.append(replace(group, names=names))
                 unlisted -= set(names)
         if not unlisted:
             return Graph.of_nodes(groups, both.partitions, both.default_partition)
@@ -150,15 +162,16 @@ def _difference(before: Graph, after: Graph) -> dict[str, Any]:
 
 
 def _contents(graph: Graph) -> dict[str, object]:
-    """What each node, or vertex outside nodes, has. The root is left out, as it is the cluster."""
+    """What each node, other vertex or pool has. The root is left out, as it is the cluster."""
     layout = graph.layout
-    return {
+    vertices: dict[str, object] = {
         key: (template.outline, vertex.size, vertex.properties)
         for key, template, vertex in zip(
             layout.keys, layout.templates, layout.vertices, strict=True
         )
         if vertex.type != "cluster"
     }
+    return vertices | {POOLS_PATH + name: pool for name, pool in graph.pools.items()}
 
 
 def _members(graph: Graph) -> object:
@@ -171,7 +184,7 @@ def _listed(keys: list[str]) -> str:
 
 
 def _differences_in_totals(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
-    pairs = {key: (old[key], new[key]) for key in new if old[key] != new[key]}
+    pairs = {key: (old[key], new[key]) for key in new if old[key] != new[key] and key != "pools"}
     if "down" in pairs:
         pairs["down"] = (_listed(old["down"]), _listed(new["down"]))
     return records.differences(pairs)

@@ -12,8 +12,9 @@ from tenure.authority.usage.zones import remember_zones
 from tenure.authority.writing import Writing
 from tenure.contract import clusters as contract
 from tenure.contract.operation import Page, Removed
-from tenure.core.amounts import CPU, GPU, MEMORY, MIB, MILLI
+from tenure.core.amounts import CPU, DISK, GIB, GPU, MEMORY, MIB, MILLI
 from tenure.core.placement import Graph
+from tenure.formats.pools import pool_entry
 from tenure.formats.times import parse_zone
 from tenure.store.tables import allocations, clusters, grants, hardware, leases, logins, resources
 
@@ -91,9 +92,11 @@ def totals_of(graph: Graph) -> dict[str, Any]:
         "nodes": len(graph.node_names),
         "cpus": graph.amounts.get(CPU, 0) // MILLI,
         "memory_mb": graph.amounts.get(MEMORY, 0) // MIB,
+        "disk_gb": graph.amounts.get(DISK, 0) // GIB,
         "gpus": graph.amounts.get(GPU, 0),
         "partitions": {name: len(nodes) for name, nodes in graph.partitions.items()},
         "components": graph.components,
+        "pools": [pool_entry(pool) | {"size": str(pool.size)} for pool in graph.pools.values()],
         "down": [short_path(graph, place) for place in sorted(places)],
     }
 

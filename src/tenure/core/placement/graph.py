@@ -180,7 +180,9 @@ class Graph:
     def with_status(self, paths: Iterable[str], up: bool) -> "Graph":
         marked = {self.path_of(*self.locate(path)) for path in paths}
         down = self.down - marked if up else self.down | marked
-        return Graph(self.layout, self.partitions, self.default_partition, down, self.pools.values())
+        return Graph(
+            self.layout, self.partitions, self.default_partition, down, self.pools.values()
+        )
 
     def with_pools(self, pools: Iterable[Pool]) -> "Graph":
         """With these in place of its own."""

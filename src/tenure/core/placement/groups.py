@@ -90,7 +90,9 @@ def _contents(group: NodeGroup) -> list[tuple[int, Vertex]]:
         rows.append((0, card))
         parent = len(rows)
         for id_, own in enumerate(functions):
-            rows.append((parent, replace(card, name=dict(own).get(PCI, ""), id=id_, properties=own)))
+            rows.append(
+                (parent, replace(card, name=dict(own).get(PCI, ""), id=id_, properties=own))
+            )
     return rows
 
 

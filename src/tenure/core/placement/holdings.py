@@ -150,7 +150,8 @@ def _loss(template: Template, share: Share, claim: Use, left: Use) -> Share | No
     counts = {(type_, model): count for type_, model, count in kept.models}
     models = ((t, model, count - counts.get((t, model), 0)) for t, model, count in share.models)
     lost_models = tuple(row for row in models if row[2] > 0 and row[0] in dict(amounts))
-    return Share(amounts, parts, lost_models) if amounts or parts else None
+    devices = tuple(device for device in share.devices if f"/{device[0]}" in dict(parts))
+    return Share(amounts, parts, lost_models, devices) if amounts or parts else None
 
 
 def _less(tally: Tally, other: Tally) -> Tally:

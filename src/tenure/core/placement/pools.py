@@ -83,7 +83,8 @@ class Pool(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, 
     def subnet_prefix(self) -> int:
         block = self.block
         prefix = _USUAL_PREFIXES[block.version] if self.prefix is None else self.prefix
-        if not block.prefixlen <= prefix <= (longest := block.max_prefixlen - 2):
+        longest = block.max_prefixlen - 2
+        if not block.prefixlen <= prefix <= longest:
             raise invalid(
                 f"The pool {self.name} cannot cut /{prefix} subnets from {block}. "
                 f"Give a prefix from {block.prefixlen} to {longest}."

@@ -1,0 +1,177 @@
+"""A network starts after its machines and ends before them. In FABRIC, networks outlive them."""
+
+import pytest
+
+from tenure.authority.leases import confirming
+from tenure.authority.leases.saving import save_lease
+from tenure.authority.records import find
+from tenure.contract.clusters import MarkDown
+from tenure.contract.leases import ExtendLease, RedeemLease, ReleaseLease
+from tenure.contract.site import ListJournal
+from tenure.contract.slices import ExtendSlice, RedeemSlice, ReleaseSlice, ShowSlice
+from tenure.core.leases import dependencies
+from tenure.core.leases.states import EndReason
+from tenure.store.tables import clusters
+from tests.site import asking, at
+from tests.testbed import machine, pair
+
+HANDLED = {"kind": "handler", "create": ["true"], "modify": ["true"], "delete": ["true"]}
+
+
+def members(slice_):
+    return [*slice_.machines, *slice_.networks]
+
+
+def states(site, slice_):
+    shown = site.call(ShowSlice(slice=slice_.id))
+    return [m.end_reason if m.state == "ended" else m.state for m in members(shown)]
+
+
+def order_of(site, action, slice_):
+    names = {lease.id: lease.name for lease in members(slice_)}
+    return [names[entry.subject] for entry in site.all(ListJournal()) if entry.action == action]
+
+
+def test_by_the_clock_a_network_starts_last_and_ends_first_and_is_charged_once(site):
+    slice_ = site.call(pair(start="+1h"))
+    site.advance(hours=3)
+    assert states(site, slice_) == ["expired"] * 3
+    assert order_of(site, "lease.start", slice_) == ["a", "b", "lan"]
+    assert order_of(site, "lease.expire", slice_) == ["lan", "a", "b"]
+    assert (site.balance().charged, site.balance().held) == (6, 0)
+
+
+def test_releasing_a_machine_first_ends_its_networks_and_no_other(site):
+    networks = [{"name": f"of-{name}", "machines": name, "labels": "vlan"} for name in "ab"]
+    slice_ = site.call(pair(networks=networks))
+    site.advance(minutes=30)
+    site.call(ReleaseLease(lease=slice_.machines[0].id))
+    assert states(site, slice_) == ["released", "active", "released", "active"]
+    assert order_of(site, "lease.release", slice_) == ["of-a", "a"]
+    assert site.show(slice_.networks[0]).charged == 1
+    assert site.lease(labels="vlan").labels == slice_.networks[0].labels
+
+
+def test_releasing_a_slice_ends_its_network_first_and_may_be_repeated(site):
+    slice_ = site.call(pair())
+    site.advance(minutes=30)
+    released = site.call(ReleaseSlice(slice=slice_.id))
+    assert (released.state, released.charged, released.held) == ("ended", 3, 0)
+    assert site.call(ReleaseSlice(slice=slice_.id)) == released
+    assert order_of(site, "lease.release", slice_)[0] == "lan"
+    assert site.refusal(ExtendSlice(slice=slice_.id, by="1h")).code == "conflict"
+
+
+def test_a_network_is_extended_only_as_far_as_its_first_machine(site):
+    slice_ = site.call(pair())
+    a, b, lan = members(slice_)
+    site.call(ExtendLease(lease=a.id, by="2h"))
+    refusal = site.refusal(ExtendLease(lease=lan.id, by="1h"))
+    assert refusal.code == "term"
+    assert f"b (lease {b.id}) ends" in refusal.message
+
+    extended = site.call(ExtendSlice(slice=slice_.id, by="1h"))
+    assert [lease.end for lease in members(extended)] == [at(13)] * 3
+
+
+def test_a_refused_extension_leaves_all_of_the_slice_running_as_it_was(site):
+    """In FABRIC it can fail the running lease, and an earlier end passes for a later one."""
+    slice_ = site.call(pair())
+    site.lease(labels="vlan=100", start="+90m")
+    refusal = site.refusal(ExtendSlice(slice=slice_.id, by="1h"))
+    assert (refusal.code, refusal.details["name"]) == ("busy", "lan")
+    assert site.refusal(ExtendSlice(slice=slice_.id, end="+30m")).code == "term"
+    assert site.call(ShowSlice(slice=slice_.id)) == slice_
+
+
+def test_a_machine_that_is_put_off_takes_its_network_along_as_far_as_that_was_granted(site):
+    site.lease(on="w1", duration="2h")
+    slice_ = site.call(pair(start="+1h", duration="3h"))
+    site.call(MarkDown(cluster="hpc", nodes="w2"))
+    terms = [(lease.start, lease.end) for lease in map(site.show, members(slice_))]
+    assert terms == [(at(11), at(14)), (at(11), at(14)), (at(11), at(13))]
+
+
+def test_an_unredeemed_slice_lapses_and_costs_nothing(site):
+    slice_ = site.call(pair(ticket=True))
+    site.advance(hours=2)
+    assert states(site, slice_) == ["lapsed"] * 3
+    assert order_of(site, "lease.lapse", slice_) == ["lan", "a", "b"]
+    assert site.balance().available == 1000
+
+
+def test_a_network_is_redeemed_only_after_its_machines(site):
+    slice_ = site.call(pair(ticket=True))
+    assert site.refusal(RedeemLease(lease=slice_.networks[0].id)).code == "conflict"
+    assert site.call(RedeemSlice(slice=slice_.id)).state == "active"
+    site.call(RedeemSlice(slice=slice_.id))
+    assert order_of(site, "lease.redeem", slice_) == ["a", "b", "lan"]
+
+
+class BackEnd:
+    def __init__(self, site):
+        self._authority = site.authority
+        site.apply({"clusters": [{"name": "hpc", "connector": HANDLED}]})
+
+    def answers(self, question, lease):
+        return self._authority.read(lambda tx: question((o := self._open(tx))[lease.id], o))
+
+    def says(self, act, lease):
+        self._authority.write(lambda tx: act(tx, self._open(tx)[lease.id]))
+
+    def _open(self, tx):
+        cluster = find(tx, clusters, "hpc")
+        return {lease.id: lease for lease in confirming.open_leases(tx, cluster.id)}
+
+
+@pytest.fixture
+def back_end(site):
+    return BackEnd(site)
+
+
+def fail(tx, lease):
+    save_lease(tx, lease.ended(tx.now, EndReason.FAILED), "lease.fail")
+
+
+def test_a_back_end_sets_a_network_up_last_and_clears_it_first(site, back_end):
+    slice_ = site.call(pair())
+    a, b, lan = members(slice_)
+    (interface,) = back_end.answers(dependencies.interfaces, b)
+    assert (interface.network_lease, interface.addresses) == (lan.id, ("10.7.1.3/24",))
+    for lease in (a, b):
+        assert not back_end.answers(dependencies.may_set_up, lan)
+        back_end.says(confirming.confirm_set_up, lease)
+    assert back_end.answers(dependencies.may_set_up, lan)
+    assert site.call(ShowSlice(slice=slice_.id)).state == "starting"
+    back_end.says(confirming.confirm_set_up, lan)
+
+    site.advance(hours=1)
+    assert site.call(ShowSlice(slice=slice_.id)).state == "ending"
+    assert [back_end.answers(dependencies.may_clear, x) for x in (a, lan)] == [False, True]
+    back_end.says(confirming.confirm_cleared, lan)
+    assert back_end.answers(dependencies.may_clear, a)
+
+
+def test_a_failed_machine_fails_its_network_for_nothing_and_leaves_the_other(site, back_end):
+    a, b, lan = members(site.call(pair()))
+    back_end.says(confirming.confirm_set_up, a)
+    site.advance(minutes=10)
+    back_end.says(fail, b)
+    failed = site.show(lan)
+    assert (failed.state, failed.end_reason, failed.price) == ("ending", "failed", 0)
+    assert failed.notes == [f"It ended with its machine, lease {b.id} (failed)."]
+    assert site.show(a).state == "active"
+
+
+def test_devices_and_labels_are_held_while_starting_and_until_cleared(site, back_end):
+    """FABRIC's check misses holders that are being set up or closed."""
+    named = {"devices": "sharednic:vlan=2002"}
+    slice_ = site.call(pair(machines=[machine("a", **named), machine("b")]))
+    rivals = [asking(**named, dry_run=True), asking(labels="vlan=100", dry_run=True)]
+    assert [site.refusal(rival).code for rival in rivals] == ["busy", "busy"]
+    site.call(ReleaseSlice(slice=slice_.id))
+    site.advance(hours=2)
+    assert [site.refusal(rival).code for rival in rivals] == ["busy", "busy"]
+    for lease in reversed(members(slice_)):
+        back_end.says(confirming.confirm_cleared, lease)
+    assert [site.call(rival).state for rival in rivals] == ["starting", "starting"]

@@ -36,6 +36,8 @@ MEMBER = {**TIDES, "user": "member"}
 # These stand for ids that only the site can tell.
 PENDING, HOLDERS_TOKEN = "the pending request", "a token of the holder's"
 A_WINDOW = "a maintenance window"
+HOLDERS_SLICE = "a slice of the holder's"
+A_SLICE = {**TIDES, "user": "holder", "duration": "1h", "machines": [{"name": "a", "cpus": 1}]}
 AN_HOUR = {**TIDES, "cpus": 1, "duration": "1h"}
 
 
@@ -51,6 +53,7 @@ ALLOWED = {
         t.ListProjects(),
         t.ListAllocations(),
         t.ListLeases(),
+        t.ListSlices(),
         t.ListJournal(),
         t.ListClusters(),
         t.ShowCluster(cluster="hpc"),
@@ -85,6 +88,7 @@ ALLOWED = {
         t.ListMembers(**TIDES),
         t.ShowMember(**MEMBER),
         t.ShowLease(lease="held"),
+        t.ShowSlice(slice=HOLDERS_SLICE),
         t.ShowPlacement(lease="held"),
         t.ExplainLease(lease="held"),
         t.ListLedger(**TIDES),
@@ -106,6 +110,10 @@ ALLOWED = {
         t.RunAction(lease="held", action="reboot"),
         t.ListHandlerRuns(lease="held"),
         t.ReleaseLease(lease="held"),
+        t.CreateSlice(**A_SLICE),
+        t.RedeemSlice(slice=HOLDERS_SLICE),
+        t.ExtendSlice(slice=HOLDERS_SLICE, by="1h"),
+        t.ReleaseSlice(slice=HOLDERS_SLICE),
     ],
     ("holder", "admin"): [
         t.CreateToken(user="holder"),
@@ -235,6 +243,8 @@ def with_real_ids(site, operation):
     ids = {}
     if "token" in dict(operation):
         ids["token"] = site.call(t.CreateToken(user="holder")).id
+    if "slice" in dict(operation):
+        ids["slice"] = site.call(t.CreateSlice(**A_SLICE)).id
     if "window" in dict(operation):
         ids["window"] = site.call(t.AddMaintenance(cluster="empty")).id
     if "request" in dict(operation):

@@ -65,7 +65,7 @@ def drafted(
         named = _partition_to_book(tx, want, named, cluster, allocation, calendar)
     partition = partition_for(tx, want, named, cluster, allocation, calendar)
     want = confined(tx, want, partition, cluster.id, calendar.graph)
-    term = _when(tx, request, stated_duration)
+    term = term_of(tx, request, stated_duration)
     under = tx.forest.with_defaults(allocation.quota)
     lease = Lease(
         id=_new_id(tx, request.id),
@@ -184,7 +184,7 @@ def _policy(
     )
 
 
-def _when(tx: Writing, request: contract.CreateLease, stated_duration: int | None) -> Term:
+def term_of(tx: Writing, request: contract.CreateLease, stated_duration: int | None) -> Term:
     or_later = request.start.strip().lower() == "earliest"
     start = tx.now if or_later else tx.time(request.start, "start")
     if start < tx.now - _GRACE:

@@ -40,7 +40,8 @@ def together(earlier: Placement, later: Placement) -> Placement:
             amounts = total([dict(before.amounts), dict(share.amounts)])
             parts = total([dict(before.parts or ()), dict(share.parts or ())])
             is_whole = before.parts is None or share.parts is None
-            share = Share(tuple(amounts.items()), None if is_whole else tuple(parts.items()))
+            held = None if is_whole else tuple(parts.items())
+            share = Share(tuple(amounts.items()), held, devices=before.devices + share.devices)
         shares[key] = share
     return Placement(shares)
 

@@ -180,6 +180,7 @@ class ListLeases(Listing[Lease]):
     access = SIGNED_IN
 
     all: bool = Field(False, description="Ended leases too.")
+    order: Literal["oldest", "newest"] = "oldest"
     allocation: Ref | None = None
     user: Ref | None = None
     cluster: Ref | None = None

@@ -99,12 +99,13 @@ class AskForLease(LeaseFields, Operation[Request]):
 
 
 class ListRequests(Listing[Request]):
-    """List the requests of one's own projects, or all for an administrator, oldest first."""
+    """List the requests of one's own projects, or all for an administrator."""
 
     route = Route("GET", "/v1/requests")
     access = SIGNED_IN
 
     state: RequestState | None = None
+    order: Literal["oldest", "newest"] = "oldest"
     project: Ref | None = None
     allocation: Ref | None = None
 

@@ -42,7 +42,8 @@ def list_leases(tx: Reading, request: contract.ListLeases) -> Page[contract.Leas
         if ref:
             query = query.where(column == find(tx, table, ref).id)
 
-    return page(tx, request, query, leases.c.serial, partial(replies_for, tx))
+    present, newest_first = partial(replies_for, tx), request.order == "newest"
+    return page(tx, request, query, leases.c.serial, present, newest_first=newest_first)
 
 
 def replies_for(tx: Reading, rows: Sequence[Record]) -> list[contract.Lease]:

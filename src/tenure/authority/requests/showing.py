@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 
 from tenure.authority import access, records
 from tenure.authority.handlers import handler
@@ -26,7 +27,8 @@ def list_requests(tx: Reading, request: contract.ListRequests) -> Page[contract.
         query = query.filter_by(project_id=find(tx, projects, request.project).id)
     if request.allocation:
         query = query.filter_by(allocation_id=find(tx, allocations, request.allocation).id)
-    return records.page(tx, request, query, requests.c.serial, lambda rows: _present(tx, rows))
+    present, newest_first = partial(_present, tx), request.order == "newest"
+    return records.page(tx, request, query, requests.c.serial, present, newest_first=newest_first)
 
 
 @handler

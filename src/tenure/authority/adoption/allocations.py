@@ -13,6 +13,7 @@ from tenure.authority.adoption.people import is_name, placeholder_pi
 from tenure.authority.adoption.snapshots import Limits, Terms
 from tenure.authority.allocations import changing
 from tenure.authority.allocations import grants as grants_
+from tenure.authority.connectors.accounts import names_on
 from tenure.authority.projects import add_project
 from tenure.authority.reading import Record
 from tenure.authority.usage.accounts import set_account
@@ -23,7 +24,6 @@ from tenure.contract.projects import AddProject
 from tenure.formats.sacctmgr import Association
 from tenure.store import tables
 from tenure.store.tables import allocations, grants, leases, members, overrides, projects
-from tenure.store.tables.usage import accounts
 
 _NO_TERMS = Terms(None, {}, {})
 _LONGEST_TITLE = 255
@@ -37,9 +37,8 @@ class Adopter:
         self._resources = {row.id: row for row in tx.rows(tables.resources)}
         self._names = {id_: records.resource_name(tx, r) for id_, r in self._resources.items()}
         self._user_names = {user.id: user.name for user in tx.rows(tables.users)}
-        mappings = tx.execute(accounts.select()).all()
-        self._mapped = {m.name: m.allocation_id for m in mappings if m.cluster_id == cluster.id}
-        self._spoken_for = {mapping.allocation_id for mapping in mappings}
+        self._mapped = dict(names_on(tx, cluster.id).mapped)
+        self._spoken_for = set(self._mapped.values())
         self._new: defaultdict[Table, list[dict[str, Any]]] = defaultdict(list)
 
     def adopt(self, own: Association, was: Terms | None, now: Terms, *, is_back: bool) -> None:
@@ -57,11 +56,12 @@ class Adopter:
         self._grants(allocation, (was or _NO_TERMS).grants, now.grants)
         self._members(allocation, (was or _NO_TERMS).members, now.members)
 
-    def retire(self, account: str) -> None:
+    def retire(self, account: str, was: Terms) -> None:
         """Its ledger stays, and its last jobs are still charged to it."""
         if account in self._mapped:
             allocation = self._tx.get(allocations, self._mapped[account])
             changing.update(self._tx, allocation, {"status": "deleted"})
+            self._members(allocation, was.members, {})
 
     def finish(self) -> None:
         for table in (grants, members, overrides):
@@ -69,27 +69,35 @@ class Adopter:
                 self._tx.execute(table.insert(), rows)
 
     def _allocation_for(self, own: Association) -> Record:
-        """The one of its name, unless that stands for another account, with other members."""
-        tx, name = self._tx, own.account
-        allocation = namesake = tx.row(allocations, lower_name=name)
-        if not allocation or allocation.id in self._spoken_for:
-            project = tx.get(projects, namesake.project_id) if namesake else self._project(own)
-            hint = f"{name}-{self._cluster.name}" if namesake else name
-            is_free = is_name(hint) and not records.owner_of_name(tx, allocations, hint)
-            chosen = hint if is_free else records.new_name(tx, allocations, None, hint)
-            allocation = changing.new_allocation(tx, project, chosen, AllocationFields())
-        set_account(tx, self._cluster, name, allocation)
+        """The one of its name, unless that would let its members in on another cluster."""
+        tx, account = self._tx, own.account
+        for name in (account, f"{account}-{self._cluster.name}".lower()):
+            allocation = tx.row(allocations, lower_name=name)
+            if not allocation or self._is_for_here(allocation):
+                break
+        if not allocation or not self._is_for_here(allocation):
+            name = self._free(allocations, name)
+            project = self._project(own, name)
+            allocation = changing.new_allocation(tx, project, name, AllocationFields())
+        set_account(tx, self._cluster, account, allocation)
         self._spoken_for.add(allocation.id)
         return allocation
 
-    def _project(self, own: Association) -> Record:
+    def _is_for_here(self, allocation: Record) -> bool:
+        granted_on = {row.cluster_id for row in self._tx.rows(grants, allocation_id=allocation.id)}
+        is_elsewhere = granted_on and self._cluster.id not in granted_on
+        return not is_elsewhere and allocation.id not in self._spoken_for
+
+    def _free(self, table: Table, name: str) -> str:
+        is_free = is_name(name) and not records.owner_of_name(self._tx, table, name)
+        return name if is_free else records.new_name(self._tx, table, None, name)
+
+    def _project(self, own: Association, name: str) -> Record:
         """Always a new one, since a project's people see and manage all that it has."""
-        tx, name = self._tx, own.account
-        is_free = is_name(name) and not records.lookup(tx, projects, name)
-        title = (own.description or "")[:_LONGEST_TITLE]
+        tx, title = self._tx, (own.description or "")[:_LONGEST_TITLE]
         request = AddProject(
-            name=name if is_free else records.new_name(tx, projects, None, name),
-            title=title if title.isprintable() and title.lower() not in ("", name) else None,
+            name=self._free(projects, name),
+            title=title if title.isprintable() and title.lower() not in ("", own.account) else None,
             pi=placeholder_pi(tx),
         )
         return tx.get(projects, add_project(tx, request).id)

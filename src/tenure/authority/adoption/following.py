@@ -1,5 +1,7 @@
 """Making the records follow what has changed in Slurm since it was last read."""
 
+from collections.abc import Iterator
+
 from sqlalchemy import select
 
 from tenure.authority import booking
@@ -35,15 +37,14 @@ def take_in(tx: Writing, cluster_id: str, survey: Survey) -> Snapshot:
     rates = settle_resources(tx, cluster, _needs(cluster, seen), before.rates)
     seen = seen._replace(rates=rates, terms=_terms(tx, cluster, seen, left_alone))
     _restrict(tx, cluster, before, seen)
-    logins = {login: None for t in seen.terms.values() if t for login in t.members}
-    adopter = Adopter(tx, cluster, settle_users(tx, cluster, logins))
+    adopter = Adopter(tx, cluster, settle_users(tx, cluster, _newcomers(before, seen)))
     for name, terms in seen.terms.items():
         was = before.terms.get(name)
         if terms and name not in left_alone:
             is_back = name in before.terms and not was
             adopter.adopt(seen.accounts[name].own, was, terms, is_back=is_back)
         elif was and not terms:
-            adopter.retire(name)
+            adopter.retire(name, was)
     adopter.finish()
     if seen != stored:
         store_snapshot(tx, cluster, seen)
@@ -56,6 +57,14 @@ def managed_names(tx: Reading, cluster: Record, before: Snapshot = NOTHING) -> s
     names = set(tx.execute(query).scalars())
     parent = SlurmSettings.parse(cluster.connector).parent
     return names | {parent} if names and parent not in before.accounts else names
+
+
+def _newcomers(before: Snapshot, seen: Snapshot) -> Iterator[str]:
+    for name, terms in seen.terms.items():
+        was = before.terms.get(name)
+        for login in terms.members if terms else ():
+            if not was or login not in was.members:
+                yield login
 
 
 def _needs(cluster: Record, seen: Snapshot) -> Needs:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from tenure.authority import booking, records
 from tenure.authority.adoption.following import managed_names, take_in
+from tenure.authority.adoption.people import is_name, settle_users
 from tenure.authority.adoption.snapshots import Snapshot, is_imported
 from tenure.authority.adoption.surveys import Survey, warnings_about
 from tenure.authority.clusters.hardware import change_hardware
@@ -66,6 +67,8 @@ def import_survey(tx: Writing, request: contract.Importing, survey: Survey) -> c
         change_hardware(tx, ChangeHardware(cluster=cluster.id), "cluster.import", survey.graph)
     _connect(tx, tx.get(clusters, cluster.id), read)
     seen = take_in(tx, cluster.id, survey)
+    of_root = (one.user for one in survey.report.associations if one.account == ROOT)
+    settle_users(tx, cluster, [login for login in of_root if login != ROOT and is_name(login)])
     return _summary(tx, tx.get(clusters, cluster.id), survey, seen, request.dry_run)
 
 

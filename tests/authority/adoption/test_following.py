@@ -1,0 +1,90 @@
+"""Importing again takes in what has changed in Slurm, and nothing else."""
+
+import pytest
+
+from tenure.authority.connectors.accounts import settle_accounts
+from tenure.authority.records import find
+from tenure.contract.allocations import ChangeAllocation, ChangeGrant
+from tenure.contract.booking import ChangeBooking, ShowBooking
+from tenure.contract.members import RemoveMember, ShowMember
+from tenure.contract.resources import ListRates
+from tenure.store.tables import clusters
+from tests.authority.adoption.centre import CONF, DUMP, changes, grants, importing, members, rates
+
+
+@pytest.fixture
+def site(blank_site):
+    blank_site.call(importing())
+    return blank_site
+
+
+def test_members_limits_and_budgets_follow(site):
+    later = DUMP.replace("'ana'", "'dee'").replace("cpu=16", "cpu=12").replace(":GrpTRES=cpu=4", "")
+    site.call(importing(later.replace("billing=6000\n", "billing=9000\n")))
+    assert members(site, "tides") == {"ben": {}, "dee": {}}
+    assert grants(site, "tides")["hpc/cpu"] == (12, 0)
+    assert site.balance("tides").granted == 150
+
+
+def test_an_administrators_changes_outlast_slurms(site):
+    site.call(ChangeAllocation(allocation="tides", name="waves", service_units=500))
+    site.call(ChangeGrant(allocation="waves", resource="hpc/cpu", minutes=77))
+    site.call(RemoveMember(allocation="waves", user="ana"))
+    site.call(ChangeBooking(cluster="hpc", open=True))
+    assert changes(site, DUMP.replace("cpu=16", "cpu=12")) == ["grant.change hpc/cpu to waves"]
+    assert grants(site, "waves")["hpc/cpu"] == (12, 77)
+
+
+def test_an_account_that_goes_keeps_its_ledger_and_can_come_back(site):
+    without = "\n".join(
+        line for line in DUMP.splitlines() if "arts" not in line and "cho" not in line
+    )
+    assert changes(site, without) == ["allocation.change arts", "member.remove cho in arts"]
+    assert site.balance("arts").status == "deleted"
+    assert changes(site, without) == []
+    site.call(importing(DUMP.replace("cho", "dee")))
+    assert site.balance("arts").status == "active"
+    assert list(members(site, "arts")) == ["dee"]
+
+
+def test_one_users_listing_removes_nothing(site):
+    listing = "Cluster|Account|User\nlab|tides|ben\nlab|arts|ben\n"
+    assert changes(site, listing, None) == ["member.add ben in arts"]
+
+
+def test_a_member_who_leaves_with_a_lease_becomes_inactive(site):
+    site.call(ChangeBooking(cluster="hpc", open=True))
+    site.lease(nodes=1)
+    site.call(importing(DUMP.replace("'ana'", "'dee'")))
+    assert site.call(ShowMember(allocation="tides", user="ana")).status == "inactive"
+    site.call(importing())
+    assert site.call(ShowMember(allocation="tides", user="ana")).status == "active"
+
+
+def test_a_partition_that_changes_hands_changes_grants(site):
+    site.call(importing(conf=CONF.replace("AllowAccounts=science", "AllowAccounts=arts")))
+    assert "hpc/own-cpu" in grants(site, "arts").keys() - grants(site, "tides")
+    site.call(importing(conf=CONF.replace("AllowAccounts=science", "")))
+    assert site.call(ShowBooking(cluster="hpc")).restricted_partitions == []
+
+
+def test_a_new_weight_holds_from_now_once_the_old_has_been_charged(site):
+    site.call(ChangeBooking(cluster="hpc", open=True))
+    site.lease(nodes=1, partition="own")
+    site.advance(hours=2)
+    site.call(importing(conf=CONF.replace("0.5", "2").replace("gpu=10", "gpu=20")))
+    assert rates(site) == {"hpc/cpu": 1, "hpc/gpu": 20, "hpc/own-cpu": 2}
+    assert [rate.start for rate in site.all(ListRates(resource="hpc/gpu"))] == [None]
+    assert [rate.start for rate in site.all(ListRates(resource="hpc/own-cpu"))] == [
+        None,
+        site.clock.now,
+    ]
+
+
+def test_an_account_that_was_handed_over_is_no_longer_read(site):
+    tides = site.balance("tides").id
+    site.authority.write(
+        lambda tx: settle_accounts(tx, find(tx, clusters, "hpc"), {tides: "tides"})
+    )
+    later = DUMP.replace("cpu=16", "cpu=12") + "User - dee\nParent - root\nAccount - tenure"
+    assert changes(site, later) == ["user.add dee", "member.add dee in arts"]

@@ -4,7 +4,6 @@
 import json
 import os
 import sys
-import tempfile
 from pathlib import Path
 
 
@@ -23,14 +22,8 @@ variables = {
     "lease": {name: lease[name] for name in ("id", "login", "ssh_keys")},
     "leased_nodes": [] if lease["operation"] == "delete" else lease["nodes"],
 }
-with tempfile.TemporaryFile("w") as file:
-    json.dump(as_data(variables), file)
-    file.flush()
-    os.set_inheritable(file.fileno(), True)
-    playbook = Path(__file__).with_suffix(".yaml")
-    options = ["--limit", ",".join(nodes), "--extra-vars", f"@/dev/fd/{file.fileno()}"]
-    # A node that the inventory lacks must fail, and not be passed over.
-    environment = os.environ | {"ANSIBLE_HOST_PATTERN_MISMATCH": "error"}
-    os.execvpe(
-        "ansible-playbook", ["ansible-playbook", playbook, *options, *sys.argv[1:]], environment
-    )
+playbook = Path(__file__).with_suffix(".yaml")
+options = ["--limit", ",".join(nodes), "--extra-vars", json.dumps(as_data(variables))]
+# A node that the inventory lacks must fail, and not be passed over.
+os.environ["ANSIBLE_HOST_PATTERN_MISMATCH"] = "error"
+os.execvp("ansible-playbook", ["ansible-playbook", playbook, *options, *sys.argv[1:]])

@@ -30,7 +30,7 @@ def _public_key(text: str) -> str:
     return text
 
 
-PublicKey = Annotated[str, Field(max_length=8192), AfterValidator(_public_key)]
+PublicKey = Annotated[str, Field(max_length=4096), AfterValidator(_public_key)]
 
 
 class HandlerRun(Reply):

@@ -14,6 +14,7 @@ from tenure.authority.provisioning.runs import Result, Run, Step
 from tenure.authority.records import find_lease_row
 from tenure.authority.writing import Writing
 from tenure.core import hostlist
+from tenure.core.leases.dependencies import networks_of
 from tenure.core.leases.instance import Instance, Phase
 from tenure.core.leases.lease import Lease
 from tenure.core.placement import Placement
@@ -60,6 +61,10 @@ def _created(tx: Writing, lease: Lease, run: Run) -> None:
         save_lease(tx, lease, "lease.ready")
     else:
         confirm_set_up(tx, lease)
+    # A machine that is created again has lost its place on its networks.
+    for network in networks_of(lease, tx.index.leases.values()):
+        if network.instance.phase is Phase.PRESENT and not network.pending:
+            save_lease(tx, network.with_instance(phase=Phase.CREATING), "lease.provision")
 
 
 def _not_created(tx: Writing, lease: Lease, error: str) -> None:

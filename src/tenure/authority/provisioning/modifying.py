@@ -23,15 +23,13 @@ from tenure.core.refusal import Refusal, invalid
 
 @handler
 def modify_lease(tx: Writing, request: contract.ModifyLease) -> leases.Lease:
-    sizes, models = sizes_of(request)
+    lease = granted_lease(tx, request)
+    graph = calendar_of(tx, lease.cluster_id).graph
+    sizes, models = sizes_of(request, graph)
     if not sizes:
         raise invalid("Say what to change: cpus, memory, disk, gpus or components.")
-    lease = granted_lease(tx, request)
     _check_has_sizes(lease)
-    graph, present = (
-        calendar_of(tx, lease.cluster_id).graph,
-        lease.instance.wanted or lease.placement,
-    )
+    present = lease.instance.wanted or lease.placement
     kept, lacking = resized(graph, present, sizes, models)
     if kept == present and not lacking:
         return reply_for(tx, lease)

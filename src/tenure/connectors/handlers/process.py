@@ -118,10 +118,10 @@ def _supervise(process: subprocess.Popen[bytes], timeout: int, most_kept: int) -
 
 def _stop(process: subprocess.Popen[bytes]) -> None:
     """It is asked first, so that it can stop children that have left its group, as Ansible's do."""
-    with suppress(ProcessLookupError, subprocess.TimeoutExpired):
-        os.killpg(process.pid, signal.SIGTERM)
-        process.wait(1)
     with suppress(ProcessLookupError):
+        if process.returncode is None:
+            os.killpg(process.pid, signal.SIGTERM)
+            time.sleep(1)
         os.killpg(process.pid, signal.SIGKILL)
 
 

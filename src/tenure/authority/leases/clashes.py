@@ -22,7 +22,14 @@ def name_clash(tx: Writing, asker: Lease, wanted: Holding) -> str:
         and wanted.start < lease.blocking.end
         and not nodes.isdisjoint(lease.placement.shares)
     )
-    if not (lease := min(clashes, key=lambda lease: (lease.since, lease.serial), default=None)):
+    devices = {device[:2] for device in wanted.placement.devices}
+
+    def rank(lease: Lease) -> tuple[bool, int, int]:
+        """The holder of a wanted device comes before its neighbours in the node."""
+        held = (device[:2] for device in lease.placement.devices)
+        return devices.isdisjoint(held), lease.since, lease.serial
+
+    if not (lease := min(clashes, key=rank, default=None)):
         return next(filter(None, (_name_use(tx, use, wanted) for use in tally.foreign)), "")
     is_visible = access.sees(tx, tx.get(allocations, lease.allocation_id).project_id)
     shared = hostlist.compress(node for node in lease.placement.nodes if node in nodes)

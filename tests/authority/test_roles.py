@@ -147,6 +147,7 @@ ALLOWED = {
         t.ReclaimDelegation(delegation="lent"),
         t.RemoveDelegation(delegation="lent"),
         t.ApplySite(site={}),
+        t.ShowCapacity(),
         t.ExportSite(),
         t.CheckSite(),
         t.AddUser(name="another"),

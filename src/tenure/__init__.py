@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from tenure.contract.booking import Booking as Booking
     from tenure.contract.booking import ChangeBooking as ChangeBooking
     from tenure.contract.booking import ShowBooking as ShowBooking
+    from tenure.contract.capacity import Capacity as Capacity
+    from tenure.contract.capacity import ShowCapacity as ShowCapacity
     from tenure.contract.clusters import AddCluster as AddCluster
     from tenure.contract.clusters import AffectedLease as AffectedLease
     from tenure.contract.clusters import AttachHardware as AttachHardware
@@ -67,6 +69,8 @@ if TYPE_CHECKING:
     from tenure.contract.delegations import ReclaimDelegation as ReclaimDelegation
     from tenure.contract.delegations import RemoveDelegation as RemoveDelegation
     from tenure.contract.delegations import ShowDelegation as ShowDelegation
+    from tenure.contract.groups import ListMemberGroups as ListMemberGroups
+    from tenure.contract.groups import MemberGroup as MemberGroup
     from tenure.contract.leases import CreateLease as CreateLease
     from tenure.contract.leases import Device as Device
     from tenure.contract.leases import ExplainLease as ExplainLease
@@ -113,6 +117,9 @@ if TYPE_CHECKING:
     from tenure.contract.occupancy import Band as Band
     from tenure.contract.occupancy import Occupancy as Occupancy
     from tenure.contract.occupancy import ShowOccupancy as ShowOccupancy
+    from tenure.contract.old_records import ImportedAccount as ImportedAccount
+    from tenure.contract.old_records import ImportedProjects as ImportedProjects
+    from tenure.contract.old_records import ImportProjects as ImportProjects
     from tenure.contract.operation import Page as Page
     from tenure.contract.operation import Removed as Removed
     from tenure.contract.operation import Reply as Reply

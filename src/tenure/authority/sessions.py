@@ -1,12 +1,13 @@
 """Signing in to the portal. Sessions are in the database, so any server knows them."""
 
 import secrets
+from typing import NamedTuple
 
 from sqlalchemy import Table, func
 
-from tenure.authority.access import Session, digest
+from tenure.authority.access import Session, digest, identify
 from tenure.authority.handlers import handler
-from tenure.authority.reading import Caller, Record
+from tenure.authority.reading import Caller, Reading, Record
 from tenure.authority.records import find
 from tenure.authority.settings import latest_server, portal_settings
 from tenure.authority.writing import Writing
@@ -19,6 +20,14 @@ from tenure.store.tables.portal import login_links, sessions, subjects
 SESSION_SECONDS = 12 * HOUR
 LINK_PATH = "/portal/sign-in/link/"
 _LONGEST_LINK_DAYS = 7
+
+
+class Vouched(NamedTuple):
+    """What an OpenID Connect provider says of someone."""
+
+    issuer: str
+    subject: str
+    verified_email: str | None
 
 
 @handler
@@ -62,37 +71,65 @@ def redeem_link(tx: Writing, secret: str) -> Session:
     raise Refusal("unauthenticated", "This link has been used, or has expired. Ask for a new one.")
 
 
-def admit_subject(tx: Writing, issuer: str, subject: str, verified_email: str | None) -> Session:
+def admit_subject(tx: Writing, vouched: Vouched) -> Session:
     """Signs in the user whom a provider has vouched for."""
-    known = tx.execute(subjects.select().filter_by(issuer=issuer, subject=subject)).first()
-    if known:
-        return _begin(tx, tx.get(users, known.user_id), issuer)
-    user = _user_with_email(tx, verified_email)
+    if known := _linked(tx, issuer=vouched.issuer, subject=vouched.subject):
+        return _begin(tx, tx.get(users, known.user_id), vouched.issuer)
+    user = _user_with_email(tx, vouched.verified_email)
     # An address may pass to someone else, but a subject never does.
-    if tx.execute(subjects.select().filter_by(issuer=issuer, user_id=user.id)).first():
+    if _linked(tx, issuer=vouched.issuer, user_id=user.id):
         raise Refusal(
             "unauthenticated",
-            f"The user with the address {verified_email} signs in with another identity. "
+            f"The user with the address {vouched.verified_email} signs in with another identity. "
             "Use that one, or ask an administrator to unlink it.",
         )
-    tx.append(subjects, {"issuer": issuer, "subject": subject, "user_id": user.id})
-    tx.caller = Caller(user.name, user.id, user.admin)
-    tx.record("user.link", user.name, {"issuer": issuer, "subject": subject})
-    return _begin(tx, user, issuer)
+    return _link(tx, user, vouched)
+
+
+def may_link(tx: Reading, session: Session, issuer: str) -> bool:
+    """Not if a token that expires let them in, since a subject would outlast it."""
+    caller = identify(tx, session)
+    return caller.expires is None and not _linked(tx, issuer=issuer, user_id=caller.user_id)
+
+
+def link_subject(tx: Writing, session: Session, vouched: Vouched) -> Session:
+    """Someone who is signed in has shown who they are to the provider, so no address is needed."""
+    if not may_link(tx, session, vouched.issuer):
+        raise Refusal("conflict", "You have linked an identity already, or may not link one now.")
+    if _linked(tx, issuer=vouched.issuer, subject=vouched.subject):
+        raise Refusal("conflict", "That identity is linked to another user.")
+    return _link(tx, tx.get(users, str(identify(tx, session).user_id)), vouched)
 
 
 def end_session(tx: Writing, session: Session) -> None:
     for row in _take(tx, sessions, digest=digest(session.secret)):
         user = tx.get(users, row.user_id)
-        tx.caller = Caller(user.name, user.id, user.admin)
+        _act_as(tx, user)
         tx.record("session.end", user.name, {"sessions": 1})
+
+
+def _linked(tx: Reading, **equal: str | None) -> Record | None:
+    return tx.execute(subjects.select().filter_by(**equal)).first()
+
+
+def _link(tx: Writing, user: Record, vouched: Vouched) -> Session:
+    identity = {"issuer": vouched.issuer, "subject": vouched.subject}
+    tx.append(subjects, {**identity, "user_id": user.id})
+    _act_as(tx, user)
+    tx.record("user.link", user.name, identity)
+    return _begin(tx, user, vouched.issuer)
+
+
+def _act_as(tx: Writing, user: Record) -> None:
+    tx.caller = Caller(user.name, user.id, user.admin)
 
 
 def _user_with_email(tx: Writing, email: str | None) -> Record:
     if not email:
         raise Refusal(
             "unauthenticated",
-            "Your provider has not verified your email address, so Tenure cannot tell who you are.",
+            "Your provider has not verified your email address, so Tenure cannot tell who you are. "
+            "Open a one-time link first, and Tenure will offer to remember your identity.",
         )
     found = tx.execute(users.select().where(func.lower(users.c.email) == _folded(email))).all()
     if len(found) != 1:
@@ -111,7 +148,7 @@ def _begin(tx: Writing, user: Record, by: str, token_expires: int | None = None)
         raise Refusal("unauthenticated", f"The user {user.name} is inactive.")
     expires = tx.now + SESSION_SECONDS
     secret = _new_secret(tx, sessions, user, min(expires, token_expires or expires), token_expires)
-    tx.caller = Caller(user.name, user.id, user.admin)
+    _act_as(tx, user)
     tx.record("session.begin", user.name, {"by": by})
     return Session(secret)
 

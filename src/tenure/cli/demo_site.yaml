@@ -27,10 +27,10 @@ users:
 quota:
   org:
     name: root
-    max: {cpu: 2176, gpu: 16}
+    max: {gpu: 16}
     children:
       - {name: earth-science, guaranteed: {gpu: 4}}
-      - {name: computing, guaranteed: {cpu: 128, gpu: 8}}
+      - {name: computing, guaranteed: {gpu: 8}}
       - {name: biology, guaranteed: {gpu: 4}, max: {cpu: 512}}
 
 projects:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from starlette.exceptions import HTTPException
 
+from tenure.authority.sessions import Vouched
 from tenure.contract.settings import OidcSettings
 from tenure.core.refusal import Refusal, quoted
 from tenure.formats.secrets import read_secret
@@ -16,12 +17,6 @@ from tenure.web.cookies import derived, matches
 _TIMEOUT_SECONDS = 10
 
 log = logging.getLogger(__name__)
-
-
-class Vouched(NamedTuple):
-    issuer: str
-    subject: str
-    verified_email: str | None
 
 
 class Flow(NamedTuple):
@@ -37,10 +32,11 @@ class Flow(NamedTuple):
             return str((await client.create_authorization_url(self.callback, **proofs))["url"])
 
     async def finish(self, answer: Mapping[str, str]) -> Vouched:
+        if "code" not in answer:
+            log.warning("%s answered %s", self.provider.issuer, quoted(answer.get("error")))
+            raise _failed("Your provider did not sign you in.")
         if not self.secret or not matches(answer.get("state"), derived(self.secret, "state")):
             raise _failed("This sign-in was not begun in this browser, or took too long.")
-        if "code" not in answer:
-            raise _failed(f"Your provider did not sign you in: {quoted(answer.get('error'))}.")
         async with _talking_to(self.provider) as client:
             claims = await self._claims(client, answer["code"])
         email = claims.get("email") if claims.get("email_verified") is True else None
@@ -49,15 +45,18 @@ class Flow(NamedTuple):
     async def _claims(self, client: Any, code: str) -> Mapping[str, Any]:
         verifier = derived(self.secret, "code_verifier")
         token = await client.fetch_access_token(self.callback, code=code, code_verifier=verifier)
-        audience = {"aud": {"essential": True, "value": self.provider.client_id}}
+        required = {
+            "iss": {"essential": True, "value": self.provider.issuer},
+            "aud": {"essential": True, "value": self.provider.client_id},
+        }
         claims: Mapping[str, Any] | None = await client.parse_id_token(
-            token, derived(self.secret, "nonce"), audience
+            token, derived(self.secret, "nonce"), required
         )
         if claims is None:
             raise ValueError("It sent no ID token.")
         if "email" not in claims and "userinfo_endpoint" in client.server_metadata:
-            # Authlib checks that this is about the ID token's subject.
-            return dict(await client.userinfo(token={**token, "userinfo": claims}))
+            fuller: Mapping[str, Any] = await client.userinfo(token=token)
+            return fuller if fuller.get("sub") == claims["sub"] else claims
         return claims
 
 
@@ -66,6 +65,7 @@ async def _talking_to(provider: OidcSettings) -> AsyncIterator[Any]:
     """What went wrong is for the log, since strangers read the page."""
     from authlib.common.errors import AuthlibBaseError
     from httpx2 import HTTPError
+    from joserfc.errors import JoseError
 
     try:
         secret = read_secret(provider.secret_env, provider.secret_file)
@@ -75,7 +75,7 @@ async def _talking_to(provider: OidcSettings) -> AsyncIterator[Any]:
             _client.cache_clear()
             raise ValueError(f"It calls itself {quoted(stated, 200)}. `issuer` must be the same.")
         yield client
-    except AuthlibBaseError as error:
+    except (AuthlibBaseError, JoseError) as error:
         log.warning("Sign-in through %s failed: %r", provider.issuer, error)
         raise _failed("Your provider's answer could not be confirmed.") from None
     except (HTTPError, OSError, ValueError, RuntimeError, Refusal) as error:

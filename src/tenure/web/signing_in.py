@@ -3,7 +3,8 @@
 import re
 import secrets
 from collections.abc import Awaitable, Callable
-from urllib.parse import quote, unquote, urlencode
+from typing import TypeVar
+from urllib.parse import parse_qsl, quote, unquote, urlencode
 
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
@@ -13,10 +14,11 @@ from starlette.routing import Route
 
 from tenure.authority import sessions
 from tenure.authority.access import Session
+from tenure.authority.writing import Writing
 from tenure.contract.settings import PortalSettings
 from tenure.core.refusal import Refusal
 from tenure.core.times import MINUTE
-from tenure.web.cookies import Cookie
+from tenure.web.cookies import Cookie, derived, matches
 from tenure.web.oidc import Flow
 from tenure.web.rendering import render
 from tenure.web.sessions import SESSION_COOKIE, admit, authority_of, settings_for
@@ -25,15 +27,19 @@ HOME = "/portal"
 SIGN_IN = "/portal/sign-in"
 _BEGIN = SIGN_IN + "/oidc"
 _CALLBACK = SIGN_IN + "/callback"
+_REMEMBER = SIGN_IN + "/remember"
 _FLOW_COOKIE = "tenure-flow"
 _FLOW_SECONDS = 15 * MINUTE
 _OWN_PAGE = re.compile(r"/portal(?!/sign-)([/?][!-~]{0,1000})?")
+
+T = TypeVar("T")
 
 
 def routes() -> list[Route]:
     return [
         Route(SIGN_IN, _offer),
         Route(sessions.LINK_PATH + "{secret:path}", _follow_link),
+        Route(_REMEMBER, _offer_to_link),
         Route(_BEGIN, _go_to_provider),
         Route(_CALLBACK, _return_from_provider),
         Route("/portal/sign-out", _sign_out, methods=["POST"]),
@@ -55,40 +61,60 @@ async def _offer(request: Request) -> Response:
 async def _follow_link(request: Request) -> Response:
     if request.method == "HEAD":
         return Response()  # A program that only checks the link must not use it up.
-    secret, write = request.path_params["secret"], authority_of(request).write
+    settings, secret = await settings_for(request), request.path_params["secret"]
 
     async def redeem() -> Session:
-        return await run_in_threadpool(write, lambda tx: sessions.redeem_link(tx, secret))
+        return await _write(request, lambda tx: sessions.redeem_link(tx, secret))
 
-    return await _attempt(request, await settings_for(request), redeem, HOME)
+    return await _attempt(request, settings, redeem, _REMEMBER if settings.oidc else HOME)
+
+
+async def _offer_to_link(request: Request) -> Response:
+    visitor = await admit(request)
+    session, provider = visitor.credentials, visitor.settings.oidc
+    if not provider or not await run_in_threadpool(
+        authority_of(request).read, lambda tx: sessions.may_link(tx, session, provider.issuer)
+    ):
+        return RedirectResponse(HOME, 303)
+    return render(
+        "sign_in/remember.html",
+        banner=visitor.banner,
+        user=visitor.user,
+        provider=provider.name,
+        provider_link=f"{_BEGIN}?consent={_consent(session)}",
+    )
 
 
 async def _go_to_provider(request: Request) -> Response:
     settings, secret = await settings_for(request), secrets.token_urlsafe(32)
     wanted = _own_page(request.query_params.get("next"))
+    consent = request.query_params.get("consent", "")[:100]
     response = RedirectResponse(await _flow(settings, secret).first_url(), 303)
-    cookie = Cookie.named(_FLOW_COOKIE, request, settings)
-    cookie.set(response, f"{secret}.{quote(wanted, safe='')}", _FLOW_SECONDS)
+    kept = urlencode({"secret": secret, "next": wanted, "consent": consent})
+    Cookie.named(_FLOW_COOKIE, request, settings).set(response, quote(kept), _FLOW_SECONDS)
     return response
 
 
 async def _return_from_provider(request: Request) -> Response:
-    settings, write = await settings_for(request), authority_of(request).write
+    settings = await settings_for(request)
     cookie = Cookie.named(_FLOW_COOKIE, request, settings)
-    secret, _, wanted = cookie.read(request).partition(".")
+    kept = dict(parse_qsl(unquote(cookie.read(request))))
+    session = Session(Cookie.named(SESSION_COOKIE, request, settings).read(request))
 
     async def confirm() -> Session:
-        vouched = await _flow(settings, secret).finish(request.query_params)
-        return await run_in_threadpool(write, lambda tx: sessions.admit_subject(tx, *vouched))
+        vouched = await _flow(settings, kept.get("secret", "")).finish(request.query_params)
+        if matches(kept.get("consent"), _consent(session)):
+            return await _write(request, lambda tx: sessions.link_subject(tx, session, vouched))
+        return await _write(request, lambda tx: sessions.admit_subject(tx, vouched))
 
-    response = await _attempt(request, settings, confirm, _own_page(unquote(wanted)))
+    response = await _attempt(request, settings, confirm, _own_page(kept.get("next")))
     cookie.clear(response)
     return response
 
 
 async def _sign_out(request: Request) -> Response:
     visitor = await admit(request)
-    await _end(request, visitor.credentials)
+    await _write(request, lambda tx: sessions.end_session(tx, visitor.credentials))
     response = RedirectResponse(SIGN_IN, 303)
     Cookie.named(SESSION_COOKIE, request, visitor.settings).clear(response)
     return response
@@ -104,16 +130,19 @@ async def _attempt(
         return _page(settings, wanted, refusal.message)
     cookie = Cookie.named(SESSION_COOKIE, request, settings)
     if replaced := cookie.read(request):
-        await _end(request, Session(replaced))
+        await _write(request, lambda tx: sessions.end_session(tx, Session(replaced)))
     response = RedirectResponse(wanted, 303)
     cookie.set(response, session.secret)
     return response
 
 
-async def _end(request: Request, session: Session) -> None:
-    await run_in_threadpool(
-        authority_of(request).write, lambda tx: sessions.end_session(tx, session)
-    )
+async def _write(request: Request, decide: Callable[[Writing], T]) -> T:
+    return await run_in_threadpool(authority_of(request).write, decide)
+
+
+def _consent(session: Session) -> str:
+    """Shows that the user asked to link an identity, and was not sent by another site."""
+    return derived(session.secret, "link")
 
 
 def _page(settings: PortalSettings, wanted: str, failure: str | None = None) -> Response:

@@ -61,7 +61,7 @@ def _of_request(tx: Reading, entry: Record) -> Notice | None:
     summary = f"A request for {_subject_of(tx, request)} awaits a decision"
     text = f"{request.requester} asks{_terms(tx, request.service_units, request.end)}."
     text += cited(request.reason)
-    return Notice(administrators(tx), entry.at, summary, text, page("requests"))
+    return Notice(administrators(tx), entry.at, summary, text, page("requests", request.id))
 
 
 def _of_decision(tx: Reading, entry: Record) -> Notice | None:
@@ -72,7 +72,7 @@ def _of_decision(tx: Reading, entry: Record) -> Notice | None:
     terms = _terms(tx, request.approved_service_units, request.approved_end)
     text += f" {request.decider} {request.state} it{terms}.{cited(request.decision_reason)}"
     told = managers_of(tx, request.project_id) | {request.requester_id} - {None}
-    return Notice(told, entry.at, summary, text, page("requests"))
+    return Notice(told, entry.at, summary, text, page("requests", request.id))
 
 
 def _of_expiry(tx: Reading, entry: Record) -> Notice | None:

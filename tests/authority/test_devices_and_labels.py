@@ -62,6 +62,12 @@ def test_one_more_function_than_a_card_has_is_refused_by_name(site):
     assert (busy.code, busy.details["short_of"]) == ("busy", ["sharednic"])
 
 
+def test_a_refusal_names_the_holder_of_the_device_and_not_its_neighbour(site):
+    site.lease(cpus=1, on="w1")
+    holder = site.lease(devices="gpu:name=gpu1")
+    assert f"Lease {holder.id} has w1" in site.refusal(asking(gpus=2, on="w1")).message
+
+
 def test_a_card_with_two_addresses_has_one_holder(site):
     assert names(site.lease(devices="smartnic:pci=0000:41:00.1")) == ["w2/slot3"]
     assert site.refusal(asking(devices="smartnic:pci=0000:41:00.0")).code == "busy"

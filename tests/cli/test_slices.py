@@ -38,7 +38,9 @@ def test_fabrics_models_are_imported_and_their_devices_and_labels_leased(shell):
     Path("site.graphml").write_text(str(small_site()))
     Path("network.graphml").write_text(str(small_network()))
     assert shell.json("cluster import east site.graphml")["components"]["sharednic"] == 2
-    assert "pool lab 1 vlan in 1000" in words(shell("cluster attach east network.graphml"))
+    assert "pool lab 1 vlan in 1000" in words(shell("cluster import east network.graphml"))
+    again = shell.json("cluster import east site.graphml")
+    assert (again["nodes"], len(again["pools"]), again["lost"], again["gained"]) == (2, 5, [], [])
 
     lease = shell.json(
         "lease create --user ana --cluster east --for 1h --disk 10GiB --component 'gpu:Tesla T4=1' "

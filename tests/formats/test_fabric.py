@@ -89,6 +89,7 @@ def test_a_shared_nic_whose_functions_are_in_doubt_is_refused(port, message):
         ('"core": 16', '"core": 1.5', "'w1': '1.5' is not a whole number"),
         ('"core": 16', '"cores": 16', "'w1': Its Capacities give no `core`."),
         ('"core": 16', "core: 16", "'w1': Capacities: "),
+        ("NetworkNode", "Node", "'w1': Its Class, 'Node', is none of FABRIC's."),
         ("Server", "VM", "no workers and no pools"),
         ("</graph>", '<edge source="1" target="9"/></graph>', "An edge names '9'"),
         ("</graph>", '<node id="1"/></graph>', "Two nodes have the id '1'."),

@@ -18,6 +18,7 @@ from tenure.formats.graphml import Item, read_items
 from tenure.formats.places import located
 from tenure.formats.sizes import parse_count
 
+_CLASSES = ("NetworkNode", "Component", "NetworkService", "ConnectionPoint", "Link")
 _CAPACITIES = {"core": CPU, "ram": MEMORY, "disk": DISK}
 _CARD_LABELS = {"bdf": PCI, "numa": "numa", "usb_id": "usb_id"}
 _FUNCTION_LABELS = {"bdf": PCI, "mac": "mac", "vlan": "vlan"}
@@ -26,6 +27,10 @@ _NOT_IN_NAMES = re.compile(r"[^A-Za-z0-9_.@+-]+")
 
 def read_graph(text: str) -> Graph:
     items = read_items(text)
+    for item in items:
+        if item["Class"] not in _CLASSES:
+            with _at(item):
+                raise invalid(f"Its Class, {quoted(item['Class'])}, is none of FABRIC's.")
     nodes = [item for item in items if item["Class"] == "NetworkNode"]
     workers = [_worker(node) for node in nodes if node["Type"] == "Server"]
     pools = [pool for node in nodes if node["Type"] != "Server" for pool in _pools(node)]

@@ -26,6 +26,11 @@ def import_cluster(tx: Writing, request: contract.ImportCluster) -> contract.Har
     graph = parsed("graph", Graph.from_document, request.graph)
     if not records.lookup(tx, clusters, request.cluster):
         add_cluster(tx, contract.AddCluster.parse({"name": request.cluster}))
+    elif not (graph.pools and graph.node_names):
+        # Nodes and pools usually come from different files, and neither speaks of the other.
+        present = _described(tx, request)
+        nodes, pools = (present, graph.pools) if graph.pools else (graph, present.pools)
+        graph = nodes.with_pools(pools.values())
     return change_hardware(tx, request, "cluster.import", graph)
 
 

@@ -37,13 +37,12 @@ class _Obstacle(NamedTuple):
 
 @handler
 def create_slice(tx: Writing, request: contract.CreateSlice) -> contract.Slice:
-    members = members_of(tx, request)
-    term = members[0].term
+    members, term = members_of(tx, request)
     outcome = _grant(tx, request, members, term._replace(or_later=False))
     if isinstance(outcome, _Obstacle):
         refusal = _explained(tx, members, outcome)
-        later = None if refusal.code == "unsatisfiable" else _later(tx, request, members, outcome)
-        if later is None:
+        is_hopeless = refusal.code == "unsatisfiable"
+        if is_hopeless or not (later := _later(tx, request, members, term, outcome)):
             raise refusal
         start, outcome = later
         if not term.or_later:
@@ -123,12 +122,16 @@ def _explained(tx: Writing, members: Sequence[Member], obstacle: _Obstacle) -> R
 
 
 def _later(
-    tx: Writing, request: contract.CreateSlice, members: Sequence[Member], obstacle: _Obstacle
+    tx: Writing,
+    request: contract.CreateSlice,
+    members: Sequence[Member],
+    term: Term,
+    obstacle: _Obstacle,
 ) -> tuple[int, Record] | None:
     """The slice, granted at the first later start that is found for all of it."""
-    start, duration = obstacle.member.term[:2]
+    start, duration = term.start, term.duration
     for tries in range(_MOST_TRIES):
-        if (chance := _next_chance(tx, obstacle, start)) is None:
+        if (chance := _next_chance(tx, obstacle, start, duration)) is None:
             break
         stride = MINUTE << (tries - _CAREFUL_TRIES) if tries >= _CAREFUL_TRIES else 0
         start = max(chance, start + stride)
@@ -139,11 +142,11 @@ def _later(
     return None
 
 
-def _next_chance(tx: Writing, obstacle: _Obstacle, after: int) -> int | None:
+def _next_chance(tx: Writing, obstacle: _Obstacle, after: int, duration: int) -> int | None:
     """When the lease would fit alone; or, if it does already, when anything changes."""
     member, lease, refusal = obstacle
     admission = admission_for(tx, lease)
-    alone = admission.attempt(member.want, Term(after, member.term.duration, or_later=True))
+    alone = admission.attempt(member.want, Term(after, duration, or_later=True))
     if isinstance(alone, Refusal) or refusal.code == "budget":
         return None
     return alone.start if alone.start > after else admission.calendar.next_change(after)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from tenure.authority.leases.creating import drafted
+from tenure.authority.leases.creating import drafted, term_of
 from tenure.authority.leases.parties import where, who
 from tenure.authority.leases.standing import calendar_of, check_may_lease
 from tenure.authority.reading import parsed
@@ -27,27 +27,27 @@ class Member(NamedTuple):
     machines: Sequence[str]
     request: CreateLease
     want: Want
-    term: Term
 
     @property
     def title(self) -> str:
         return _title(self.name, self.machines)
 
 
-def members_of(tx: Writing, request: contract.CreateSlice) -> list[Member]:
+def members_of(tx: Writing, request: contract.CreateSlice) -> tuple[list[Member], Term]:
     """In the order in which to place them. Every mistake is found before anything is held."""
     _check_names(request)
     shared = request.model_dump(include=_SHARED)
-    allocation, user = who(tx, CreateLease(**shared))
+    common = CreateLease(**shared)
+    allocation, user = who(tx, common)
     check_may_lease(tx, allocation, user)
-    graph = calendar_of(tx, where(tx, CreateLease(**shared), allocation).id).graph
-    members = []
+    graph = calendar_of(tx, where(tx, common, allocation).id).graph
+    term, members = term_of(tx, common, None), []
     for name, machines, fields in _entries(request):
         asked = CreateLease(**shared, **fields)
-        _, want, term = parsed(_title(name, machines), drafted, tx, asked)
-        members.append(Member(name, machines, asked, want, term))
+        _, want, _ = parsed(_title(name, machines), drafted, tx, asked)
+        members.append(Member(name, machines, asked, want))
         _check_subnets(members[-1], graph)
-    return sorted(members, key=lambda member: turn_of(member.want))
+    return sorted(members, key=lambda member: turn_of(member.want)), term
 
 
 def _entries(request: contract.CreateSlice) -> Iterator[tuple[str, list[str], dict[str, Any]]]:

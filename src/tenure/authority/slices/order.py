@@ -14,8 +14,10 @@ def networks_following(tx: Reading, machine: Lease) -> list[Lease]:
     """Those that must change if the machine is to be as given."""
     if not machine.in_slice or machine.in_slice.machines:
         return []
-    in_slice = leases.select().filter_by(slice_id=machine.in_slice.slice_id, open=True)
-    rows = tx.execute(in_slice.where(leases.c.machines.is_not(None)).order_by(leases.c.serial))
+    query = leases.select().filter_by(slice_id=machine.in_slice.slice_id, open=True)
+    if not machine.is_over:
+        query = query.where((leases.c.start < machine.start) | (leases.c.end > machine.end))
+    rows = tx.execute(query.where(leases.c.machines.is_not(None)).order_by(leases.c.serial))
     networks = networks_of(machine, map(lease_of, rows))
     return [changed for network in networks if (changed := following(network, machine, tx.now))]
 

@@ -83,8 +83,8 @@ class Calendar:
     ) -> tuple[int, Placement] | None:
         if shape.parts:
             # These are for leases with no end, which start now or wait.
-            placement = pack(self, shape, not_before, not_before + duration)
-            return (not_before, placement) if placement and not_before <= latest_start else None
+            packed = pack(self, shape, not_before, not_before + duration)
+            return (not_before, packed) if packed and not_before <= latest_start else None
         plan, start = self._planner.plan(shape, policy), not_before
         latest = min(latest_start, FOREVER - 1)
         while start <= latest:

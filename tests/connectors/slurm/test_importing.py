@@ -1,0 +1,61 @@
+"""Importing the real cluster."""
+
+import pytest
+
+from tests.connectors.slurm.marks import ON_REAL_SLURM
+
+pytestmark = ON_REAL_SLURM
+
+
+@pytest.fixture
+def centre(tenure, slurm):
+    """A site that knows nothing yet, and accounts that were made by hand."""
+    tenure.apply("{}")
+    tenure("apply site.yaml --prune")
+    for line in (
+        "add account science GrpTRES=cpu=20",
+        "add account tides parent=science GrpTRES=cpu=8,mem=1536,gres/gpu:a100=2",
+        "modify account tides set GrpTRESMins=billing=6000",
+        "add user labu1 account=tides GrpTRES=cpu=2",
+        "add user labu2 account=tides partition=gpu",
+    ):
+        slurm(f"sacctmgr -i {line}")
+    return tenure
+
+
+def test_the_live_cluster_gives_nodes_rates_and_limits(centre):
+    assert centre.json("slurm import hpc --dry-run")["changes"]
+    assert centre.json("cluster list") == []
+    imported = centre.json("slurm import hpc")
+    assert (imported["nodes"], imported["accounts"], imported["mode"]) == (3, 2, "observe")
+    assert imported["parents"] == {"science": "root", "tides": "science"}
+    assert {r["name"]: r["rate"] for r in imported["resources"] if not r["partition"]} == {
+        "hpc/cpu": "1",
+        "hpc/gpu": "10",
+        "hpc/gpu-a100": "10",
+        "hpc/memory": None,
+    }
+    tides = centre.json("allocation show tides")
+    limits = {grant["resource"]: grant["amount"] for grant in tides["grants"] if grant["amount"]}
+    assert (tides["granted"], limits) == (
+        "100",
+        {"hpc/cpu": 8, "hpc/memory": 1.5, "hpc/gpu-a100": 2},
+    )
+    assert centre.json("slurm import hpc")["changes"] == []
+
+
+def test_its_dump_and_its_listing_say_the_same_as_it_does(centre, slurm, tmp_path):
+    centre("slurm import hpc")
+    slurm(f"sacctmgr dump lab file={tmp_path}/dump.cfg")
+    (tmp_path / "listing.txt").write_text(slurm("sacctmgr -p show associations"))
+    for file in ("listing.txt", "dump.cfg"):
+        again = centre.json(f"slurm import hpc --file {file} --conf {slurm.conf}")
+        assert {change["action"] for change in again["changes"]} <= {"slurm.import"}
+        assert (again["accounts"], again["users"], again["warnings"]) == (2, 3, [])
+
+
+def test_a_read_that_shows_nothing_removes_nothing(centre, intercept):
+    centre("slurm import hpc")
+    intercept("sacctmgr", 'case "$*" in *assoc*) echo "Account|User"; exit;; esac')
+    assert centre.error("slurm import hpc", status=3)["code"] == "unreachable"
+    assert centre.json("allocation show tides")["status"] == "active"

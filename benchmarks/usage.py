@@ -117,17 +117,19 @@ def import_jobs(location, token, path, *, through_server):
             try:
                 with started("usage", "import", "hpc", path, **settings) as importer:
                     helpers = pool.submit(memory_of_children, importer, stop)
-                    new = json.loads(importer.stdout.read())["new"]
+                    reply = json.loads(importer.stdout.read())
                     cpu, memory = spent_by(importer)
             finally:
                 seconds = time.perf_counter() - began
                 stop.set()
         server.terminate()
         server_cpu, server_memory = spent_by(server)
-    waits, memory = waits.result(), memory + helpers.result()
+    if "error" in reply:
+        sys.exit(reply["error"]["message"])
+    new, waits, memory = reply["new"], waits.result(), memory + helpers.result()
     print(
         f"{new:,} jobs in {seconds:.1f} s: {new / seconds:,.0f} a second\n"
-        f"  command: {cpu:.1f} CPU-s, {memory:.0f} MB; "
+        f"  command: {cpu:.1f} CPU-s, {memory:.0f} MB, of which its reader {helpers.result():.0f}; "
         f"server: {server_cpu:.1f} CPU-s, {server_memory:.0f} MB; "
         f"in all {memory + server_memory:.0f} MB\n"
         f"  {len(waits)} leases: median {statistics.median(waits):.3f} s, "

@@ -16,6 +16,7 @@ from tenure.cli.options import (
     End,
     Minutes,
     OfAllocation,
+    OnlyProject,
     Start,
     Status,
     argument,
@@ -24,9 +25,11 @@ from tenure.cli.options import (
     option,
 )
 from tenure.cli.output import View, print_table, show, show_list, show_removed, su
+from tenure.cli.reporting import Csv, print_csv
 from tenure.cli.resources import ResourceName
 from tenure.cli.terminal import note, say
 from tenure.cli.users import UserName
+from tenure.contract.groups import ListMemberGroups
 from tenure.contract.members import (
     MAX_PEOPLE,
     AddMember,
@@ -93,6 +96,25 @@ def import_members(
         say(_summary(imported))
     if listed.skipped:
         note(f"Rows with neither a login nor an email were skipped: {_rows(listed.skipped)}.")
+
+
+@app.command("export")
+def export_members(
+    cluster: Annotated[str | None, option("NAME", "Give the logins of this cluster.")] = None,
+    project: OnlyProject = None,
+    csv: Csv = False,
+) -> None:
+    """Print each allocation's present members, like `climate:ana,ben`, for group scripts."""
+    # All is read first, since a script would take half a list for people who have left.
+    groups = list(each(ListMemberGroups, cluster=cluster, project=project))
+    if csv:
+        rows = (dict(group) | {"login": login} for group in groups for login in group.logins)
+        print_csv(("allocation", "project", "login"), rows)
+    elif invocation.wants_json():
+        show_list(groups, dict, "")
+    else:
+        for group in groups:
+            say(f"{group.allocation}:{','.join(group.logins)}")
 
 
 @app.command("show")

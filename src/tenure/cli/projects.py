@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from tenure.cli.calls import call, change, each
+from tenure.cli.old_records import import_projects
 from tenure.cli.options import Clear, Id, NewName, Rename, Title, argument, clear_option, option
 from tenure.cli.output import View, show, show_list, show_removed
 from tenure.contract.projects import (
@@ -33,6 +34,9 @@ def add_project(
     """Add a project."""
     project = call(AddProject, name=name, pi=pi, title=title, managers=manager, id=id)
     show(project, _fields, f"Added the project {project.name}.")
+
+
+app.command("import")(import_projects)
 
 
 @app.command("show")

@@ -1,7 +1,7 @@
 """A user's login on a cluster, where it is not their name."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from tenure.authority import records
 from tenure.authority.reading import Reading, Record
@@ -24,6 +24,7 @@ def set_login(
     namesake = tx.row(users, name=login)
     if (
         namesake
+        and namesake.name_is_login
         and namesake.id != user.id
         and not tx.row(logins, cluster_id=cluster.id, user_id=namesake.id)
     ):
@@ -41,6 +42,26 @@ def set_login(
         tx.change(logins, present, {"login": login})
     details = records.differences({"login": (was, login)})
     tx.record("login.change", f"{user.name} on {cluster.name}", details)
+
+
+class Logins:
+    """Everyone's on one cluster."""
+
+    def __init__(self, tx: Reading, cluster_id: str) -> None:
+        self._own = {row.user_id: row.login for row in tx.rows(logins, cluster_id=cluster_id)}
+        self._taken = set(self._own.values())
+
+    def of(self, user_id: str, name: str, name_is_login: bool) -> str | None:
+        """A name that is someone else's login here would hand that person the access."""
+        is_usable = name_is_login and name not in self._taken
+        login: str | None = self._own.get(user_id, name if is_usable else None)
+        return login
+
+    def of_each(self, tx: Reading, user_ids: Collection[str]) -> dict[str, str]:
+        """Of those who have one."""
+        rows = records.rows_among(tx, users.c.id, user_ids) if user_ids else ()
+        found = {user.id: self.of(user.id, user.name, user.name_is_login) for user in rows}
+        return {id_: login for id_, login in found.items() if login}
 
 
 def logins_of(tx: Reading, user_ids: Iterable[str]) -> Mapping[str, dict[str, str]]:

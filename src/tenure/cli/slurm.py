@@ -39,6 +39,7 @@ def apply(
     summary = f"{summary}; {left:,} not enforced." if left else f"{summary}."
     if not report.changes:
         summary = "Nothing differs." if report.ok else "Made no changes."
+        summary = "Nothing else differs." if report.ok and report.notes else summary
     _show(report, f"Charged {counted(report.jobs, 'job')}. {summary}" if report.jobs else summary)
     if not report.ok:
         raise typer.Exit(1)
@@ -51,6 +52,7 @@ def _show(report: PassReport, summary: str) -> None:
         lines += [f"Not enforced: {error}"] if error else []
         alike = (change for change in report.changes if change.error == error)
         lines += [f"  {line}" if error else line for change in alike for line in _diff(change)]
+    lines += report.notes
     lines += [f"Not enforced: {note}" for note in report.not_enforced]
     lines += [f"Error: {error}" for error in report.errors]
     show(report, headline="\n".join([*lines, summary]))

@@ -46,6 +46,11 @@ class Tenure(Shell):
         report = self.json(f"slurm apply hpc {options}", status)
         return [f"{c['action']} {c['kind']} {c['name']}" for c in report["changes"]]
 
+    def replaced(self):
+        """What the journal last kept of each thing that Tenure changed in Slurm."""
+        entries = sorted(self.json("log"), key=lambda entry: entry["seq"])
+        return {e["subject"]: e["details"] for e in entries if e["action"] == "slurm.replace"}
+
     def balance(self, allocation):
         shown = self.json(f"allocation show {allocation}")
         return {key: float(shown[key]) for key in ("charged", "held", "available")}

@@ -7,17 +7,21 @@ from tenure.authority.connectors.entitlements import entitlements_on
 from tenure.authority.usage.recording import record_runs
 from tenure.connectors.slurm import doctor
 from tenure.connectors.slurm.charging import Cursor
-from tenure.connectors.slurm.commands import Failed, Slurm
+from tenure.connectors.slurm.commands import Slurm
+from tenure.connectors.slurm.imported import AllWishes
 from tenure.connectors.slurm.minutes import Gauge, limit_for
 from tenure.connectors.slurm.reasons import cause_of
+from tenure.connectors.slurm.running import Failed
 from tenure.connectors.slurm.values import Job, Key, Observation
-from tenure.connectors.slurm.wanted import Minutes, Wishes
+from tenure.connectors.slurm.wanted import Minutes
 from tenure.contract.clusters import ShowCluster
 from tenure.contract.leases import ReleaseLease
+from tenure.contract.site import ExportSite
+from tenure.contract.users import AddUser, ChangeUser
 from tenure.core.ledger.jobs import JobRun
 from tenure.core.times import seconds_of
 from tenure.store.tables import clusters
-from tests.site import at
+from tests.site import asking, at
 
 
 def on_hpc(site, look):
@@ -29,6 +33,15 @@ def with_allocations(site, *entries):
     site.apply(f"projects: [{{name: ocean, pi: ana, allocations: [{', '.join(entries)}]}}]")
     records = on_hpc(site, entitlements_on)
     return records, {allocation.name: allocation for allocation in records.allocations}
+
+
+def wishes(records, name):
+    (allocation,) = (allocation for allocation in records.allocations if allocation.name == name)
+    return AllWishes(records, ()).of(allocation, name)
+
+
+def record(site, run, hold=False):
+    return site.authority.write(lambda tx: record_runs(tx, tx.rows(clusters)[0], [run], hold=hold))
 
 
 def idle(limit=None, used=0):
@@ -60,23 +73,56 @@ def test_memory_goes_out_in_mebibytes_and_a_model_counts_under_its_type_too(site
             resources: [{name: ram, type: memory}, {name: a100, type: gpu, model: a100}]
     """)
     grants = "{hpc/ram: {amount: 2GiB, minutes: 10}, hpc/a100: {amount: 1}, hpc/gpu: {amount: 2}}"
-    records, allocations = with_allocations(site, f"{{name: big, grants: {grants}}}")
-    wanted = Wishes(records).of_account(allocations["big"])
+    records, _ = with_allocations(site, f"{{name: big, grants: {grants}}}")
+    wanted = wishes(records, "big").of_account()
     assert wanted.at_once == {"mem": 2048, "gres/gpu": 3, "gres/gpu:a100": 1}
     assert wanted.minutes == {"mem": Minutes(granted=10240)}
 
 
 def test_a_members_cap_becomes_minutes_and_then_a_suspension(site):
     entry = "{name: tides, members: [{user: ana, cap: 8}]}"
-    records, allocations = with_allocations(site, entry)
-    wanted = Wishes(records).of_members(allocations["tides"], "tides")[Key("tides", "ana")]
+    records, _ = with_allocations(site, entry)
+    wanted = wishes(records, "tides").of_members("tides")[Key("tides", "ana")]
     assert (wanted.minutes["cpu"].within_cap, wanted.minutes["gres/gpu"].within_cap) == (480, 48)
 
     site.lease(nodes=1)
     site.advance(hours=1)
-    records, allocations = with_allocations(site, entry)
-    members = Wishes(records).of_members(allocations["tides"], "tides")
+    records, _ = with_allocations(site, entry)
+    members = wishes(records, "tides").of_members("tides")
     assert [wanted.is_suspended for wanted in members.values()] == [True, False]
+
+
+def test_what_a_members_jobs_hold_counts_against_their_cap(site):
+    entry = "{name: tides, members: [{user: ana, cap: 10}]}"
+    with_allocations(site, entry)
+    start = seconds_of(at(9))
+    run = JobRun("1", "1", start, start, None, 0, "RUNNING", "", "tides", "ana")
+    record(site, run._replace(time_limit=3600, amounts={"cpu": 6000}), hold=True)
+
+    wanted = wishes(on_hpc(site, entitlements_on), "tides").of_members("tides")[Key("tides", "ana")]
+    assert (wanted.minutes["gres/gpu"].within_cap, wanted.is_suspended) == (24, False)
+    assert "Cap of ana in tides" in site.refusal(asking(nodes=1)).message
+    assert site.lease(nodes=1, duration="30m").held == 4
+
+
+def test_a_name_that_was_derived_from_an_email_address_is_no_login(site):
+    site.call(AddUser(email="jsmith@elsewhere.example"))
+    records, allocations = with_allocations(site, "{name: tides, members: [jsmith]}")
+    assert [member.login for member in allocations["tides"].members] == ["ana", "ben"]
+    (note,) = wishes(records, "tides").shortcomings(records.resource_names)
+    assert note.startswith("Membership of jsmith in tides: no login on this cluster.")
+    assert site.call(ExportSite()).site["users"][-1]["name_is_login"] is False
+
+    site.call(ChangeUser(user="jsmith", logins={"hpc": "js42"}))
+    assert on_hpc(site, entitlements_on).allocations[0].members[-1].login == "js42"
+
+
+def test_a_refusal_says_that_slurm_leases_are_whole_nodes(site):
+    site.apply("clusters: [{name: hpc, connector: {kind: slurm}}]")
+    with_allocations(site, "{name: tides, grants: {hpc/gpu: {amount: 1}}}")
+    message = site.refusal(asking(gpus=1)).message
+    assert "2 asked > 1" in message
+    assert "holds whole nodes" in message
 
 
 def test_a_name_that_is_another_users_login_gets_no_association(site):
@@ -117,9 +163,10 @@ def test_a_job_in_a_lease_pays_only_for_nodes_and_seconds_that_the_lease_did_not
     run = JobRun(
         "1", "1", start, start, start + 9000, 9000, "TIMEOUT", "", "tides", "ana"
     )._replace(reservation=f"tenure-{lease.id}", nodes="n[1-2]", amounts={"cpu": 16_000})
-    recorded = site.authority.write(lambda tx: record_runs(tx, tx.rows(clusters)[0], [run]))
-    n2_after_its_release, both_after_the_end = 8 * 1, 16 * 0.5
-    assert recorded.charged == n2_after_its_release + both_after_the_end
+    n2_after_its_release, both_after_the_end, n1_while_being_stopped = 8 * 1, 16 * 0.5, 8 * 5 / 60
+    assert float(record(site, run).charged) == pytest.approx(
+        n2_after_its_release + both_after_the_end - n1_while_being_stopped
+    )
 
 
 @pytest.mark.parametrize(

@@ -24,17 +24,51 @@ def test_while_slurmdbd_is_down_nothing_changes_and_then_all_catches_up(tenure, 
         job = slurm.submit("labu1", f"-A {name} -n 4", seconds=2)
         tenure(f"member add labu3 --allocation {name}")
         assert tenure.error("slurm apply hpc", status=3)["code"] == "unreachable"
-        assert "sacctmgr" in tenure("status", status=1)
+        assert "cannot reach slurmdbd. `tenure doctor`" in tenure("status", status=1)
         assert "problem  hpc slurmdbd" in tenure("doctor", status=1)
         eventually(lambda: not slurm("squeue -h"))
     finally:
         slurm.control("start-dbd")
-    slurm.wait_for_end(job, seconds=60)
+    # Passes go on while slurmctld delivers what it kept.
+    eventually(lambda: tenure("slurm apply hpc") and slurm.accounted(job, "End").isdigit(), 60)
     assert [change for change in tenure.sync() if change.startswith("remove")] == []
     assert slurm.members(name) == ["labu1", "labu2", "labu3"]
     price = 4 * int(slurm.accounted(job, "ElapsedRaw")) / 3600
     assert tenure.balance(name)["charged"] == pytest.approx(price, abs=1e-6)
     assert tenure.json("status")["ok"]
+
+
+def test_while_slurmdbd_is_down_leases_are_set_up_and_jobs_explained(tenure, slurm):
+    name = tenure.allocation()
+    tenure.sync()
+    job = slurm.submit("labu1", f"-A {name} --hold")
+    slurm.control("stop-dbd")
+    try:
+        lease = tenure.json("lease create --user labu1 --nodes 1 --for 1h")["id"]
+        tenure("slurm apply hpc", status=3)
+        assert tenure.json(f"lease show {lease}")["state"] == "active"
+        assert slurm.reservation(f"tenure-{lease}")
+        assert f"scontrol release {job}" in tenure(f"why --job {job}")
+    finally:
+        slurm.control("start-dbd")
+
+
+@pytest.mark.parametrize("state", ["RUNNING", "COMPLETED"])
+def test_a_job_whose_end_slurmdbd_has_not_heard_of_is_not_charged_for_the_wait(
+    tenure, slurm, intercept, state
+):
+    name = tenure.allocation(su=100)
+    tenure.sync()
+    slurm.wait_for_end(job := slurm.run("labu1", f"-A {name} -n 4", seconds=1))
+    an_hour_on = f'$3 == {job} {{$6 = "Unknown"; $7 = 3600; $8 = "{state}"}} 1'
+    intercept("sacct", f"""sacct "$@" | awk -F'|' -v OFS='|' '{an_hour_on}'; exit""")
+    tenure.sync()
+    assert tenure.balance(name)["charged"] == 0
+
+    intercept("sacct")
+    tenure.sync()
+    price = 4 * int(slurm.accounted(job, "ElapsedRaw")) / 3600
+    assert tenure.balance(name)["charged"] == pytest.approx(price, abs=1e-6)
 
 
 def test_a_pass_that_is_killed_half_way_is_finished_by_the_next(tenure, slurm, intercept):
@@ -69,6 +103,7 @@ def test_a_command_that_fails_or_does_nothing_is_shown_and_retried(tenure, slurm
 
     intercept("sacctmgr")
     assert tenure.sync() == [f"change account {name}"]
+    assert tenure("log").count("slurm.replace") == 1
     assert not slurm.may_submit("labu1", f"-A {name} -t 1")
 
 
@@ -112,6 +147,7 @@ def test_suspending_most_people_stops_and_asks(tenure, slurm):
         tenure(f"allocation change {name} --status inactive")
     tenure(f"member add labu3 --allocation {names[3]}")
     assert "6 of 8 members would lose access" in tenure("slurm apply hpc", status=1)
+    assert tenure("status", status=1).count("would lose access") == 1
     assert slurm.may_submit("labu1", f"-A {names[0]}")
     assert slurm.may_submit("labu3", f"-A {names[3]}")
 

@@ -106,6 +106,16 @@ def test_a_removed_member_cannot_submit_and_their_running_job_is_still_charged(t
     assert tenure.balance(name)["charged"] > 0
 
 
+def test_why_says_that_a_grant_was_withdrawn(tenure, slurm):
+    name = tenure.allocation(grants="{hpc/cpu: {amount: 1}}")
+    tenure.sync()
+    job = pending(slurm, "labu1", f"-A {name} -n 2", "AssocGrpCpuLimit")
+    tenure(f"grant remove hpc/cpu --allocation {name}")
+    assert f"Not enforced: Removal of {name}: it is suspended" in tenure("slurm apply hpc")
+    (reason,) = tenure.json(f"why --job {job}")["reasons"]
+    assert "no longer has a grant on this cluster" in reason["message"]
+
+
 def test_a_spent_budget_stops_new_jobs_until_a_top_up(tenure, slurm):
     name = tenure.allocation(su=1)
     tenure.sync()
@@ -115,6 +125,12 @@ def test_a_spent_budget_stops_new_jobs_until_a_top_up(tenure, slurm):
         f"Budget of {name} (1 SU available): the job needs 90 cpu minutes, and 60 are left. "
         "Give it a time limit of at most 30 minutes, or get a top-up."
     )
+
+    endless = pending(slurm, "labu1", f"-A {name} -t UNLIMITED", "AssocGrpCPUMinutesLimit")
+    assert (
+        f"Budget of {name} (1 SU available): the job has no time limit, and 60 cpu minutes are "
+        "left. Give it a time limit of at most 60 minutes."
+    ) in tenure(f"why --job {endless}")
 
     tenure(f"ledger correct {name} 1 --reason elsewhere")
     tenure.sync()

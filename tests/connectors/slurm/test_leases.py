@@ -39,6 +39,55 @@ def test_a_lease_that_holds_the_whole_budget_runs_its_job_and_is_charged_once(te
     assert int(slurm.accounted(job, "ElapsedRaw")) > 0
 
 
+def test_a_member_whose_associations_name_partitions_gets_a_reservation_of_their_own(tenure, slurm):
+    tenure("resource change hpc/cpu --partition cpu")
+    name = tenure.allocation()
+    lease, reservation = lease_of(tenure, "--nodes 1 --for 1h")
+    tenure.sync()
+    assert slurm.association(name, user="labu1") is None
+    slurm.run("labu1", tenure.json(f"lease show {lease}")["sbatch"].removeprefix("sbatch"))
+    assert not slurm.may_submit("labu2", f"-A {name} --reservation {reservation} -t 1")
+    assert tenure.sync() == []
+
+
+def test_a_job_for_which_sacct_gives_only_the_reservations_id_is_free(tenure, slurm, intercept):
+    name = tenure.allocation(su=100)
+    _, reservation = lease_of(tenure, "--nodes 1 --for 1h")
+    tenure.sync()
+    slurm.run("labu1", f"-A {name} --reservation {reservation} -n 8 -t 30")
+    intercept("sacct", 'sacct "$@" | sed "s/|tenure-L[0-9]*|/||/"; exit')
+    assert tenure.json("slurm apply hpc")["jobs"] >= 1
+    assert tenure.balance(name)["available"] == pytest.approx(100 - 8, abs=1e-5)
+
+
+def test_a_ticket_keeps_its_nodes_but_cannot_be_used_until_it_is_redeemed(tenure, slurm):
+    name = tenure.allocation()
+    lease, reservation = lease_of(tenure, "--nodes 1 --for 1h --ticket")
+    assert f"add reservation {reservation}" in tenure.sync()
+    assert not slurm.may_submit("labu1", f"-A {name} --reservation {reservation} -t 1")
+    tenure(f"lease redeem {lease}")
+    tenure.sync()
+    assert slurm.may_submit("labu1", f"-A {name} --reservation {reservation} -t 1")
+
+
+def test_a_lease_leaves_a_node_that_slurm_drains_and_does_not_pay_while_it_is_short(tenure, slurm):
+    tenure.allocation(su=100)
+    later, moved = lease_of(tenure, "--nodes 1 --start +1d --for 1h")
+    active, shrunk = lease_of(tenure, "--on n[1-2] --for 1h")
+    tenure.sync()
+    slurm("scontrol update NodeName=n1 State=DRAIN Reason=fan")
+    assert f"Lease {later}: A node is down or drained in Slurm." in tenure("slurm apply hpc")
+    assert [slurm.reservation(name)["Nodes"] for name in (moved, shrunk)] == ["n2", "n2"]
+    assert float(tenure.json(f"lease show {active}")["price"]) == pytest.approx(8, abs=0.2)
+    assert f"Lease {active} is short of n1" in tenure("status")
+
+    slurm("scontrol update NodeName=n1 State=RESUME")
+    eventually(lambda: "*" not in slurm("sinfo -h -n n1 -o %T"))
+    tenure.sync()
+    assert slurm.reservation(shrunk)["Nodes"] == "n[1-2]"
+    assert "short of" not in tenure("status")
+
+
 def test_a_reservation_follows_partial_release_extension_and_hand_edits(tenure, slurm):
     name = tenure.allocation()
     lease, reservation = lease_of(tenure, "--nodes 2 --for 1h --share")
@@ -52,24 +101,32 @@ def test_a_reservation_follows_partial_release_extension_and_hand_edits(tenure, 
     assert (held["Nodes"], int(held["EndTime"])) == ("n1", end)
 
     slurm(f"scontrol update ReservationName={reservation} Users=labu2 Duration=5")
+    assert "StartTime" not in tenure("slurm plan hpc")
     assert tenure.sync() == [f"change reservation {reservation}"]
+    slurm(f"scontrol update ReservationName={reservation} Flags+=OVERLAP,MAINT")
+    assert tenure.sync() == [f"change reservation {reservation}"]
+    assert slurm.reservation(reservation)["Flags"] == "SPEC_NODES"
     slurm(f"scontrol delete ReservationName={reservation}")
     assert tenure.sync() == [f"add reservation {reservation}"]
     assert tenure.sync() == []
 
 
 def test_a_released_lease_is_ending_until_slurm_has_stopped_its_job(tenure, slurm):
-    name = tenure.allocation()
+    name = tenure.allocation(su=100)
     lease, reservation = lease_of(tenure, "--on n1 --for 1h")
     tenure.sync()
     job = slurm.run("labu1", f"-A {name} --reservation {reservation}")
+    left = slurm.submit("labu1", f"-A {name} --reservation {reservation} -n 8")
     tenure(f"lease release {lease}")
     tenure.sync()
     if slurm.accounted(job, "State") == "RUNNING":
         assert tenure.json(f"lease show {lease}")["state"] == "ending"
     slurm.wait_for_end(job, seconds=90)
     tenure.sync()
-    assert tenure.json(f"lease show {lease}")["state"] == "ended"
+    ended = tenure.json(f"lease show {lease}")
+    assert (ended["state"], float(ended["charged"])) == ("ended", tenure.balance(name)["charged"])
+    eventually(lambda: slurm(f"squeue -h -j {left} -o %T") == "RESV_DEL_HOLD", seconds=60)
+    assert "Its lease has ended" in tenure(f"why --job {left}")
 
 
 def test_a_future_lease_is_reserved_ahead_and_takes_its_pending_job_with_it(tenure, slurm):
@@ -110,7 +167,9 @@ def test_a_lease_that_slurm_refuses_is_moved_or_else_failed_and_refunded(tenure,
     fixed, _ = lease_of(tenure, "--on n1 --start +61m --for 1h")
     slurm("scontrol create reservation Reservation=own Start=now+90minutes Duration=60 "
           "Nodes=n1 Users=root")  # fmt: skip
-    tenure.sync()
+    told = tenure("slurm apply hpc")
+    assert f"Lease {movable}: The cluster refused n1" in told
+    assert f"Lease {fixed}: The cluster refused n1" in told
 
     moved, failed = (tenure.json(f"lease show {lease}") for lease in (movable, fixed))
     assert (moved["state"], slurm.reservation(reservation)["Nodes"]) == ("active", "n2")

@@ -60,6 +60,74 @@ def test_a_hand_made_account_of_the_same_name_is_left_alone_until_adopted(tenure
     assert tenure.sync() == [f"remove association labu1 in {name}"]
 
 
+def test_adopting_an_account_asks_before_removing_anyone_and_keeps_its_other_limits(tenure, slurm):
+    name = tenure.allocation(grants="{hpc/cpu: {amount: 4}, hpc/gpu: {}}", members="[labu1]")
+    slurm("sacctmgr -i add account hand GrpTRES=cpu=3,mem=1G,gres/gpu=1 GrpTRESMins=billing=500")
+    slurm("sacctmgr -i add user labu1,labu2 account=hand")
+    slurm("sacctmgr -i modify user labu2 set MaxJobs=7")
+    tenure(f"account map hpc hand --allocation {name}")
+    assert "Taking an account over would take access" in tenure("slurm apply hpc", status=1)
+    assert tenure.sync(status=1) == ["change account hand", "remove association labu2 in hand"]
+    assert slurm.association("hand", "GrpTRES") == "cpu=3,gres/gpu=1,mem=1G"
+
+    tenure.sync("--force")
+    assert slurm.association("hand") == "cpu=4,gres/gpu=1,mem=1G|billing=500"
+    replaced = tenure.replaced()
+    assert replaced["account hand"]["GrpTRES"]["from"] == "cpu=3,gres/gpu=1,mem=1024"
+    assert replaced["association labu2 in hand"]["MaxJobs"] == {"from": "7", "to": None}
+
+    for amount, limits in (2, "cpu=4,gres/gpu=2,mem=1G"), (0, "cpu=4,mem=1G"):
+        tenure(f"grant change hpc/gpu --allocation {name} --amount {amount}")
+        tenure.sync()
+        assert slurm.association("hand", "GrpTRES") == limits
+
+
+def test_a_suspension_gives_back_the_limit_on_submissions_that_it_hid(tenure, slurm):
+    name = tenure.allocation()
+    tenure.sync()
+    slurm(f"sacctmgr -i modify account name={name} set GrpSubmitJobs=50")
+    for status, limits in ("inactive", "cpu=0|0"), ("active", "|50"):
+        tenure(f"allocation change {name} --status {status}")
+        tenure.sync()
+        assert slurm.association(name, "GrpTRES,GrpSubmitJobs") == limits
+
+
+def test_an_account_that_was_moved_by_hand_is_moved_back(tenure, slurm):
+    name, other = tenure.allocation(), tenure.allocation()
+    tenure.sync()
+    slurm(f"sacctmgr -i modify account {name} set parent={other}")
+    assert f"Parent: {other} -> tenure" in tenure("slurm apply hpc")
+    assert slurm.association(name, "ParentName") == "tenure"
+
+
+def test_a_grant_that_no_job_can_use_is_pointed_out(tenure):
+    name = tenure.allocation(grants="{hpc/gpu: {amount: 2}}")
+    useless = f"The grant of hpc/gpu to {name}: no job can use it without a grant of hpc/cpu."
+    assert useless in tenure("slurm plan hpc")
+    assert useless in tenure("doctor")
+
+
+def test_a_spent_allocation_keeps_a_free_partition_or_the_plan_says_why_not(tenure, slurm):
+    slurm.attempt("sacctmgr -i add qos spare")
+    tenure("resource add hpc/idle --type cpu --partition gpu --rate 0")
+    tenure("resource add hpc/spare --type cpu --qos spare --rate 0")
+    free = tenure.allocation(su=1, grants="{hpc/cpu: {}, hpc/gpu: {}, hpc/idle: {}}")
+    by_qos = tenure.allocation(su=1, grants="{hpc/cpu: {}, hpc/spare: {}}")
+    for name in free, by_qos:
+        tenure(f"ledger correct {name} 2 --reason elsewhere")
+    assert f"hpc/spare by {by_qos}, which is spent: Slurm cannot close" in tenure("slurm apply hpc")
+    assert not slurm.may_submit("labu1", f"-A {by_qos}")
+    assert not slurm.may_submit("labu1", f"-A {free} -p cpu")
+
+    slurm.run("labu1", f"-A {free} -p gpu")
+    dear = slurm.submit("labu1", f"-A {free} -p gpu --gres gpu:1")
+    eventually(lambda: slurm.reason(dear).startswith("AssocGrpGRES"))
+    assert f"The budget of {free} is spent" in tenure(f"why --job {dear}")
+    tenure(f"ledger deposit {free} 10 --reason top-up")
+    tenure.sync()
+    assert slurm.may_submit("labu1", f"-A {free} -p cpu")
+
+
 def test_members_get_every_partition_and_grants_of_one_type_add_up(tenure, slurm):
     tenure("resource add hpc/small --type cpu --partition cpu")
     tenure("resource add hpc/large --type cpu --partition gpu")

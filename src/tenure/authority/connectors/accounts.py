@@ -1,8 +1,8 @@
-"""Which Slurm account is each allocation's. Once settled, that never changes."""
+"""Which Slurm account is each allocation's. Once settled, that lasts until it is handed back."""
 
 from collections.abc import Collection, Iterable, Mapping
 from itertools import count
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sqlalchemy import select
 
@@ -11,7 +11,7 @@ from tenure.authority.reading import Reading, Record
 from tenure.authority.usage.accounts import set_account
 from tenure.authority.writing import Writing
 from tenure.core.leases.reservations import account_name_for
-from tenure.store.tables import allocations, leases
+from tenure.store.tables import allocations, journal, leases
 from tenure.store.tables.connectors import managed_accounts
 from tenure.store.tables.usage import accounts
 
@@ -22,6 +22,8 @@ class Names(NamedTuple):
     managed: Mapping[str, str | None]
     mapped: Mapping[str, str]
     of_allocations: Mapping[str, str]
+    # For the managed accounts that have any, the limits that are the site's own.
+    kept: Mapping[str, Any]
 
     def choose(self, wanting: Iterable[Entitlement], parent: str) -> dict[str, str]:
         """An account for each allocation id: its own, else one mapped to it, else a new name."""
@@ -50,12 +52,13 @@ class Names(NamedTuple):
 
 
 def names_on(tx: Reading, cluster_id: str) -> Names:
-    managed = select(managed_accounts.c.name, managed_accounts.c.allocation_id)
+    managed = tx.execute(managed_accounts.select().filter_by(cluster_id=cluster_id)).all()
     mapped = select(accounts.c.name, accounts.c.allocation_id).order_by(accounts.c.serial)
     return Names(
-        dict(tx.execute(managed.filter_by(cluster_id=cluster_id)).all()),
+        {row.name: row.allocation_id for row in managed},
         dict(tx.execute(mapped.filter_by(cluster_id=cluster_id)).all()),
         dict(tx.execute(select(allocations.c.lower_name, allocations.c.id)).all()),
+        {row.name: row.kept for row in managed if row.kept},
     )
 
 
@@ -73,6 +76,25 @@ def settle_accounts(tx: Writing, cluster: Record, chosen: Mapping[str, str]) -> 
     if new:
         tx.execute(managed_accounts.insert(), new)
         tx.record("account.manage", cluster.name, {"accounts": len(new)}, cluster_id=cluster.id)
+
+
+def keep_limits(tx: Writing, cluster: Record, kept: Mapping[str, Any]) -> None:
+    """No index depends on these, so they need no journal entry."""
+    own = managed_accounts.update().filter_by(cluster_id=cluster.id)
+    for name, limits in kept.items():
+        tx.execute(own.filter_by(name=name).values(kept=limits or None))
+
+
+def hand_back(tx: Writing, cluster: Record, names: Collection[str]) -> None:
+    for name in names:
+        tx.remove(managed_accounts, cluster_id=cluster.id, name=name)
+    tx.record("account.release", cluster.name, {"accounts": len(names)}, cluster_id=cluster.id)
+
+
+def known_windows(tx: Reading, cluster_id: str, serials: Collection[int]) -> set[int]:
+    """Those that belong to a maintenance window of the cluster, even one that was removed."""
+    query = select(journal.c.seq).filter_by(cluster_id=cluster_id, action="maintenance.add")
+    return set(tx.execute(query.where(journal.c.seq.in_(serials))).scalars())
 
 
 def known_serials(tx: Reading, cluster_id: str, serials: Collection[int]) -> set[int]:

@@ -8,12 +8,17 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Select, select
 
+from tenure.authority.caps import held_by_jobs, unposted_by_leases
+from tenure.authority.index import graph_of
 from tenure.authority.leases.confirming import open_leases
 from tenure.authority.ledger import balances_of
+from tenure.authority.logins import Logins
+from tenure.authority.maintenance.windows import windows_of
 from tenure.authority.reading import Reading, Record
 from tenure.authority.records import by_id, resource_name
 from tenure.authority.resources import priced_resources
 from tenure.core.leases.lease import Lease
+from tenure.core.leases.maintenance import Window
 from tenure.core.leases.states import State
 from tenure.core.ledger.entries import Balance
 from tenure.core.ledger.money import show_su
@@ -22,13 +27,13 @@ from tenure.store.tables import (
     allocations,
     consumption,
     grants,
-    leases,
-    logins,
     members,
     overrides,
     resources,
     users,
 )
+from tenure.store.tables.access import maintenance
+from tenure.store.tables.connectors import imported_accounts
 
 
 class Limit(NamedTuple):
@@ -40,13 +45,22 @@ class Limit(NamedTuple):
 
 
 class Member(NamedTuple):
+    user_id: str
     name: str
     login: str
     # These two are by resource id.
     overrides: Mapping[str, Limit]
     used: Mapping[str, int]
-    # What is left of their cap, if they have one.
+    # What is left of their cap, if they have one, less what their jobs and leases hold.
     may_spend: int | None
+    is_spent: bool
+
+
+class BudgetLimit(NamedTuple):
+    """The GrpTRESMins that a budget was imported from, and what 60 of its minutes are worth."""
+
+    tres: str
+    rate: int
 
 
 class Suspension(NamedTuple):
@@ -69,6 +83,8 @@ class Entitlement(NamedTuple):
     used: Mapping[str, int]
     # Those whose membership is in force.
     members: Sequence[Member]
+    # The names of those who would be members, but have no login on the cluster.
+    without_login: Sequence[str]
 
 
 class Entitlements(NamedTuple):
@@ -78,23 +94,27 @@ class Entitlements(NamedTuple):
     resource_names: Mapping[str, str]
     allocations: Sequence[Entitlement]
     leases: Sequence[Lease]
-    # Of the leases' users, by id.
+    windows: Sequence[Window]
+    # Of the users that those two name, by id.
     logins: Mapping[str, str]
+    # The accounts that were imported from Slurm.
+    imported: Mapping[str, BudgetLimit | None]
 
 
 def entitlements_on(tx: Reading, cluster_id: str, allocation_id: str | None = None) -> Entitlements:
     """Of every allocation with a grant there, or of the one."""
-    ids = select(grants.c.allocation_id).filter_by(cluster_id=cluster_id)
-    if allocation_id:
-        ids = ids.filter_by(allocation_id=allocation_id)
+    one = {"allocation_id": allocation_id} if allocation_id else {}
+    ids = select(grants.c.allocation_id).filter_by(cluster_id=cluster_id, **one)
     query = allocations.select().where(allocations.c.id.in_(ids), allocations.c.status != "deleted")
     rows = tx.execute(query.order_by(allocations.c.serial)).all()
-    own_logins = {row.user_id: row.login for row in tx.rows(logins, cluster_id=cluster_id)}
-    granted = _grouped(tx.rows(grants, cluster_id=cluster_id), "allocation_id")
+    logins = Logins(tx, cluster_id)
+    granted = _grouped(tx.rows(grants, cluster_id=cluster_id, **one), "allocation_id")
     consumed = tx.execute(consumption.select().where(consumption.c.allocation_id.in_(ids))).all()
-    used, people = _grouped(consumed, "allocation_id"), _members(tx, ids, own_logins, consumed)
+    used, people = _grouped(consumed, "allocation_id"), _members(tx, ids, logins, consumed)
     priced = priced_resources(tx, cluster_id)
-    holders = select(leases.c.user_id).filter_by(cluster_id=cluster_id, open=True)
+    leases = [lease for lease in open_leases(tx, cluster_id) if lease.state is not State.WAITING]
+    windows = _windows(tx, cluster_id)
+    named = {lease.user_id for lease in leases if lease.user_id}
     return Entitlements(
         tx.now,
         tx.zone,
@@ -110,37 +130,52 @@ def entitlements_on(tx: Reading, cluster_id: str, allocation_id: str | None = No
                 priced_resources(tx, cluster_id, row.id),
                 {g.resource_id: Limit(g.amount, g.minutes, g.qos) for g in granted[row.id]},
                 _quantities(used[row.id]),
-                people[row.id],
+                [member for member in people[row.id] if member.login],
+                [member.name for member in people[row.id] if not member.login],
             )
             for row, balance in zip(rows, balances_of(tx, rows), strict=True)
         ],
-        [lease for lease in open_leases(tx, cluster_id) if lease.state is not State.WAITING],
+        leases,
+        windows,
+        logins.of_each(tx, named.union(*(window.users for window in windows))),
         {
-            user.id: own_logins.get(user.id, user.name)
-            for user in tx.execute(users.select().where(users.c.id.in_(holders)))
+            row.name: BudgetLimit(row.budget_tres, row.budget_rate) if row.budget_tres else None
+            for row in tx.execute(imported_accounts.select().filter_by(cluster_id=cluster_id))
         },
     )
 
 
+def _windows(tx: Reading, cluster_id: str) -> list[Window]:
+    """The hardware is loaded only if there may be any."""
+    is_ahead = maintenance.c.end.is_(None) | (maintenance.c.end > tx.now)
+    ahead = select(maintenance.c.id).filter_by(cluster_id=cluster_id).where(is_ahead)
+    return windows_of(tx, cluster_id, graph_of(tx, cluster_id)) if tx.execute(ahead).first() else []
+
+
 def _members(
-    tx: Reading, ids: Select[Any], own_logins: Mapping[str, str], consumed: Iterable[Record]
+    tx: Reading, ids: Select[Any], logins: Logins, consumed: Iterable[Record]
 ) -> defaultdict[str, list[Member]]:
     in_force = (members.c.allocation_id.in_(ids), members.c.status == "active")
     limits = _grouped(tx.execute(overrides.select().join(members).where(*in_force)), "member_id")
     used = _grouped(consumed, "allocation_id", "user_id")
-    taken = set(own_logins.values())
-    query = select(members, users.c.name).join(users).where(*in_force, users.c.active)
+    query = select(members, users.c.name, users.c.name_is_login).join(users)
+    rows = tx.execute(query.where(*in_force, users.c.active).order_by(members.c.serial)).all()
+    capped = {row.allocation_id for row in rows if row.cap is not None}
+    held = held_by_jobs(tx, capped) + unposted_by_leases(tx, capped) if capped else {}
     found = defaultdict(list)
-    for row in tx.execute(query.order_by(members.c.serial)):
-        login = own_logins.get(row.user_id)
-        # A name that is someone else's login here would hand that person the access.
-        if not login and row.name in taken:
-            continue
+    for row in rows:
         if (row.start or 0) <= tx.now and (row.end is None or tx.now < row.end):
             own = used[row.allocation_id, row.user_id]
-            narrowed = {o.resource_id: Limit(o.amount, o.minutes) for o in limits[row.id]}
             left = None if row.cap is None else row.cap - sum(use.charged for use in own)
-            member = Member(row.name, login or row.name, narrowed, _quantities(own), left)
+            member = Member(
+                row.user_id,
+                row.name,
+                logins.of(row.user_id, row.name, row.name_is_login) or "",
+                {o.resource_id: Limit(o.amount, o.minutes) for o in limits[row.id]},
+                _quantities(own),
+                None if left is None else left - held.get((row.allocation_id, row.user_id), 0),
+                left is not None and left <= 0,
+            )
             found[row.allocation_id].append(member)
     return found
 
@@ -151,11 +186,12 @@ def _suspension(tx: Reading, allocation: Record, balance: Balance) -> Suspension
         return Suspension("term", f"{name} is {allocation.status}. An administrator can resume it.")
     if allocation.end is not None and allocation.end <= tx.now:
         return Suspension("term", f"{name} expired {tx.show(allocation.end)}. It needs renewing.")
+    if allocation.start is not None and tx.now < allocation.start:
+        will_lift = not balance.is_spent
+        return Suspension("term", f"{name} begins {tx.show(allocation.start)}.", will_lift)
     if balance.is_spent:
         numbers = f"{show_su(balance.charged)} charged of {show_su(balance.granted or 0)}"
         return Suspension("budget", f"The budget of {name} is spent: {numbers}. It needs a top-up.")
-    if allocation.start is not None and tx.now < allocation.start:
-        return Suspension("term", f"{name} begins {tx.show(allocation.start)}.", will_lift=True)
     return None
 
 

@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import TypeVar
 
-from tenure.connectors.slurm.commands import Failed, Slurm
+from tenure.connectors.slurm.commands import Slurm
+from tenure.connectors.slurm.running import Failed
 from tenure.connectors.slurm.values import AssociationChange, DefaultChange, Key
 
 # Past this many, one `load` changes accounts sooner than a command for each.
@@ -26,11 +27,14 @@ class Actor:
     def apply(self, changes: Sequence[AssociationChange | DefaultChange]) -> None:
         """Access is added, then defaults are moved, and only then is access removed."""
         own = [change for change in changes if isinstance(change, AssociationChange)]
-        altered = [c for c in own if c.before is not None and c.after is not None]
+        altered = [c for c in own if None not in (c.before, c.after) and c.before != c.after]
         # In a `load`, a change to a user would reach all of their partitions.
         in_bulk = sum(not change.key.user for change in altered) > _FEW
-        loaded = [c for c in own if c.before is None or (in_bulk and c.after and not c.key.user)]
+        loaded = [c for c in own if c.before is None]
+        loaded += [c for c in altered if in_bulk and not c.key.user]
         self._attempt(self._slurm.load, loaded)
+        for alike in _grouped((c for c in own if c.former_parent), _place):
+            self._attempt(self._slurm.move, alike)
         for alike in _grouped((c for c in altered if c.key.user or not in_bulk), _all_but_user):
             self._attempt(self._slurm.modify, alike)
         defaults = (change for change in changes if isinstance(change, DefaultChange))

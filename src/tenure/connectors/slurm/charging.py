@@ -1,6 +1,7 @@
 """Polling Slurm's accounting, so that each run is charged once, however late it is reported."""
 
 import time
+from collections.abc import Set
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -38,7 +39,8 @@ class Charged(NamedTuple):
     errors: list[str]
 
 
-def charge(slurm: Slurm, claim: Claim, cluster: Record, stored: Any) -> Charged:
+def charge(slurm: Slurm, claim: Claim, cluster: Record, stored: Any, live: Set[str]) -> Charged:
+    """`live` has the jobs that slurmctld showed as running a moment ago."""
     # Slurm's history goes by the real clock, whichever the authority has been given.
     now = int(time.time())
     cursor = Cursor(*stored) if stored else Cursor(now - _FIRST_WINDOW, now, {})
@@ -49,12 +51,15 @@ def charge(slurm: Slurm, claim: Claim, cluster: Record, stored: Any) -> Charged:
     runs = [row for row in rows if isinstance(row, JobRun) and row.has_started]
     # For its first seconds a job may have a start, and yet be pending with no size.
     runs = [run for run in runs if run.state != "PENDING"]
+    # After an outage, slurmdbd hears of a job's end late, and counts its time up until then.
+    unsure = {run.id for run in runs if run.end is None and (run.is_finished or run.id not in live)}
+    runs = [run for run in runs if run.end is not None or run.id not in unsure]
     cursor = cursor.advanced(now)
     # Each report of a running job adds to the ledger, and its hold covers the time in between.
     news = [run for run in runs if run.is_finished or cursor.running.get(run.id) != _terms(run)]
     count, errors = _record(claim, cluster, news)
     errors += [f"A job is not charged: {row[1]}" for row in rows if not isinstance(row, JobRun)]
-    running = dict.fromkeys(missing[_MOST_ASKED_AGAIN:], "")
+    running = dict.fromkeys([*missing[_MOST_ASKED_AGAIN:], *sorted(unsure)], "")
     running |= {run.id: _terms(run) for run in runs if not run.is_finished}
     if (document := list(cursor._replace(running=running))) != stored:
         claim.write(lambda tx: passes.store_cursor(tx, cluster.id, document))

@@ -1,18 +1,17 @@
-"""The one module that speaks to Slurm. Nothing goes through a shell, and every name is checked."""
+"""The one module that knows what to say to Slurm."""
 
 import io
-import os
 import re
-import subprocess
 import tempfile
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from datetime import UTC
 from typing import Literal
 
 from tenure.connectors.slurm import output
+from tenure.connectors.slurm.running import Failed, Runner, checked, slurm_time
 from tenure.connectors.slurm.values import (
-    SAFE_NAME,
+    MAINT,
     AssociationChange,
     Counters,
     Job,
@@ -24,39 +23,21 @@ from tenure.connectors.slurm.values import (
 )
 from tenure.core import hostlist
 from tenure.core.ledger.jobs import JobRun
-from tenure.core.refusal import Unreachable, quoted
-from tenure.core.times import moment
+from tenure.core.refusal import Unreachable
 from tenure.formats import sacct
 
-_TIMEOUT_SECONDS = 120
 _LOAD_TIMEOUT_SECONDS = 3600
-_UNUSABLE = re.compile(r"down|drain|fail|future|inval|unk|.*\*")
-# With these set, Slurm's commands would filter or reshape what they print.
-_PREFERENCES = ("SQUEUE_", "SINFO_", "SACCT_", "SCONTROL_", "SSHARE_", "SCANCEL_", "SLURM_CLUSTERS")
-# Slurm's answers that it will give again, as opposed to faults that may pass.
-_ABOUT_NODES = ("nodes are busy", "overlaps with", "Invalid node name", "not available")
-_ABOUT_PEOPLE = ("Invalid user id", "Invalid account")
+_OUT = re.compile(r"down|drain|fail|future|inval")
+_SILENT = re.compile(r"unk|.*\*")
+# What else goes with an association when it is removed.
+_OTHER_SETTINGS = (
+    *("FairShare", "Priority", "QOS", "DefaultQOS", "GrpJobs", "GrpJobsAccrue", "GrpWall"),
+    *("GrpTRESRunMins", "MaxJobs", "MaxJobsAccrue", "MaxSubmitJobs", "MaxTRES", "MaxTRESPerNode"),
+    *("MaxTRESMins", "MaxWall"),
+)
 
 
-class Failed(Exception):
-    """A command that should have changed something said that it did not."""
-
-    @property
-    def is_about_nodes(self) -> bool:
-        return any(words in str(self) for words in _ABOUT_NODES)
-
-    @property
-    def is_about_people(self) -> bool:
-        return any(words in str(self) for words in _ABOUT_PEOPLE)
-
-
-class Slurm:
-    """A read that fails raises `Unreachable`, and a write that fails raises `Failed`."""
-
-    def __init__(self, cluster: str, token_env: str | None = None) -> None:
-        self.cluster = cluster.lower()
-        self._token_env = token_env
-
+class Slurm(Runner):
     def clusters(self) -> list[str]:
         return [name for (name,) in self._show("cluster", ["Cluster"])]
 
@@ -67,9 +48,8 @@ class Slurm:
         limits, parents = {}, {}
         for account, user, partition, parent, at_once, minutes, submissions in rows:
             key = Key(account, user.lower(), partition.lower())
-            limits[key] = Limits(
-                output.tres_of(at_once), output.tres_of(minutes), submissions == "0"
-            )
+            most = int(submissions) if submissions.isdigit() else None
+            limits[key] = Limits(output.tres_of(at_once), output.tres_of(minutes), most)
             if not user:
                 parents[account] = parent
         if "root" not in parents:
@@ -102,8 +82,7 @@ class Slurm:
         return frozenset(name for (name,) in self._show("qos", ["Name"]))
 
     def config(self) -> dict[str, str]:
-        lines = self._ask("scontrol", "show", "config").splitlines()
-        return {key.strip(): value.strip() for key, _, value in (x.partition("=") for x in lines)}
+        return output.config_of(self._ask("scontrol", "show", "config"))
 
     def counters(self) -> dict[Key, Counters]:
         text = self._ask("sshare", "-anP", "-o", "Account,User,Partition,GrpTRESRaw,TRESRunMins")
@@ -121,7 +100,11 @@ class Slurm:
         for name, partition, state in sorted(rows, key=lambda row: not row[1].endswith("*")):
             partitions[name].append(partition.removesuffix("*"))
             states[name] = state
-        return {name: Node(partitions[name], not _UNUSABLE.match(states[name])) for name in states}
+        out = {name for name, state in states.items() if _OUT.match(state)}
+        return {
+            name: Node(partitions[name], not (name in out or _SILENT.match(state)), name in out)
+            for name, state in states.items()
+        }
 
     def reservations(self) -> dict[str, Reservation]:
         lines = self._ask("scontrol", "-o", "show", "reservation").splitlines()
@@ -137,7 +120,7 @@ class Slurm:
 
     def job(self, id_: str) -> Job | None:
         try:
-            return next(iter(self.jobs("--states=all", f"--jobs={_name(id_)}")), None)
+            return next(iter(self.jobs("--states=all", f"--jobs={checked(id_)}")), None)
         except Unreachable as error:
             if "Invalid job id" in str(error):
                 return None
@@ -145,29 +128,70 @@ class Slurm:
 
     def runs(self, since: int | None, ids: Collection[str] = ()) -> Iterator[JobRun | sacct.BadRow]:
         """Every run that lasted past `since`, or those of these jobs."""
-        columns = sacct.COMMAND.rpartition(" ")[2]
+        columns = f"{sacct.COMMAND.rpartition(' ')[2]},ReservationId"
         # A window that ended now would leave out a job of this very second.
-        which = (
-            ["-S", _time(since), "-E", "now+1days"] if since else ["-j", ",".join(map(_name, ids))]
-        )
+        window = ["-S", slurm_time(since or 0), "-E", "now+1days"]
+        which = window if since else ["-j", ",".join(map(checked, ids))]
         text = self._ask("sacct", "-aXDP", "--noconvert", *which, "-o", columns)
         if not text.strip():
             raise Unreachable("sacct printed nothing, not even its header.")
+        text = output.with_reservation_names(text, self._reservation_names)
         return sacct.parse_jobs(io.StringIO(text), UTC)
+
+    def reported_use(self, tres: str, start: int, end: int) -> Counter[str]:
+        """Seconds by account, as sreport has them. It knows only whole hours that are past."""
+        report = ("cluster", "AccountUtilizationByUser", self._on_cluster)
+        period = (
+            f"start={slurm_time(start)}",
+            f"end={slurm_time(end)}",
+            "format=Accounts,Login,Used",
+        )
+        text = self._run(["sreport", "-nP", "-tseconds", "-T", tres, *report, *period], Unreachable)
+        seconds: Counter[str] = Counter()
+        # An account's own line includes the accounts under it.
+        for account, login, used in output.rows_of(text, 3):
+            seconds[account] += int(used) if login and used.isdigit() else 0
+        return seconds
+
+    def recent_use(self, tres: str, start: int, end: int) -> Counter[str]:
+        """Seconds by account, from jobs as sacct cuts them to the period."""
+        period = (
+            "-S",
+            slurm_time(start),
+            "-E",
+            slurm_time(end),
+            "-o",
+            "Account,ElapsedRaw,AllocTRES",
+        )
+        text = self._ask("sacct", "-anXDPT", "--noconvert", *period)
+        seconds: Counter[str] = Counter()
+        for account, elapsed, held in output.rows_of(text, 3):
+            seconds[account] += int(elapsed) * output.tres_of(held).get(tres, 0)
+        return seconds
+
+    def other_settings(self) -> dict[Key, dict[str, str]]:
+        fields = ["Account", "User", "Partition", *_OTHER_SETTINGS]
+        rows = self._show("assoc", fields, "WOPLimits", self._on_cluster)
+        return {
+            Key(account, user.lower(), partition.lower()): {
+                name: value for name, value in zip(_OTHER_SETTINGS, values, strict=True) if value
+            }
+            for account, user, partition, *values in rows
+        }
 
     def load(self, changes: Sequence[AssociationChange]) -> None:
         """Add associations and change accounts at one stroke. Parents must come first."""
-        lines, above = [f"Cluster - '{_name(self.cluster)}'"], None
+        lines, above = [f"Cluster - '{checked(self.cluster)}'"], None
         for change in changes:
             account, user, partition = change.key
             if above != (above := account if user else change.parent):
-                lines.append(f"Parent - '{_name(above)}'")
+                lines.append(f"Parent - '{checked(above)}'")
             settings = _settings(change) | {
                 "Description": change.description,
-                "Partition": partition and _name(partition),
-                "QOS": ",".join(map(_name, change.qos)),
+                "Partition": partition and checked(partition),
+                "QOS": ",".join(map(checked, change.qos)),
             }
-            start = f"User - '{_name(user)}'" if user else f"Account - '{_name(account)}'"
+            start = f"User - '{checked(user)}'" if user else f"Account - '{checked(account)}'"
             lines.append(":".join([start, *(f"{k}='{v}'" for k, v in settings.items() if v)]))
         with tempfile.NamedTemporaryFile("w", prefix="tenure-", suffix=".cfg") as file:
             file.write("\n".join(lines) + "\n")
@@ -179,29 +203,45 @@ class Slurm:
         settings = (f"{name}={value}" for name, value in _settings(alike[0]).items())
         self._manage("modify", *self._naming(alike), "set", *settings)
 
+    def move(self, alike: Sequence[AssociationChange]) -> None:
+        self._manage("modify", *self._naming(alike), "set", f"parent={checked(alike[0].parent)}")
+
     def delete(self, alike: Sequence[AssociationChange]) -> None:
         self._manage("delete", *self._naming(alike))
 
     def set_default_account(self, users: Sequence[str], account: str) -> None:
-        where = ("where", f"name={','.join(map(_name, users))}", self._on_cluster)
-        self._manage("modify", "user", *where, "set", f"DefaultAccount={_name(account)}")
+        where = ("where", f"name={','.join(map(checked, users))}", self._on_cluster)
+        self._manage("modify", "user", *where, "set", f"DefaultAccount={checked(account)}")
 
     def reserve(self, before: Reservation | None, after: Reservation, now: int) -> None:
         """Create the reservation, or send what differs."""
         old, new = _terms(before, now) if before else {}, _terms(after, now)
         settings = [f"{key}={value}" for key, value in new.items() if value != old.get(key, "")]
-        for name in filter(None, (after.users, after.accounts)):
-            _name(name)
-        verb = ["update"] if before else ["create", "reservation"]
-        self._tell("scontrol", *verb, f"ReservationName={_name(after.name)}", *settings)
+        for name in filter(None, f"{after.users},{after.accounts}".split(",")):
+            checked(name)
+        named = f"ReservationName={checked(after.name)}"
+        if not before:
+            flags = [f"Flags={','.join(sorted(after.flags))}"] if after.flags else []
+            self._tell("scontrol", "create", "reservation", named, *settings, *flags)
+            return
+        if more := after.flags - before.flags:
+            self._tell("scontrol", "update", named, f"Flags+={','.join(sorted(more))}")
+        if settings:
+            self._tell("scontrol", "update", named, *settings)
+        if (surplus := before.flags - after.flags) == {MAINT}:
+            self._tell("scontrol", "update", named, f"Flags-={MAINT}")
+        elif surplus:
+            # Some releases cannot take OVERLAP off, for one. This fails while a job names it.
+            self._tell("scontrol", "delete", named)
+            self.reserve(None, after, now)
 
     def unreserve(self, reservation: Reservation, now: int) -> None:
         """Slurm will not delete one that jobs name, but it stops them if it reaches its end."""
-        name = _name(reservation.name)
+        name = checked(reservation.name)
         try:
             self._tell("scontrol", "delete", f"ReservationName={name}")
         except Failed as failure:
-            if "is in use" not in str(failure):
+            if not failure.is_about_use:
                 raise
             if reservation.start <= now:
                 self._tell("scontrol", "update", f"ReservationName={name}", "EndTime=now")
@@ -209,72 +249,28 @@ class Slurm:
                 self._tell("scancel", "--state=PENDING", f"--reservation={name}")
                 self._tell("scontrol", "delete", f"ReservationName={name}")
 
-    @property
-    def _on_cluster(self) -> str:
-        return f"cluster={_name(self.cluster)}"
+    def _reservation_names(self, since: int) -> dict[str, str]:
+        period = (f"start={slurm_time(since)}", "end=now+1days")
+        return {
+            row[0]: row[1]
+            for row in self._show("reservation", ["ID", "Name"], self._on_cluster, *period)
+        }
 
     def _naming(self, alike: Sequence[AssociationChange]) -> list[str]:
         account, user, partition = alike[0].key
         if not user:
-            return ["account", "where", f"name={_name(account)}", self._on_cluster]
-        users = ",".join(_name(change.key.user) for change in alike)
+            return ["account", "where", f"name={checked(account)}", self._on_cluster]
+        users = ",".join(checked(change.key.user) for change in alike)
         # Without the literal quotes, the user's associations with partitions would match too.
-        on = f"partition={_name(partition)}" if partition else 'partition=""'
-        return ["user", "where", f"name={users}", f"account={_name(account)}", on, self._on_cluster]
-
-    def _show(self, entity: str, fields: Sequence[str], *conditions: str) -> list[list[str]]:
-        command = ["sacctmgr", "-nP", "show", entity, *conditions, f"format={','.join(fields)}"]
-        return output.rows_of(self._run(command, Unreachable), len(fields))
-
-    def _manage(self, *arguments: str, timeout: int = _TIMEOUT_SECONDS) -> None:
-        self._run(["sacctmgr", "-i", *arguments], Failed, timeout)
-
-    def _ask(self, program: str, *arguments: str) -> str:
-        return self._run([program, "-M", _name(self.cluster), *arguments], Unreachable)
-
-    def _tell(self, program: str, *arguments: str) -> None:
-        self._run([program, "-M", _name(self.cluster), *arguments], Failed)
-
-    def _run(
-        self, command: list[str], fault: type[Exception], timeout: int = _TIMEOUT_SECONDS
-    ) -> str:
-        try:
-            done = subprocess.run(
-                command,
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                encoding="utf-8",
-                errors="replace",
-                env=self._environment(),
-                timeout=timeout,
-            )
-        except subprocess.TimeoutExpired:
-            raise Unreachable(f"{command[0]} did not answer in {timeout} seconds.") from None
-        except OSError as error:
-            raise Unreachable(f"Cannot run {command[0]}: {error.strerror}.") from None
-        if done.returncode:
-            said = (done.stderr.strip() or done.stdout.strip()).splitlines()[-2:]
-            text = " ".join(" ".join(said).split())[:300] or f"exit status {done.returncode}"
-            raise fault(f"{command[0]}: {text.replace(f'{command[0]}: ', '').rstrip('.')}.")
-        return done.stdout
-
-    def _environment(self) -> dict[str, str]:
-        kept = {k: v for k, v in os.environ.items() if not k.startswith(_PREFERENCES)}
-        if self._token_env:
-            if not (token := os.environ.get(self._token_env)):
-                raise Unreachable(f"{self._token_env}, which should hold a JWT, is not set.")
-            kept["SLURM_JWT"] = token
-        return kept | {"TZ": "UTC", "SLURM_TIME_FORMAT": "%s", "LC_ALL": "C"}
-
-
-def _name(text: str) -> str:
-    if not SAFE_NAME.fullmatch(text):
-        raise Failed(f"{quoted(text)} is not a name that Slurm can be given safely.")
-    return text
-
-
-def _time(seconds: int) -> str:
-    return f"{moment(seconds):%Y-%m-%dT%H:%M:%S}"
+        on = f"partition={checked(partition)}" if partition else 'partition=""'
+        return [
+            "user",
+            "where",
+            f"name={users}",
+            f"account={checked(account)}",
+            on,
+            self._on_cluster,
+        ]
 
 
 def _settings(change: AssociationChange) -> dict[str, str]:
@@ -285,15 +281,15 @@ def _settings(change: AssociationChange) -> dict[str, str]:
         for name, before, after in zip(("GrpTRES", "GrpTRESMins"), old[:2], new[:2], strict=True)
         if before != after
     }
-    if old.is_suspended != new.is_suspended:
-        settings["GrpSubmitJobs"] = "0" if new.is_suspended else "-1"
+    if old.submissions != new.submissions:
+        settings["GrpSubmitJobs"] = str(-1 if new.submissions is None else new.submissions)
     return settings
 
 
 def _terms(reservation: Reservation, now: int) -> dict[str, str]:
     return {
-        "StartTime": "now" if reservation.start <= now else _time(reservation.start),
-        "EndTime": _time(reservation.end),
+        "StartTime": "now" if reservation.start <= now else slurm_time(reservation.start),
+        "EndTime": slurm_time(reservation.end),
         "Nodes": hostlist.compress(sorted(reservation.nodes)),
         "Users": reservation.users,
         "Accounts": reservation.accounts,

@@ -10,9 +10,11 @@ from typing import Literal, NamedTuple
 
 from tenure.authority.connectors.entitlements import Entitlements
 from tenure.connectors.slurm.commands import Slurm
+from tenure.connectors.slurm.imported import AllWishes
 from tenure.connectors.slurm.observing import check_cluster_exists
 from tenure.connectors.slurm.values import tres_name
 from tenure.contract.connectors import Finding, SlurmSettings
+from tenure.core.leases.reservations import account_name_for
 from tenure.core.refusal import Unreachable
 
 _PROGRAMS = ("sacctmgr", "scontrol", "sacct", "squeue", "sinfo", "sshare", "scancel")
@@ -89,6 +91,11 @@ def _checks(slurm: Slurm, settings: SlurmSettings, records: Entitlements) -> Ite
     yield enforcement(config)
     yield decay(config)
     yield _tracked(records, config)
+    wishes = AllWishes(records, ())
+    for allocation in records.allocations:
+        own = wishes.of(allocation, account_name_for(allocation.name))
+        for shortcoming in own.shortcomings(records.resource_names):
+            yield Check("records", "warning", shortcoming)
     known = {partition for node in nodes.values() for partition in node.partitions}
     if unknown := sorted({r.partition for r in records.resources if r.partition} - known):
         remedy = f"Give each resource one of Slurm's partitions: {', '.join(sorted(known))}."

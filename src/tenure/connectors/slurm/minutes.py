@@ -31,14 +31,14 @@ def limit_for(minutes: Minutes, seen: Gauge) -> int:
     """The limit that Slurm has, unless it should move by enough to matter."""
     lag = _ROUNDING + seen.width * _LAG_MINUTES
     # Each bound, with how far Slurm's limit may be from it.
-    bounds = []
+    bounds = [] if minutes.fixed is None else [(minutes.fixed, 0)]
     if minutes.granted is not None:
         if abs(seen.used - minutes.used) <= lag:
             bounds.append((minutes.granted, 0))
         else:
             bounds.append((seen.used + max(0, minutes.granted - minutes.used), lag))
     if minutes.within_cap is not None:
-        bounds.append((seen.used + minutes.within_cap, lag))
+        bounds.append((seen.used + seen.running + minutes.within_cap, lag))
     if minutes.affordable is not None:
         # When little is left, every minute matters.
         leeway = min(_ROUNDING, minutes.affordable // 10) + minutes.affordable // 1000

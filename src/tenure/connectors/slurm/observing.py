@@ -3,27 +3,37 @@
 from concurrent.futures import ThreadPoolExecutor
 
 from tenure.connectors.slurm.commands import Slurm
-from tenure.connectors.slurm.values import Accounting, Observation
+from tenure.connectors.slurm.values import Accounting, Limits, Observation
 from tenure.core.refusal import Unreachable
 
 
 def observe(slurm: Slurm) -> Observation:
+    """slurmctld must answer. If slurmdbd does not, the observation says so."""
     with ThreadPoolExecutor(6) as pool:
         accounting = pool.submit(observe_accounting, slurm)
-        config, qos_names = pool.submit(slurm.config), pool.submit(slurm.qos_names)
+        qos_names = pool.submit(slurm.qos_names)
+        config = pool.submit(slurm.config)
         counters, nodes = pool.submit(slurm.counters), pool.submit(slurm.nodes)
         reservations = pool.submit(slurm.reservations)
         # After the counters, so that every job which they count as running is listed.
         counters.exception()
         jobs = pool.submit(slurm.jobs)
+    try:
+        stored, known_qos, outage = accounting.result(), qos_names.result(), None
+    except Unreachable as error:
+        if any(asked.exception() for asked in (config, counters, nodes, reservations, jobs)):
+            raise
+        stored = Accounting(dict.fromkeys(counters.result(), Limits()), {}, {}, {})
+        known_qos, outage = frozenset(), str(error)
     return Observation(
-        accounting.result(),
+        stored,
         config.result(),
-        qos_names.result(),
+        known_qos,
         counters.result(),
         nodes.result(),
         reservations.result(),
         jobs.result(),
+        outage,
     )
 
 

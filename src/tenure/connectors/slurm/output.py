@@ -1,6 +1,7 @@
 """What Slurm's commands print, as values."""
 
 import re
+from collections.abc import Callable, Mapping
 from decimal import Decimal
 
 from tenure.connectors.slurm.values import Job, Reservation, Tres
@@ -11,6 +12,7 @@ JOB_FIELDS = (
     *("JobID", "State", "Account", "UserName", "Partition", "QOS", "Reservation", "NodeList"),
     *("StartTime", "EndTime", "TimeLimit", "tres-alloc", "Dependency", "Reason"),
 )
+_SET_BY_SLURM = {"", "SPEC_NODES", "ALL_NODES"}
 _SETTING = re.compile(r"(?<!\S)(\w+)=(\S*)")
 _COUNT = re.compile(r"([0-9.]+)([KMGTP]?)")
 _TIME_LIMIT = re.compile(r"(?:([0-9]+)-)?(?:([0-9]+):)?([0-9]+):[0-9]+")
@@ -31,8 +33,32 @@ def tres_of(text: str) -> Tres:
     return tres
 
 
+def config_of(text: str) -> dict[str, str]:
+    pairs = (line.partition("=") for line in text.splitlines())
+    return {key.strip(): value.strip() for key, _, value in pairs}
+
+
+def with_reservation_names(text: str, names_since: Callable[[int], Mapping[str, str]]) -> str:
+    """sacct gives only the id of a reservation that began in the same second as its job.
+
+    That is just when a job that was waiting for a lease begins. The id is the last column.
+    """
+    header, *rows = (line.split("|") for line in text.splitlines() if line)
+    name, start = header.index("Reservation"), header.index("Start")
+    whole = (row for row in rows if len(row) == len(header) and row[start].isdigit())
+    if unnamed := [row for row in whole if row[-1] not in ("", "0") and not row[name]]:
+        names = names_since(min(int(row[start]) for row in unnamed) - 1)
+        for row in unnamed:
+            row[name] = names.get(row[-1], "")
+    return "".join("|".join(row[:-1]) + "\n" for row in (header, *rows))
+
+
 def _given(text: str) -> str:
     return "" if text in ("(null)", "N/A", "None") else text
+
+
+def _names(text: str) -> str:
+    return ",".join(sorted(_given(text).split(",")))
 
 
 def _hosts(text: str) -> list[str]:
@@ -47,8 +73,9 @@ def reservation_of(line: str) -> Reservation:
         frozenset(_hosts(fields["Nodes"])),
         int(fields["StartTime"]),
         int(fields["EndTime"]),
-        _given(fields["Users"]),
-        _given(fields["Accounts"]),
+        _names(fields["Users"]),
+        _names(fields["Accounts"]),
+        frozenset(fields["Flags"].split(",")) - _SET_BY_SLURM,
     )
 
 

@@ -144,7 +144,8 @@ def _of_reservation(job: Job, seen: Observation, records: Entitlements) -> Cause
         name = f"The lease {lease.id}" if lease else f"The reservation {job.reservation}".strip()
         own = seen.reservations.get(job.reservation)
         if job.reason != "Reservation" or not own or own.end <= records.now:
-            return Cause("reservation", f"Its reservation has ended or is gone. {_RESUBMIT}", False)
+            what = "lease" if "tenure-L" in f"{job.reason}{job.reservation}" else "reservation"
+            return Cause("reservation", f"Its {what} has ended or is gone. {_RESUBMIT}", False)
         if own.start > records.now:
             return Cause("reservation", f"{name} begins {show(own.start)}.", True)
         return Cause("reservation", f"{name} has no room for it now.", True)

@@ -22,6 +22,8 @@ def reported(change: Change, zone: tzinfo, error: str | None = None) -> BackEndC
         before, after = _limits(change.before), _limits(change.after)
         if change.before is None:
             after |= {"Parent": change.parent, "QOS": ",".join(change.qos)}
+        elif change.former_parent:
+            before["Parent"], after["Parent"] = change.former_parent, change.parent
     elif isinstance(change, DefaultChange):
         kind = "user"
         before, after = {"DefaultAccount": change.before}, {"DefaultAccount": change.after}
@@ -39,11 +41,11 @@ def reported(change: Change, zone: tzinfo, error: str | None = None) -> BackEndC
 
 
 def _limits(limits: Limits | None) -> dict[str, str]:
-    at_once, minutes, is_suspended = limits or Limits()
+    at_once, minutes, submissions = limits or Limits()
     return {
         "GrpTRES": written(at_once),
         "GrpTRESMins": written(minutes),
-        "GrpSubmitJobs": "0" if is_suspended else "",
+        "GrpSubmitJobs": "" if submissions is None else str(submissions),
     }
 
 
@@ -56,4 +58,5 @@ def _terms(reservation: Reservation | None, zone: tzinfo) -> dict[str, str]:
         "EndTime": show_time(reservation.end, zone),
         "Users": reservation.users,
         "Accounts": reservation.accounts,
+        "Flags": ",".join(sorted(reservation.flags)),
     }

@@ -1,21 +1,69 @@
-"""Leases as reservations, and everything else on the nodes as foreign use. It is pure."""
+"""Leases and maintenance as reservations, and all else on the nodes as foreign use. It is pure."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 
 from tenure.authority.connectors.entitlements import Entitlements
-from tenure.connectors.slurm.values import Node, Observation, Reservation, ReservationChange
+from tenure.connectors.slurm.values import (
+    IGNORE_JOBS,
+    MAINT,
+    Key,
+    Node,
+    Observation,
+    Reservation,
+    ReservationChange,
+)
 from tenure.core.leases.foreign import ForeignUse
 from tenure.core.leases.lease import Lease
-from tenure.core.leases.reservations import reservation_name, serial_of_reservation
+from tenure.core.leases.maintenance import Window
+from tenure.core.leases.reservations import (
+    reservation_name,
+    serial_of_reservation,
+    serial_of_window,
+)
 from tenure.core.placement import FOREVER
-from tenure.core.times import MINUTE
+from tenure.core.times import DAY, MINUTE
+
+# Slurm has no endless reservation, so such a window's is kept nearly a year ahead.
+_STEP, _STEPS_AHEAD = 30 * DAY, 12
 
 
-def reservation_for(lease: Lease, account: str, records: Entitlements) -> Reservation:
-    user = "" if lease.is_shared else records.logins.get(lease.user_id or "", "")
+def reservation_for(
+    lease: Lease, account: str, records: Entitlements, seen: Observation
+) -> Reservation | None:
+    """None if its user has no login."""
+    user = "" if lease.is_shared else records.logins.get(lease.user_id or "")
+    if user is None:
+        return None
     nodes = frozenset(lease.placement.nodes)
-    return Reservation(reservation_name(lease), nodes, lease.start, lease.end, user, account)
+    places = {"", *(p.lower() for n in nodes & seen.nodes.keys() for p in seen.nodes[n].partitions)}
+    own = {p for p in places if Key(account, user.lower(), p) in seen.accounting.associations}
+    if lease.redeem_by is not None:
+        user, account = "root", ""
+    elif user and own and "" not in own:
+        # Given both, Slurm looks for the user's association without a partition.
+        account = ""
+    # Only with this flag can jobs start while a maintenance reservation has the nodes too.
+    flags = frozenset([MAINT] if any(_overlaps(lease, nodes, w) for w in records.windows) else [])
+    name = reservation_name(lease)
+    return Reservation(name, nodes, lease.start, lease.end, user, account, flags)
+
+
+def reservations_for(
+    window: Window, accounts: Mapping[str, str], records: Entitlements, seen: Observation
+) -> Iterator[Reservation]:
+    """The exempt get others beside it: one would admit only those who are on both its lists."""
+    start = max(window.start, records.now)
+    end = window.end if window.end < FOREVER else (start // _STEP + _STEPS_AHEAD) * _STEP
+    if not (nodes := frozenset(window.nodes).intersection(seen.nodes)):
+        return
+    flags = frozenset([MAINT, IGNORE_JOBS])
+    closed = Reservation(f"tenure-{window.id}", nodes, window.start, end, "root", "", flags)
+    yield closed
+    if users := _listed(records.logins, window.users):
+        yield closed._replace(name=f"{closed.name}-users", users=users)
+    if names := _listed(accounts, window.allocations):
+        yield closed._replace(name=f"{closed.name}-accounts", users="", accounts=names)
 
 
 def differences(
@@ -26,7 +74,7 @@ def differences(
         ReservationChange(name, before, None)
         for name, before in present.items()
         # One that has reached its end goes by itself, when its jobs have.
-        if serial_of_reservation(name) is not None and name not in wanted and before.end > now
+        if _is_tenures(name) and name not in wanted and before.end > now
     ]
     for name, after in wanted.items():
         if not (before := present.get(name)):
@@ -35,7 +83,8 @@ def differences(
             # Slurm cannot move a start that has passed.
             changes.append(ReservationChange(name, before, None))
         elif not is_same(before, after, now):
-            changes.append(ReservationChange(name, before, after))
+            start = before.start if max(before.start, after.start) <= now else after.start
+            changes.append(ReservationChange(name, before, after._replace(start=start)))
     return sorted(changes, key=_takes_more)
 
 
@@ -63,7 +112,7 @@ def foreign_use(seen: Observation, leases: Sequence[Lease], now: int) -> list[Fo
     uses = [
         ForeignUse.of_nodes("reserved in Slurm", sorted(r.nodes), r.start, r.end)
         for name, r in sorted(seen.reservations.items())
-        if name not in leased and r.nodes and r.end > now
+        if name not in leased and serial_of_window(name) is None and r.nodes and r.end > now
     ]
     if down := sorted(name for name, node in seen.nodes.items() if not node.is_usable):
         uses.append(ForeignUse.of_nodes("down or drained in Slurm", down, 0, FOREVER))
@@ -86,6 +135,19 @@ def _batch_jobs(
         nodes_by_end[end].append(node)
     for end, nodes in sorted(nodes_by_end.items()):
         yield ForeignUse.of_nodes("in use by batch jobs", nodes, 0, end)
+
+
+def _is_tenures(name: str) -> bool:
+    return serial_of_reservation(name) is not None or serial_of_window(name) is not None
+
+
+def _overlaps(lease: Lease, nodes: Set[str], window: Window) -> bool:
+    is_meanwhile = lease.start < window.end and window.start < lease.end
+    return is_meanwhile and not nodes.isdisjoint(window.nodes)
+
+
+def _listed(names: Mapping[str, str], ids: Iterable[str]) -> str:
+    return ",".join(sorted(names[id_] for id_ in ids if id_ in names))
 
 
 def _takes_more(change: ReservationChange) -> int:

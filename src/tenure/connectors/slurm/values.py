@@ -16,7 +16,13 @@ MADE_BY_TENURE = "managed by tenure"
 # Slurm reads commas, brackets, quotes, colons and equals signs in a name as syntax.
 SAFE_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.@+-]*")
 
+MAINT = "MAINT"
+IGNORE_JOBS = "IGNORE_JOBS"
+
 _HOLDING_NODES = frozenset({"RUNNING", "CONFIGURING", "COMPLETING", "SUSPENDED", "STOPPED"})
+_WAITING = frozenset(
+    {"PENDING", "REQUEUED", "REQUEUE_FED", "REQUEUE_HOLD", "RESV_DEL_HOLD", "SPECIAL_EXIT"}
+)
 
 
 class Key(NamedTuple):
@@ -34,11 +40,15 @@ class Key(NamedTuple):
 class Limits(NamedTuple):
     at_once: Tres = NO_TRES  # GrpTRES
     minutes: Tres = NO_TRES  # GrpTRESMins
-    is_suspended: bool = False  # GrpSubmitJobs=0
+    submissions: int | None = None  # GrpSubmitJobs
+
+    @property
+    def is_suspended(self) -> bool:
+        return self.submissions == 0
 
     def suspended(self) -> "Limits":
         """No submissions, and no CPU for what is pending. Running jobs go on."""
-        return Limits({**self.at_once, CPU: 0}, self.minutes, True)
+        return Limits({**self.at_once, CPU: 0}, self.minutes, 0)
 
 
 class Counters(NamedTuple):
@@ -57,6 +67,13 @@ class Accounting(NamedTuple):
     descriptions: Mapping[str, str]
     default_accounts: Mapping[str, str]
 
+    def is_made_by_tenure(self, account: str) -> bool:
+        return self.descriptions.get(account) == MADE_BY_TENURE
+
+    def lineage(self, account: str) -> list[str]:
+        """The account and those above it, if Slurm has it."""
+        return [account, *self.lineage(self.parents[account])] if account in self.parents else []
+
 
 class Reservation(NamedTuple):
     name: str
@@ -65,11 +82,14 @@ class Reservation(NamedTuple):
     end: int
     users: str
     accounts: str
+    flags: frozenset[str] = frozenset()
 
 
 class Node(NamedTuple):
     partitions: Sequence[str]  # The default comes first.
     is_usable: bool
+    # Down or drained, as opposed to silent for the moment.
+    is_out: bool
 
 
 class Job(NamedTuple):
@@ -93,6 +113,11 @@ class Job(NamedTuple):
     def holds_nodes(self) -> bool:
         return self.state in _HOLDING_NODES
 
+    @property
+    def is_pending(self) -> bool:
+        """squeue shows some holds as states of their own."""
+        return self.state in _WAITING
+
     def is_under(self, key: Key) -> bool:
         """Whether the association may be the job's, or its account's."""
         return (
@@ -110,6 +135,8 @@ class Observation(NamedTuple):
     nodes: Mapping[str, Node]
     reservations: Mapping[str, Reservation]
     jobs: Sequence[Job]
+    # Why slurmdbd could not be read. Then `accounting` has only the associations' names.
+    outage: str | None = None
 
     @property
     def tracked(self) -> frozenset[str]:
@@ -124,6 +151,8 @@ class AssociationChange(NamedTuple):
     parent: str = ""
     description: str = ""
     qos: Sequence[str] = ()
+    # Set if the account is to be moved from there.
+    former_parent: str = ""
 
 
 class DefaultChange(NamedTuple):

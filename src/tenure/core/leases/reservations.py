@@ -8,6 +8,7 @@ from tenure.core.placement import Graph
 from tenure.core.times import MINUTE
 
 _NAME = re.compile(r"tenure-L([0-9]{1,18})")
+_WINDOW = re.compile(r"tenure-M([0-9]{1,18})(?:-users|-accounts)?")
 _LONGEST_ACCOUNT = 56
 
 
@@ -32,8 +33,13 @@ def reservation_name(lease: Lease) -> str:
 
 
 def serial_of_reservation(name: str) -> int | None:
-    """None if the reservation is not Tenure's."""
+    """None if the reservation is not a lease's."""
     return int(match[1]) if (match := _NAME.fullmatch(name)) else None
+
+
+def serial_of_window(name: str) -> int | None:
+    """None if the reservation is not a maintenance window's."""
+    return int(match[1]) if (match := _WINDOW.fullmatch(name)) else None
 
 
 def sbatch_line(lease: Lease, account: str, now: int) -> str:

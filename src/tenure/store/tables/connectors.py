@@ -17,7 +17,7 @@ managed_accounts = Table(
     text("name"),
     # Null once the allocation has been removed, when the account is still Tenure's to remove.
     Column("allocation_id", Text, ForeignKey("allocations.id", ondelete="SET NULL")),
-    # For an account that Tenure adopted: the limits that it had, of which the records say nothing.
+    # Its associations' limits that are the site's own, which a suspension may hide.
     document("kept", null=True),
     PrimaryKeyConstraint("cluster_id", "name"),
     UniqueConstraint("allocation_id", "cluster_id"),
@@ -32,8 +32,6 @@ imported_accounts = Table(
     # The GrpTRESMins that the budget came from, at so many millionths of an SU for 60 minutes.
     text("budget_tres", null=True),
     number("budget_rate", null=True),
-    # What the last import read of it, so that the next takes in only what has changed.
-    document("seen", null=True),
     PrimaryKeyConstraint("cluster_id", "name"),
 )
 

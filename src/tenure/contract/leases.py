@@ -10,6 +10,7 @@ from tenure.contract.fields import (
     Duration,
     HostList,
     Line,
+    Money,
     Name,
     Quantity,
     Ref,
@@ -161,6 +162,7 @@ class CreateLease(LeaseFields, Operation[Lease]):
     route = Route("POST", "/v1/leases", 201)
     access = SIGNED_IN
 
+    max_price: Money | None = Field(None, description="Refuse if it costs more, as after a quote.")
     ticket: bool = Field(False, description="Hold it, but start it only once it is redeemed.")
     queue: bool = Field(False, description="Wait for a turn, now and after any eviction.")
     preemptable: bool = Field(False, description="It may borrow guarantees, and be evicted.")

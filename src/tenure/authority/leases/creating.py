@@ -27,6 +27,7 @@ from tenure.core.leases.policy import LeasePolicy, Queued
 from tenure.core.leases.preemption import Grant, why_hopeless
 from tenure.core.leases.states import EndReason, State
 from tenure.core.leases.want import Want
+from tenure.core.ledger.money import decimal_su, parse_su, show_su
 from tenure.core.placement import Calendar
 from tenure.core.quota.forest import Under
 from tenure.core.refusal import Refusal, invalid, quoted
@@ -47,8 +48,21 @@ def create_lease(tx: Writing, request: contract.CreateLease) -> contract.Lease:
         lease = _enqueue(tx, lease, want, term)
     else:
         lease = grant_lease(tx, lease, want, term, adopt=request.adopt)
+    if request.max_price is not None:
+        _check_price(lease, request)
     reply = reply_for(tx, lease)
     return reply.model_copy(update={"id": None}) if request.dry_run else reply
+
+
+def _check_price(lease: Lease, request: contract.CreateLease) -> None:
+    if request.queue:
+        raise invalid("max_price: A lease that may wait has no price yet.")
+    if lease.price > (most := parsed("max_price", parse_su, request.max_price)):
+        raise Refusal(
+            "conflict",
+            f"It now costs {show_su(lease.price)}, more than the {show_su(most)} agreed to.",
+            price=f"{decimal_su(lease.price):f}",
+        )
 
 
 def drafted(

@@ -1,8 +1,10 @@
-"""A slice as a whole: its state, and the order in which its leases are placed."""
+"""A slice as a whole: its state, the order in which it is placed, and whether it is sound."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 
 from tenure.core.amounts import CPU, MEMORY
+from tenure.core.leases.dependencies import machines_of
+from tenure.core.leases.lease import Lease
 from tenure.core.leases.states import State
 from tenure.core.leases.want import Want
 from tenure.core.placement import FOREVER, Calendar, Graph
@@ -40,3 +42,12 @@ def could_ever_fit(graph: Graph, wants: Iterable[Want]) -> bool:
             return False
         calendar.hold(placement, 0, 1)
     return True
+
+
+def order_problems(open_leases: Collection[Lease]) -> Iterator[str]:
+    running = {lease.id: lease for lease in open_leases if not lease.is_over}
+    for network in running.values():
+        for id_ in machines_of(network):
+            machine = running.get(id_)
+            if not (machine and machine.start <= network.start and network.end <= machine.end):
+                yield f"the network {network.id} is not within the term of its machine {id_}"

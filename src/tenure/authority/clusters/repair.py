@@ -13,6 +13,7 @@ from tenure.contract.clusters import AffectedLease
 from tenure.core import hostlist
 from tenure.core.amounts import describe
 from tenure.core.leases.admission import Term
+from tenure.core.leases.dependencies import machines_of, resource_type
 from tenure.core.leases.lease import Lease
 from tenure.core.leases.replacement import replacements, together
 from tenure.core.leases.states import State
@@ -42,7 +43,9 @@ def repair_leases(
             lease = save_lease(tx, lease, "lease.lose", describe_placement(lost))
         if lease.short:
             short.append(lease)
-    mended = (_mend(tx, lease, losses.get(lease.id)) for lease in short)
+    # Putting off a machine may cut short or end a network that is further down the list.
+    afresh = (tx.index.leases.get(lease.id) for lease in short)
+    mended = (_mend(tx, x, losses.get(x.id)) for x in afresh if x and not x.is_over)
     return [affected for affected in mended if affected]
 
 
@@ -66,8 +69,8 @@ def _mend(tx: Writing, lease: Lease, lost: Placement | None) -> AffectedLease | 
     found, still_short = replacements(lease, admission.calendar, admission.standing, tx.now)
     story = [f"Lost {_in_words(lost)}."] if lost else []
     if lost and still_short and lease.state is State.RESERVED:
-        has_nothing = not lease.placement and not found
-        if moved := _moved_whole(tx, lease, or_later=has_nothing):
+        may_start_later = _is_emptied(lease) and not found and not machines_of(lease)
+        if moved := _moved_whole(tx, lease, or_later=may_start_later):
             story.append(f"Now starts {tx.show(moved.start)}, on {_in_words(moved.placement)}.")
             return AffectedLease(lease=lease.id, outcome="moved", message=" ".join(story))
     if found:
@@ -79,12 +82,18 @@ def _mend(tx: Writing, lease: Lease, lost: Placement | None) -> AffectedLease | 
         return None
     if still_short:
         story.append(f"Short of {_in_words(still_short)}; pays only for what it holds.")
-        outcome = "short" if lease.placement else "emptied"
+        outcome = "emptied" if _is_emptied(lease) else "short"
     elif lost:
         outcome = "moved" if lease.state is State.RESERVED else "replaced"
     else:
         outcome = "restored"
     return AffectedLease(lease=lease.id, outcome=outcome, message=" ".join(story))
+
+
+def _is_emptied(lease: Lease) -> bool:
+    """A machine's labels are of no use without its hardware."""
+    spare = len(lease.placement.labels) if resource_type(lease) == "machine" else 0
+    return len(lease.placement.shares) == spare
 
 
 def _moved_whole(tx: Writing, lease: Lease, *, or_later: bool) -> Lease | None:

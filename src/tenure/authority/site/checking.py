@@ -14,6 +14,7 @@ from tenure.authority.writing import Writing
 from tenure.contract import site as contract
 from tenure.core.leases import audit
 from tenure.core.leases.lease import Lease
+from tenure.core.leases.slices import order_problems
 from tenure.core.leases.tallies import Tally
 from tenure.core.ledger.entries import GRANTING
 from tenure.core.ledger.money import show_su
@@ -98,7 +99,8 @@ def _leases(tx: Reading) -> Iterator[str]:
     for lease_id, allocation_id in charged:
         yield f"{_name(tx, allocation_id)} is charged for lease {lease_id}, which it does not have."
     for id_, own in open_by_cluster.items():
-        for problem in audit.hardware_problems(graph_of(tx, id_), own, tx.now):
+        on_hardware = audit.hardware_problems(graph_of(tx, id_), own, tx.now)
+        for problem in (*on_hardware, *order_problems(own)):
             yield f"{tx.get(clusters, id_).name}: {problem}."
 
 

@@ -21,7 +21,7 @@ def list_quarantine(cluster: OnlyCluster = None) -> None:
 def lift_quarantine(lease: LeaseId, reason: Reason = None) -> None:
     """End a lease that could not be deleted, and free its hardware whatever is left on it."""
     ended = call(LiftQuarantine, lease=lease, reason=reason)
-    show(ended, headline=f"Lease {ended.id} has ended, and quarantines nothing.")
+    show(ended, headline=f"Lease {ended.id} quarantines nothing now.")
 
 
 def _row(quarantine: Quarantine) -> View:

@@ -2,12 +2,13 @@
 
 import os
 import signal
+import subprocess
 
 import pytest
 
 from tenure.authority.provisioning.registry import Command
 from tenure.connectors.handlers.process import CONFINEMENT, MOST_KEPT, execute
-from tenure.connectors.handlers.running import answer_in
+from tenure.connectors.handlers.running import answer_in, is_gone, this_runner
 from tests.labs.slurm import eventually
 
 FAULTS = """
@@ -83,6 +84,19 @@ def test_a_handler_that_succeeds_may_leave_a_daemon(tmp_path):
 
 def test_a_handler_that_signals_its_own_group_on_its_way_out_has_succeeded(tmp_path):
     assert shell("trap '' TERM; kill 0", tmp_path).error is None
+
+
+def test_only_a_server_that_is_known_to_be_dead_has_its_runs_taken_over():
+    here, pid, _ = this_runner()
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as server:
+        assert not is_gone([here, server.pid, "another"])
+        server.kill()
+        os.waitid(os.P_PID, server.pid, os.WEXITED | os.WNOWAIT)
+        assert is_gone([here, server.pid, "another"])
+    assert is_gone([here, server.pid, "another"])
+    assert not is_gone(["another host", server.pid, "another"])
+    assert is_gone([here, pid, "an earlier process with the same id"])
+    assert not is_gone(this_runner())
 
 
 def test_the_database_is_not_told_to_a_handler(tmp_path, monkeypatch):

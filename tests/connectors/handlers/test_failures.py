@@ -14,6 +14,7 @@ FAILS = "exit 1"
 @pytest.fixture
 def stuck(site, rig):
     """A lease of two CPUs of n1 that has been released, and cannot be deleted."""
+    rig.after("create", r"""printf '%s\n' '{"unprintable": "\u0000"}'""")
     lease = rig.running(cpus=2, on="n1", id="stuck")
     rig.before("delete", '[ "$id" != stuck ] || exit 1')
     site.call(ReleaseLease(lease=lease.id))

@@ -6,7 +6,8 @@ from tenure import connectors
 from tenure.authority.provisioning.registry import registry_of
 from tenure.contract.connectors import Diagnose
 from tenure.contract.handler_settings import HandlerSettings
-from tenure.contract.site import ExportSite
+from tenure.contract.site import ClusterEntry, ExportSite
+from tenure.contract.slices import CreateSlice
 from tenure.core.refusal import Refusal
 
 OWN = {"create": ["true"], "modify": ["true"], "delete": ["true"]}
@@ -29,12 +30,33 @@ OWN = {"create": ["true"], "modify": ["true"], "delete": ["true"]}
         ({"kind": "handlers"}, "A connector needs a `kind`"),
     ],
 )
-def test_one_bad_handler_leaves_all_the_registered_ones_as_they_were(site, rig, change, complaint):
-    before = site.call(ExportSite())
+def test_a_bad_setting_is_named(change, complaint):
+    connector = {"kind": "handler", **OWN, **change}
     with pytest.raises(Refusal) as caught:
-        rig.connect(**OWN | change)
+        ClusterEntry.parse({"name": "hpc", "connector": connector})
     assert complaint in caught.value.message
+
+
+def test_a_type_that_collides_leaves_all_the_registered_handlers_as_they_were(site, rig):
+    before = site.call(ExportSite())
+    with pytest.raises(Refusal):
+        rig.connect(**OWN, types={"machine": OWN, "network": OWN})
     assert site.call(ExportSite()) == before
+
+
+def test_a_network_with_no_handler_fails_and_leaves_its_machines_running(site, rig):
+    pool = {"name": "tags", "type": "vlan", "range": "100-199"}
+    nodes = {"names": "n[1-4]", "cpus": 8, "memory": "32GiB"}
+    site.apply({"clusters": [{"name": "hpc", "nodes": [nodes], "pools": [pool]}]})
+    machines = [{"name": "a", "cpus": 1}]
+    networks = [{"name": "lan", "machines": ["a"], "labels": ["vlan"]}]
+    granted = site.call(
+        CreateSlice(name="one", user="ana", duration="1h", machines=machines, networks=networks)
+    )
+    rig.settle()
+    machine, network = site.show(granted.machines[0]), site.show(granted.networks[0])
+    assert (machine.state, network.state, network.end_reason) == ("active", "ended", "failed")
+    assert network.notes[0].startswith("The cluster has no handler for a network.")
 
 
 def test_another_type_has_the_machines_timeout_and_retries_unless_it_says_otherwise():

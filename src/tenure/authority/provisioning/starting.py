@@ -1,5 +1,6 @@
 """Comparing each lease with its instance, and beginning the runs that are due."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -50,6 +51,10 @@ class Starter:
         self._quarantined = frozenset(quarantined_by(own))
         ending = (lease for lease in own if lease.is_over and lease.instance.may_exist)
         self._being_cleared = {key for lease in ending for key in lease.placement.shares}
+        self._slices: defaultdict[str, list[str]] = defaultdict(list)
+        for lease in own:
+            if lease.in_slice:
+                self._slices[lease.in_slice.slice_id].append(lease.id)
         self._started = Started()
 
     def start(self, is_gone: Callable[[Runner], bool]) -> Started:
@@ -59,7 +64,9 @@ class Starter:
             # Saving one lease may have changed another of its slice.
             if not (lease := self._leases.get(seen.id)):
                 continue
-            if lease.pending and lease.instance.error:
+            # An ending lease may still bear the error of something that it once asked for.
+            is_current = not lease.is_over or lease.instance.phase is Phase.STUCK
+            if lease.pending and lease.instance.error and is_current:
                 self._started.troubles.append((lease, lease.pending, lease.instance.error))
             if lease.id in busy or not (operation := self._operation_due(lease)):
                 continue
@@ -74,7 +81,7 @@ class Starter:
             creating = lease.with_instance(phase=Phase.CREATING, applied=lease.placement)
             lease = save_lease(tx, creating, "lease.provision")
         placement, previous = _shapes(lease, step.operation)
-        documents = Documents(tx, self._graph, self._leases)
+        documents = Documents(tx, self._graph, self._slice_of(lease))
         document = documents.of(lease, step.operation, placement, previous)
         command = handlers.command(step.operation)
         timeout = command.timeout if command else 0
@@ -92,7 +99,7 @@ class Starter:
 
     def _operation_due(self, lease: Lease) -> str | None:
         """What needs no handler is done on the way."""
-        if lease.is_over and not may_clear(lease, self._leases):
+        if lease.is_over and not may_clear(lease, self._slice_of(lease)):
             return None
         if lease.instance.may_exist:
             return lease.pending
@@ -137,6 +144,10 @@ class Starter:
         if time > self._tx.now:
             self._started.more_at = min(self._started.more_at, time)
         return time <= self._tx.now
+
+    def _slice_of(self, lease: Lease) -> dict[str, Lease]:
+        ids = self._slices[lease.in_slice.slice_id] if lease.in_slice else ()
+        return {id_: self._leases[id_] for id_ in ids if id_ in self._leases}
 
     def _handlers(self, lease: Lease) -> Registered:
         return self._registry.get(resource_type(lease), UNREGISTERED)

@@ -76,6 +76,11 @@ def execute(command: Command, document: dict[str, Any], most_kept: int = MOST_KE
         return Exit(None, f"it could not be run: {error.strerror}.")
 
 
+def storable(text: str) -> str:
+    """PostgreSQL takes no NUL."""
+    return text.replace("\0", "\ufffd")
+
+
 def _program(command: Command) -> str | None:
     """A path is relative to the directory. A bare name is sought on PATH, and then there."""
     name, directory = command.words[0], Path(command.directory or ".").absolute()
@@ -145,5 +150,4 @@ def _follow(
                     selector.unregister(key.fd)
     with suppress(subprocess.TimeoutExpired):
         process.wait(max(0, deadline - time.monotonic()))
-    # PostgreSQL stores no NUL.
-    return [tail.decode(errors="replace").replace("\0", "\ufffd") for tail in tails.values()]
+    return [storable(tail.decode(errors="replace")) for tail in tails.values()]

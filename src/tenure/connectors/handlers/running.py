@@ -15,7 +15,7 @@ import msgspec
 from tenure.authority import Authority
 from tenure.authority.provisioning.finishing import finish
 from tenure.authority.provisioning.runs import Result, Run, Runner
-from tenure.connectors.handlers.process import execute
+from tenure.connectors.handlers.process import execute, storable
 from tenure.core.refusal import Refusal, Unreachable
 
 log = logging.getLogger(__name__)
@@ -38,7 +38,14 @@ def is_gone(runner: Runner) -> bool:
         os.kill(pid, 0)
     except OSError as error:
         return isinstance(error, ProcessLookupError)
-    return bool(pid == own_pid)
+    return bool(pid == own_pid) or _is_zombie(pid)
+
+
+def _is_zombie(pid: int) -> bool:
+    try:
+        return "\nState:\tZ" in Path(f"/proc/{pid}/status").read_text(errors="replace")
+    except OSError:
+        return False
 
 
 def in_background(work: Callable[[], object]) -> None:
@@ -54,7 +61,7 @@ def in_background(work: Callable[[], object]) -> None:
 def carry_out(authority: Authority, run: Run) -> Result:
     if run.command:
         _, error, stdout, stderr = execute(run.command, run.document)
-        outputs = {name: _as_text(value) for name, value in answer_in(stdout).items()}
+        outputs = {_as_text(name): _as_text(value) for name, value in answer_in(stdout).items()}
         result = Result(error, stdout, stderr, outputs)
     else:
         result = Result("it is no longer in the cluster's settings.")
@@ -72,4 +79,4 @@ def answer_in(stdout: str) -> dict[str, Any]:
 
 
 def _as_text(value: object) -> str:
-    return value if isinstance(value, str) else msgspec.json.encode(value).decode()
+    return storable(value if isinstance(value, str) else msgspec.json.encode(value).decode())

@@ -12,8 +12,15 @@ from tenure.cli.options import DryRun, argument, flag, option
 from tenure.cli.output import View, counted, print_table, show
 from tenure.cli.reporting import day
 from tenure.cli.terminal import note, say
-from tenure.contract.old_records import MAX_ROWS, ImportedAccount, ImportedProjects, ImportProjects
+from tenure.contract.old_records import (
+    MAX_ROWS,
+    ImportedAccount,
+    ImportedProjects,
+    ImportProjects,
+    ListedAccount,
+)
 from tenure.core.refusal import invalid
+from tenure.formats.places import located
 
 _MOST_NAMED = 20
 
@@ -32,9 +39,13 @@ def import_projects(
     listed = read_project_list(file)
     if len(listed.rows) > MAX_ROWS:
         raise invalid(f"{file} has {len(listed.rows):,} rows. The most is {MAX_ROWS:,}.")
+    rows = []
+    for row in listed.rows:
+        with located(f"{file}: row {row['row']}"):
+            rows.append(ListedAccount.parse(row))
     imported = call(
         ImportProjects,
-        rows=listed.rows,
+        rows=rows,
         cluster=cluster,
         skip_unknown=skip_unknown,
         dry_run=dry_run,

@@ -8,6 +8,7 @@ import typer
 from typer.core import TyperGroup
 
 from tenure.cli.calls import call, each
+from tenure.cli.comparison import compare
 from tenure.cli.invocation import wants_json
 from tenure.cli.options import (
     DryRun,
@@ -100,6 +101,9 @@ def import_usage(
         )
     if not wants_json():
         _advise(imported, cluster)
+
+
+app.command("compare")(compare)
 
 
 @app.command("jobs")

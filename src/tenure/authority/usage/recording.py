@@ -9,7 +9,6 @@ from tenure.authority.records import find, rows_among
 from tenure.authority.usage import payers
 from tenure.authority.usage.charging import Charging, TooLarge
 from tenure.authority.usage.job_rows import KnownJobs, RecordedJob
-from tenure.authority.usage.leased import with_reservations
 from tenure.authority.writing import Writing
 from tenure.contract import usage as contract
 from tenure.core.leases.reservations import serial_of_reservation
@@ -44,7 +43,7 @@ def record_runs(
     elsewhere = payers.other_clusters(tx, cluster, {run.cluster for run in runs})
     left_out = Counter([run.cluster for run in runs if run.cluster in elsewhere])
     own = [run for run in runs if run.has_started and run.cluster not in elsewhere]
-    own = with_reservations(tx, cluster, _in_lower_case(own))
+    own = _in_lower_case(own)
     known = KnownJobs(tx, cluster.id, own)
     charging = Charging(tx, cluster.id, [*own, *(job.run for job in known.by_serial.values())])
     new = updated = in_future = 0

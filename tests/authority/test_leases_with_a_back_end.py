@@ -192,8 +192,10 @@ def test_the_lease_shows_how_to_submit_to_it(site, back_end):
     )
 
 
-def test_a_job_that_began_with_its_lease_is_free_though_sacct_names_no_reservation(site, back_end):
-    back_end.sets_up(site.lease(on="n1", duration="2h"))
+def test_a_job_becomes_free_when_a_later_report_names_its_reservation(site, back_end):
+    lease = site.lease(on="n1", duration="2h")
+    back_end.sets_up(lease)
     site.advance(hours=1)
     report(site, run("1", start=at(9), nodes="n1"), run("2", start=at(9), nodes="n2"))
+    report(site, run("1", start=at(9), nodes="n1", reservation=f"tenure-{lease.id}"))
     assert {job.id: job.charged for job in site.all(ListJobs())} == {"1": 0, "2": 1}

@@ -179,6 +179,8 @@ ALLOWED = {
         t.MarkUp(cluster="hpc", nodes="n4"),
         t.CreateLease(**AN_HOUR, user="holder", beyond_quota=True),
         t.ImportMembers(**TIDES, people=[{"row": 1, "login": "stranger"}], add_users=True),
+        t.ImportProjects(rows=[{"row": 1, "account": "tides", "title": "Seas"}]),
+        t.ListMemberGroups(),
         t.ApproveRequest(request=PENDING),
         t.DenyRequest(request=PENDING, reason="No room"),
         t.Deposit(**TIDES, amount=1),

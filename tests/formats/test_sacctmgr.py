@@ -118,3 +118,8 @@ def test_bad_values_are_named_with_their_line():
 
 def test_an_account_cannot_be_beneath_itself():
     assert "beneath itself" in refusal("Parent - a\nAccount - b\nParent - b\nAccount - a")
+
+
+def test_input_past_a_limit_is_refused():
+    assert "The limit is 1,000,000 lines" in refusal("\n" * 1_000_001)
+    assert "The limit is 1,000 QOS" in refusal("Account - a:QOS=" + "q," * 1000)

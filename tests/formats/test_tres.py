@@ -2,7 +2,7 @@ import pytest
 
 from tenure.core.amounts import GIB, MIB
 from tenure.core.refusal import Refusal
-from tenure.formats.tres import parse_tres
+from tenure.formats.tres import parse_counts, parse_tres, type_and_model
 
 
 def test_typed_and_untyped_gpus_are_the_same_devices():
@@ -31,3 +31,14 @@ def test_a_gres_cannot_pass_for_a_type_with_other_units():
 def test_nonsense_is_refused(text):
     with pytest.raises(Refusal):
         parse_tres(text)
+
+
+def test_limits_keep_slurms_names_units_and_zeros():
+    limits = parse_counts("CPU=0,mem=1.50G,gres/gpu:A100=2,license/x=1K,node=-1")
+    assert limits == {"cpu": 0, "mem": 1536, "gres/gpu:a100": 2, "license/x": 1024}
+    assert list(map(type_and_model, limits)) == [
+        ("cpu", None),
+        ("memory", None),
+        ("gpu", "a100"),
+        None,
+    ]

@@ -1,6 +1,7 @@
 """`tenure slurm import`."""
 
 from collections import Counter
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,7 +9,7 @@ from tenure.cli.calls import call
 from tenure.cli.invocation import wants_json
 from tenure.cli.options import DryRun, Reason, argument, option
 from tenure.cli.output import counted, print_fields, print_table, show
-from tenure.cli.terminal import note, say
+from tenure.cli.terminal import note, printable, say
 from tenure.contract.adoption import (
     MAX_ASSOCIATIONS_LENGTH,
     ImportSlurm,
@@ -33,20 +34,26 @@ def import_slurm(
 ) -> None:
     """Take in a cluster's nodes, partitions, accounts, users and limits. Slurm is only read."""
     common: dict[str, Any] = {"cluster": cluster, "dry_run": dry_run, "reason": reason}
-    if file:
-        imported = _from_files(file, common | _read_conf(conf))
-    elif conf:
+    if conf and not file:
         raise invalid("--conf goes with --file. Without either, all is read from the cluster.")
-    else:
-        imported = call(ImportSlurm, **common)
+    with _working(f"Importing {cluster}"):
+        imported = _from_files(file, conf, common) if file else call(ImportSlurm, **common)
     show(imported)
     if not wants_json():
         _tell(imported)
 
 
-def _from_files(file: Path, fields: dict[str, Any]) -> SlurmImport:
+def _working(task: str) -> AbstractContextManager[object]:
+    from rich.console import Console
+    from rich.text import Text
+
+    return Console(stderr=True).status(Text(printable(task)))
+
+
+def _from_files(file: Path, conf: Path | None, fields: dict[str, Any]) -> SlurmImport:
     from tenure.formats.files import read_text
 
+    fields = fields | _read_conf(conf)
     # A description in another encoding must not stop the import.
     text = read_text(file, MAX_ASSOCIATIONS_LENGTH, errors="replace")
     try:

@@ -90,6 +90,8 @@ def warnings_about(survey: Survey, seen: Snapshot) -> Iterator[str]:
         "budgets, and stay in Slurm",
         (one.account for one in read if one.minutes and seen.forgets_use),
     )
+    if survey.report.is_whole and any(not a.own.parent for a in seen.accounts.values()):
+        yield "Without the column ParentName, no account is known to be beneath another."
     if survey.policy and survey.policy.bills_largest:
         yield "With MAX_TRES, Slurm bills a job's dearest resource, and Tenure bills their sum."
 

@@ -1,5 +1,6 @@
 """What both of sacctmgr's forms say. Amounts are in Slurm's own units, by the name of the TRES."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -47,7 +48,7 @@ def association(account: str, user: str, partition: str, said: Mapping[str, str]
     )
     if not account:
         raise invalid("The account is missing.")
-    if submissions and not submissions.removeprefix("-").isdecimal():
+    if submissions and not re.fullmatch(r"-1|0|[1-9][0-9]*", submissions):
         raise invalid(f"GrpSubmitJobs is {quoted(submissions)}, where a whole number belongs.")
     if qos and qos.count(",") >= MAX_QOS:
         raise invalid(f"The limit is {MAX_QOS:,} QOS.")
@@ -97,6 +98,8 @@ def _inheriting(own: Association, above: Association | None) -> Association:
     """A list of nothing but `+name` and `-name` changes the one above; any other replaces it."""
     if own.qos is None:
         return own
+    if not own.qos:
+        return own._replace(qos=(above and above.qos) or ())
     named = {name.lstrip("+") for name in own.qos if name[0] != "-"}
     if above and above.qos and all(name[0] in "+-" for name in own.qos):
         named.update(above.qos)

@@ -18,7 +18,7 @@ _MOST_LINES_BEFORE_HEADER = 20
 _SPELLINGS = {"parname": "parent", "parentname": "parent", "grpsubmit": "grpsubmitjobs"}
 _NAMING = ("cluster", "account", "user", "partition")
 _READ = (*_NAMING, "parent", "grptres", "grptresmins", "grpsubmitjobs", "qos")
-_RULE = re.compile(r"\s*-+(?: +-+)+\s*")
+_RULE = re.compile(r"\s*-+(?: +-+){1,99}\s*")
 
 Split = Callable[[str], list[str]]
 

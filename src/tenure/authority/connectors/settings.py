@@ -16,7 +16,9 @@ def set_connector(tx: Writing, cluster: Record, settings: ConnectorSettings | No
     tx.record("cluster.change", cluster.name, records.differences(changed), cluster_id=cluster.id)
     if not settings or settings.kind != "kubernetes":
         end_gangs(tx, cluster)
-    if not is_driven(tx.get(clusters, cluster.id)):
+    # What one kind of back end has confirmed means nothing to another.
+    is_other_kind = settings and cluster.connector and settings.kind != cluster.connector["kind"]
+    if is_other_kind or not is_driven(tx.get(clusters, cluster.id)):
         leave_to_clock(tx, cluster)
     if not settings:
         store_foreign_use(tx, cluster, ())

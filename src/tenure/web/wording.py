@@ -1,8 +1,9 @@
 """How amounts and times read on a page. Times are in the site's zone."""
 
 import decimal
-import json
+import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from decimal import ROUND_DOWN, ROUND_UP, Decimal
 from typing import Any
@@ -20,13 +21,14 @@ _NOUNS = {"cpu": "CPU", "gpu": "GPU", "memory": "GiB", "disk": "GiB disk"}
 _NEAR = timedelta(days=300)
 # What never ends is given the last year that there is.
 _NEVER = 9999
+_JOURNAL_TIME = re.compile(r"2[0-9-]{9}T[0-9:]{8}Z")
 _CENT = Decimal("0.01")
 
 
 def number(value: Decimal | float) -> str:
     """For reading at a glance. It is rounded toward zero, so that what is left is really there."""
     written = Decimal(str(value))
-    return exact(written.quantize(_CENT if abs(written) < 1000 else Decimal(1), ROUND_DOWN) + 0)
+    return exact(written.quantize(_CENT if abs(written) < 100 else Decimal(1), ROUND_DOWN) + 0)
 
 
 def exact(value: Decimal) -> str:
@@ -92,13 +94,19 @@ def roughly(span: timedelta) -> str:
     return counted(max(round(seconds / MINUTE), 1), "minute")
 
 
-def plain(value: object) -> str:
+@pass_context
+def plain(context: Context, value: object) -> str:
     """A value from the journal's details."""
     if isinstance(value, dict) and value.keys() == {"from", "to"}:
-        return f"{plain(value['from'])} → {plain(value['to'])}"
-    if value is None:
-        return "none"
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        return f"{plain(context, value['from'])} → {plain(context, value['to'])}"
+    if isinstance(value, dict):
+        return ", ".join(f"{key} {plain(context, part)}" for key, part in value.items())
+    if isinstance(value, list):
+        return ", ".join(plain(context, part) for part in value)
+    if isinstance(value, str) and _JOURNAL_TIME.fullmatch(value):
+        with suppress(ValueError):
+            return _local(_clock)(context, value, "never")
+    return "none" if value in (None, "") else str(value)
 
 
 def _day(when: datetime, now: datetime) -> str:

@@ -89,6 +89,7 @@ def _used_up(
     tx: Reading, granted: Sequence[Record], own: Sequence[Record]
 ) -> defaultdict[str, list[str]]:
     allocation_of = {member.id: member.allocation_id for member in own}
+    limits: list[tuple[str, str | None, Record]]
     limits = [(grant.allocation_id, None, grant) for grant in granted if grant.minutes]
     limits += [
         (allocation_of[override.member_id], tx.caller.user_id, override)

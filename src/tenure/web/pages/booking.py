@@ -10,8 +10,6 @@ from tenure.contract.leases import CreateLease
 from tenure.contract.operation import MAX_PAGE
 from tenure.contract.outlooks import ListOutlooks, ShowOutlook
 from tenure.contract.requests import AskForLease
-from tenure.core.ledger.money import parse_su
-from tenure.core.refusal import Refusal
 from tenure.web.page import page
 from tenure.web.rendering import url
 from tenure.web.visit import Visit
@@ -42,10 +40,7 @@ def book(visit: Visit) -> Response:
 @book.action("It is booked.")
 def confirm_booking(visit: Visit) -> str:
     wanted = _wanted(visit) | {"start": visit.typed("quoted_start")}
-    # Other nodes may be the best fit by now, and nobody should pay more than they agreed to.
-    if _is_dearer(visit, wanted):
-        raise Refusal("conflict", "The price has risen since it was quoted. Look for a slot again.")
-    return url("leases", visit.submit(CreateLease, **wanted).id)
+    return url("leases", visit.submit(CreateLease, "max_price", **wanted).id)
 
 
 @book.action("It waits for its turn.")
@@ -70,15 +65,6 @@ def _wanted(visit: Visit) -> dict[str, Any]:
         "components" if model else "gpus": f"gpu:{model}={gpus or 1}" if model else gpus,
     }
     return visit.filled(*_AS_TYPED) | {name: value for name, value in wanted.items() if value}
-
-
-def _is_dearer(visit: Visit, wanted: dict[str, Any]) -> bool:
-    try:
-        price = visit.ask(CreateLease, **wanted, dry_run=True).price
-    except Refusal:
-        # The real request says why, unless this form was sent before and has its lease.
-        return False
-    return parse_su(f"{price:f}") > parse_su(visit.typed("quoted_price"))
 
 
 def _places(clusters: list[Cluster]) -> Iterator[tuple[str, str]]:

@@ -25,7 +25,7 @@ _WAITING_SHOWN = 10
 
 @page("/leases", "leases")
 def leases(visit: Visit) -> Response:
-    found = visit.rows(ListLeases, "all", "allocation", "user")
+    found = visit.rows(ListLeases, "all", "allocation", "user", order="newest")
     return visit.show("leases.html", leases=found)
 
 
@@ -67,5 +67,5 @@ def release(visit: Visit) -> Lease:
 @page("/admin/queue", "queue")
 def queue(visit: Visit) -> Response:
     waiting = visit.rows(ListQueue, "cluster", limit=_WAITING_SHOWN)
-    reasons = [visit.ask(ExplainLease, lease=item.id).reasons for item in waiting.items]
+    reasons = {item.id: visit.ask(ExplainLease, lease=item.id).reasons for item in waiting.items}
     return visit.show("admin/queue.html", waiting=waiting, reasons=reasons)

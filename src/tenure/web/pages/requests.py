@@ -2,6 +2,7 @@
 
 from starlette.responses import Response
 
+from tenure.contract.capacity import ShowCapacity
 from tenure.contract.operation import MAX_PAGE
 from tenure.contract.projects import ListProjects, ShowProject
 from tenure.contract.reports import ListBalances, SummarizeUsage
@@ -27,12 +28,15 @@ _MONTHS_OF_PAST_USE = 12
 @page("/requests", "requests")
 def requests(visit: Visit) -> Response:
     state = visit.typed("state") or "pending"
-    return visit.show("requests.html", state=state, requests=visit.rows(ListRequests, state=state))
+    found = visit.rows(
+        ListRequests, state=state, order="oldest" if state == "pending" else "newest"
+    )
+    return visit.show("requests.html", state=state, requests=found)
 
 
 @page("/allocations/{allocation}/requests", "allocations")
 def ask_for_more(visit: Visit) -> Response:
-    asked = visit.rows(ListRequests, **visit.path)
+    asked = visit.rows(ListRequests, **visit.path, order="newest")
     return show_tab(visit, "requests.html", requests=asked, like=_like(visit))
 
 
@@ -68,6 +72,7 @@ def request(visit: Visit) -> Response:
         "request.html",
         request=found,
         manages=visit.manages(project),
+        capacity=visit.ask(ShowCapacity) if visit.is_admin and not found.decided else None,
         months=past_use.rows[-_MONTHS_OF_PAST_USE:],
         balances=visit.rows(ListBalances, project=found.project),
     )

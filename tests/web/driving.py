@@ -1,0 +1,31 @@
+"""Using a page as a person does: by what its labels say."""
+
+
+def follow(page, name, within=None):
+    scope = page.get_by_role("navigation", name=within) if within else page
+    links = scope.get_by_role("link", name=name, exact=True)
+    (links if links.count() else scope.get_by_role("link", name=name)).first.click()
+    page.wait_for_load_state()
+
+
+def press(page, name, exact=False):
+    page.get_by_role("button", name=name, exact=exact).first.click()
+    page.wait_for_load_state()
+
+
+def fill(page, by_label):
+    for label, text in by_label.items():
+        fields = page.locator("input, textarea").and_(page.get_by_label(label))
+        fields.first.fill(text)
+
+
+def row(page, text):
+    return page.get_by_role("row").filter(has=page.get_by_role("rowheader", name=text))
+
+
+def alert(page):
+    return page.get_by_role("alert")
+
+
+def status(page):
+    return page.get_by_role("status")

@@ -1,0 +1,62 @@
+"""Forms that are sent twice, sent late, or refused."""
+
+import pytest
+
+from tenure.contract.leases import ListLeases
+from tenure.contract.members import ListMembers
+from tests.web.tour import Document
+
+BOOKING = "/portal/book?allocation=tides&nodes=1&duration=2h"
+
+
+@pytest.fixture
+def ana(site, visitor_for):
+    return visitor_for("ana")
+
+
+def hidden_fields(answer, action):
+    """Of the form that would carry the action out."""
+    forms = []
+    for tag, attributes in Document(answer.text).elements:
+        if tag == "form":
+            forms.append({})
+        elif attributes.get("type") == "hidden":
+            forms[-1][attributes["name"]] = attributes["value"]
+    return next(form for form in forms if form.get("action") == action)
+
+
+def test_a_booking_that_is_confirmed_twice_is_made_once(site, ana):
+    site.lease(nodes=3, duration="2h")
+    form = hidden_fields(ana.get(BOOKING), "confirm_booking")
+    first, second = (ana.post("/portal/book", data=form) for _ in range(2))
+    assert first.url == second.url
+    assert [len(lease.nodes) for lease in site.all(ListLeases())] == [3, 1]
+
+
+def test_nobody_pays_more_than_was_quoted(site, ana):
+    form = hidden_fields(ana.get(BOOKING), "confirm_booking")
+    site.lease(nodes=4, duration="2h")
+    answer = ana.post("/portal/book", data=form)
+    assert (answer.status_code, len(site.all(ListLeases()))) == (409, 1)
+    assert "It now costs 56 SU, more than the 16 SU agreed to." in answer.text
+
+
+def test_a_refused_form_keeps_what_was_typed_and_marks_the_field(ana):
+    typed = {"csrf": ana.csrf, "action": "request_change", "more": "lots", "reason": "A deadline"}
+    answer = ana.post("/portal/allocations/tides/requests", data=typed)
+    document = Document(answer.text)
+    (marked,) = [found for _, found in document.elements if "aria-invalid" in found]
+    assert (answer.status_code, marked["name"], marked["value"]) == (400, "more", "lots")
+    assert "A deadline" in document.text
+
+
+def test_an_uploaded_class_list_is_previewed_and_then_confirmed_without_the_file(site, ana):
+    people = "/portal/allocations/tides/people"
+    saved = 'Spring term\r\nName;NetID\r\n"Ngô, C";CHO\r\n'.encode("utf-16")
+    fields = {"csrf": ana.csrf, "action": "add_people", "cap": "5"}
+    preview = ana.post(people, data=fields, files={"file": ("class.csv", saved)})
+    assert len(site.all(ListMembers(allocation="tides"))) == 2
+
+    ana.post(people, data=hidden_fields(preview, "add_people")).raise_for_status()
+    added = site.all(ListMembers(allocation="tides"))[-1]
+    assert (added.user, added.cap) == ("cho", 5)

@@ -30,7 +30,7 @@ def modify_lease(tx: Writing, request: contract.ModifyLease) -> leases.Lease:
         raise invalid("Say what to change: cpus, memory, disk, gpus or components.")
     _check_has_sizes(lease)
     present = lease.instance.wanted or lease.placement
-    kept, lacking = resized(graph, present, sizes, models)
+    kept, lacking = resized(graph, present, sizes, models, lease.shape)
     if kept == present and not lacking:
         return reply_for(tx, lease)
     check_idle(lease)

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from tenure.core.amounts import Amounts
 from tenure.core.leases.want import Want
-from tenure.core.placement import Graph, Placement
+from tenure.core.placement import Graph, Placement, Shape
 from tenure.core.placement.placement import Share, Tally
+from tenure.core.placement.shape import NamedDevice
 from tenure.core.placement.template import Template
 from tenure.core.placement.use import Use, subtracted
 
@@ -18,15 +19,21 @@ class Resized(NamedTuple):
     lacking: list[Want]
 
 
-def resized(graph: Graph, held: Placement, sizes: Amounts, models: Mapping[str, str]) -> Resized:
-    """A type that has no size stays as it is. A device of another model than that named goes."""
+def resized(
+    graph: Graph, held: Placement, sizes: Amounts, models: Mapping[str, str], asked: Shape
+) -> Resized:
+    """A type that has no size stays as it is. A device of another model than that named goes.
+
+    Of too many devices, those that were `asked` for by name go last.
+    """
+    named = [device for entry in asked.entries for device in entry.devices]
     kept: dict[str, Share] = dict(held.shares)
     lacking: defaultdict[Tally, list[str]] = defaultdict(list)
     for node in held.nodes:
         template = graph.layout.templates[graph.locate(node)[0]]
         use, lacks = template.claim(held.shares[node]), []
         for type_, size in sizes.items():
-            use, more = _cut_to(template, use, type_, size, models.get(type_))
+            use, more = _cut_to(template, use, type_, size, models.get(type_), named)
             lacks += [(type_, more)] if more > 0 else []
         if use:
             kept[node] = template.share(use)
@@ -47,11 +54,18 @@ def resized(graph: Graph, held: Placement, sizes: Amounts, models: Mapping[str, 
 
 
 def _cut_to(
-    template: Template, use: Use, type_: str, size: int, model: str | None
+    template: Template, use: Use, type_: str, size: int, model: str | None, named: list[NamedDevice]
 ) -> tuple[Use, int]:
     """With no more of the type than it takes to make up the size; and how much is still to find."""
     of_type = set(template.by_amount_type.get(type_, ()))
-    for number, amount in [pair for pair in template.sizes(use) if pair[0] in of_type]:
+
+    def is_unnamed(pair: tuple[int, int]) -> bool:
+        path, labels = template.paths[pair[0]][1:], template.vertices[pair[0]].properties
+        return not any(device.type == type_ and device.names(path, labels) for device in named)
+
+    for number, amount in sorted(
+        (p for p in template.sizes(use) if p[0] in of_type), key=is_unnamed
+    ):
         vertex = template.vertices[number]
         serves = size > 0 and (model or vertex.model).lower() == vertex.model.lower()
         if vertex.divisible:

@@ -6,14 +6,15 @@ from typing import NamedTuple
 from tenure.authority.handlers import handler
 from tenure.authority.notices.status import mail_status
 from tenure.authority.reading import Caller, Reading, Record
-from tenure.authority.records import find, optional_moment
+from tenure.authority.records import check_order, find, optional_moment
 from tenure.contract import connectors as contract
 from tenure.core.refusal import Refusal, invalid
-from tenure.core.times import MINUTE
+from tenure.core.times import DAY, HOUR, MINUTE
 from tenure.store.tables import clusters
 from tenure.store.tables.connectors import passes
 
 _STALE_AFTER = 15 * MINUTE
+_USUAL_PERIOD = 30 * DAY
 
 
 class Errand(NamedTuple):
@@ -21,6 +22,12 @@ class Errand(NamedTuple):
 
     caller: Caller
     clusters: Sequence[Record]
+
+
+class Period(NamedTuple):
+    cluster: Record
+    start: int
+    end: int
 
 
 def connected_clusters(tx: Reading) -> list[Record]:
@@ -44,6 +51,16 @@ def plan_slurm(tx: Reading, request: contract.PlanSlurm) -> Errand:
 @handler
 def apply_slurm(tx: Reading, request: contract.ApplySlurm) -> Errand:
     return Errand(tx.caller, [_slurm_cluster(tx, request.cluster)])
+
+
+@handler
+def compare_usage(tx: Reading, request: contract.CompareUsage) -> Period:
+    """It starts on the hour, as Slurm's reports do."""
+    cluster = _slurm_cluster(tx, request.cluster)
+    end = min(tx.time(request.end, "end", end=True), tx.now)
+    start = tx.time(request.start, "start") if request.start else end - _USUAL_PERIOD
+    check_order(tx, start, end)
+    return Period(cluster, start // HOUR * HOUR, end)
 
 
 @handler

@@ -41,6 +41,7 @@ class _ReportsWhenBare(TyperGroup):
 
 
 app = typer.Typer(cls=_ReportsWhenBare)
+app.command("compare")(compare)
 
 
 @app.callback(invoke_without_command=True)

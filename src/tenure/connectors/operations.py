@@ -6,6 +6,7 @@ from tenure.authority import Authority
 from tenure.authority.connectors.asking import Errand
 from tenure.connectors.claims import Claim
 from tenure.connectors.connector import connector_of, take_turn
+from tenure.connectors.slurm.comparing import compare_usage
 from tenure.connectors.slurm.connector import SlurmConnector
 from tenure.connectors.slurm.pending import explain_pending
 from tenure.connectors.slurm.survey import import_cluster
@@ -24,6 +25,8 @@ def carry_out(authority: Authority, request: Operation[Any], errand: Any) -> Rep
         return import_cluster(authority, request, errand)
     if isinstance(request, ExplainPendingJobs):
         return explain_pending(authority, errand)
+    if isinstance(request, contract.CompareUsage):
+        return compare_usage(authority, request.type, errand)
     return _ask_connectors(authority, request, errand)
 
 

@@ -25,10 +25,14 @@ class Gang(Struct, frozen=True, kw_only=True, omit_defaults=True):
     key: str
     # Such as `Job ocean/train`.
     owner: str
+    namespace: str
     slots: tuple[Slot, ...]
     # How long it may take to fill, and when that is over. The deadline is set at admission.
     timeout: int
     deadline: int = 0
+    # As its declaration says.
+    is_soft: bool = False
+    starts_by_role: bool = False
     # The seconds that its pods take to stop.
     notice: int = 0
     may_preempt: bool = True
@@ -40,5 +44,8 @@ class Gang(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return replace(self, slots=tuple(slots), deadline=start + self.timeout)
 
     @property
-    def pods(self) -> list[str]:
-        return [slot.pod for slot in self.slots if slot.pod]
+    def can_start(self) -> bool:
+        """Whether enough of its pods exist for them to be bound."""
+        unfilled = {slot.role for slot in self.slots if not slot.pod}
+        is_any_role_full = any(slot.role not in unfilled for slot in self.slots)
+        return not unfilled or (self.starts_by_role and is_any_role_full)

@@ -1,0 +1,1 @@
+"""Committing what a pass over a Kubernetes cluster has planned."""

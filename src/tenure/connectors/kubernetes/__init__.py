@@ -1,0 +1,1 @@
+"""Tenure as the scheduler of a Kubernetes cluster."""

@@ -1,0 +1,58 @@
+"""Where a cluster is and how to prove who Tenure is, from a kubeconfig or a service account."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from threading import Lock
+from typing import Any
+
+from tenure.core.refusal import Unreachable
+
+
+class Credentials:
+    def __init__(self, kubeconfig: str | None) -> None:
+        try:
+            from lightkube.config.client_adapter import verify_cluster
+            from lightkube.config.kubeconfig import KubeConfig
+        except ImportError:
+            raise Unreachable("Kubernetes needs `pip install 'tenure[kubernetes]'`.") from None
+        self._source = kubeconfig or "the pod's service account, since no `kubeconfig` is set"
+        with self._reading():
+            whole = (
+                KubeConfig.from_file(kubeconfig)
+                if kubeconfig
+                else KubeConfig.from_service_account()
+            )
+            config = whole.get()
+            if not (config and config.user):
+                raise ValueError("Its current context has no user")
+            self.server: str = config.cluster.server
+            self.tls = verify_cluster(config.cluster, config.user, config.abs_file)
+        self._user: Any = config.user
+        self._lock = Lock()
+        self.headers: dict[str, str] = {}
+        self.renew()
+
+    def renew(self) -> bool:
+        """Read a token's file or run its plugin again, and say whether there is one to renew."""
+        from httpx2 import Request
+        from lightkube.config.client_adapter import user_auth
+
+        with self._lock, self._reading():
+            if auth := user_auth(self._user):
+                request = next(auth.sync_auth_flow(Request("GET", self.server)))
+                self.headers = {"Authorization": request.headers["Authorization"]}
+        return bool(self._user.token_file or self._user.exec)
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            # The library lets through whatever a bad file raises, which may quote a secret.
+            is_plain = (
+                isinstance(error, OSError | KeyError) or type(error).__name__ == "ConfigError"
+            )
+            why = (
+                str(error).rstrip(".") if is_plain else "It is not a kubeconfig with a current user"
+            )
+            raise Unreachable(f"No credentials could be read from {self._source}: {why}.") from None

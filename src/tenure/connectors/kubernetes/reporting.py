@@ -1,0 +1,46 @@
+"""What `tenure status` says of a Kubernetes cluster."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from tenure.connectors.kubernetes.acting import Actor
+from tenure.connectors.kubernetes.mirror import Mirror
+from tenure.contract.connectors import PassReport
+from tenure.core.gangs.scene import Scene
+from tenure.core.leases.lease import CLEARING_TIME
+from tenure.core.leases.want import counted
+from tenure.core.times import iso
+
+
+def report_of(cluster: str, scene: Scene, actor: Actor, mirror: Mirror) -> PassReport:
+    errors = [
+        *(message for message, _ in actor.failed.values()),
+        *(message for copy in mirror.copies for message in copy.unreadable.copy().values()),
+        *(
+            f"The namespace {namespace} names the allocation {name}, which does not exist."
+            for namespace, tenancy in scene.rules.namespaces.items()
+            for name, id_ in tenancy.allocations.items()
+            if not id_
+        ),
+    ]
+    gaps = list(_gaps(scene))
+    return PassReport(
+        cluster=cluster, ok=not errors, changes=[], errors=errors, not_enforced=gaps, jobs=0
+    )
+
+
+def _gaps(scene: Scene) -> Iterator[str]:
+    rules = scene.rules
+    yield from (each.message for each in scene.world.unread.values() if not each.is_absent)
+    for pod in scene.running:
+        if pod.deleted_by and scene.now > pod.deleted_by + CLEARING_TIME:
+            yield f"The pod {pod.title} was to stop by {iso(pod.deleted_by)}, and still counts."
+    unpaid = Counter(
+        pod.namespace
+        for pod in scene.foreign
+        if not pod.is_fixture
+        and (pod.scheduler in rules.scheduler_names or pod.namespace in rules.namespaces)
+    )
+    for namespace, count in sorted(unpaid.items()):
+        why = "another scheduler's" if namespace in rules.namespaces else "with no allocation"
+        yield f"The namespace {namespace} runs {counted(count, 'pod')} free of charge: {why}."

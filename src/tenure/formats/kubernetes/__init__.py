@@ -1,0 +1,1 @@
+"""Kubernetes objects, as its API server sends them. Only the fields that matter are decoded."""

@@ -8,6 +8,7 @@ from tenure.authority.connectors import passes
 from tenure.authority.reading import Record
 from tenure.connectors.claims import Claim
 from tenure.connectors.handlers.connector import HandlerConnector
+from tenure.connectors.kubernetes.connector import KubernetesConnector
 from tenure.connectors.slurm.connector import SlurmConnector
 from tenure.contract.connectors import Finding, PassReport
 from tenure.core.refusal import Unreachable
@@ -21,6 +22,7 @@ class Connector(Protocol):
 
 _KINDS: dict[str, Callable[[Authority, Record], Connector]] = {
     "slurm": SlurmConnector,
+    "kubernetes": KubernetesConnector,
     "handler": HandlerConnector,
 }
 

@@ -14,6 +14,7 @@ from tenure.authority.connectors.asking import connected_clusters
 from tenure.authority.reading import Reading, Record
 from tenure.connectors.claims import Claim
 from tenure.connectors.connector import connector_of, take_turn
+from tenure.connectors.kubernetes.worker import Watcher
 from tenure.core.refusal import Refusal, Unreachable
 
 INTERVAL_SECONDS = 30
@@ -100,7 +101,7 @@ class Runner:
 
     def __init__(self, authority: Authority) -> None:
         self._authority = authority
-        self._workers: dict[str, _Worker] = {}
+        self._workers: dict[tuple[str, str], _Worker | Watcher] = {}
         self._stopped = Event()
         self._thread = Thread(target=self._watch, name="tenure-connectors", daemon=True)
 
@@ -125,6 +126,11 @@ class Runner:
 
     def _look(self, tx: Reading) -> None:
         for cluster in connected_clusters(tx):
-            if cluster.id not in self._workers:
-                self._workers[cluster.id] = _Worker(self._authority)
-            self._workers[cluster.id].look(tx, cluster)
+            key = cluster.id, cluster.connector["kind"]
+            if key not in self._workers:
+                self._workers[key] = (
+                    Watcher(self._authority, self._stopped)
+                    if cluster.connector["kind"] == "kubernetes"
+                    else _Worker(self._authority)
+                )
+            self._workers[key].look(tx, cluster)

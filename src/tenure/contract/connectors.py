@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from tenure.contract.fields import Line, Ref, When
 from tenure.contract.handler_settings import HandlerSettings
+from tenure.contract.kubernetes import KubernetesSettings
 from tenure.contract.munge import MungeSettings
 from tenure.contract.operation import (
     ADMINISTRATORS,
@@ -49,7 +50,11 @@ class SlurmSettings(Input):
         return self
 
 
-_SETTINGS: dict[str, type[Input]] = {"slurm": SlurmSettings, "handler": HandlerSettings}
+_SETTINGS: dict[str, type[Input]] = {
+    "slurm": SlurmSettings,
+    "kubernetes": KubernetesSettings,
+    "handler": HandlerSettings,
+}
 
 
 def _of_its_kind(document: object) -> object:
@@ -62,7 +67,9 @@ def _of_its_kind(document: object) -> object:
 
 
 ConnectorSettings = Annotated[
-    SlurmSettings | HandlerSettings, Field(discriminator="kind"), BeforeValidator(_of_its_kind)
+    SlurmSettings | KubernetesSettings | HandlerSettings,
+    Field(discriminator="kind"),
+    BeforeValidator(_of_its_kind),
 ]
 
 

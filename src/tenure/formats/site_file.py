@@ -25,6 +25,7 @@ def read_site(path: Path) -> dict[str, Any]:
         clusters = site["clusters"] if isinstance(site.get("clusters"), list) else []
         for index, cluster in enumerate(clusters):
             if isinstance(cluster, dict):
+                _anchor(cluster, ("connector", "kubeconfig"), path.parent)
                 _anchor_handlers(cluster.get("connector"), path.parent)
                 with located(f"clusters[{index}]"):
                     clusters[index] = _with_hardware(cluster, path.parent)

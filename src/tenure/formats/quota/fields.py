@@ -1,29 +1,18 @@
 """Reading another system's objects, and remembering what in them has no equivalent here."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from decimal import Decimal
 from fractions import Fraction
 from math import ceil
 from typing import Any, TypeVar
 
-from tenure.core.amounts import CPU, DISK, GPU, MILLI, canonical_type
+from tenure.core.amounts import CPU, MILLI
 from tenure.core.refusal import Refusal, invalid, quoted
+from tenure.formats.kubernetes.quantities import parse_quantity, type_of
 from tenure.formats.sizes import MAX_AMOUNT
 
 T = TypeVar("T")
 
-_QUANTITY = re.compile(
-    r"\+?([0-9]{1,30}\.?[0-9]{0,30}|\.[0-9]{1,30})([KMGTPE]i|[mkMGTPE]?|[eE][-+]?[0-9]{1,2})"
-)
-_FACTORS: dict[str, int | Fraction] = {
-    "": 1,
-    "m": Fraction(1, 1000),
-    **{letter: 1000**power for power, letter in enumerate("kMGTPE", 1)},
-    **{f"{letter}i": 1024**power for power, letter in enumerate("KMGTPE", 1)},
-}
-_TYPES = {"vcore": CPU, "ephemeral-storage": DISK, "nvidia.com/gpu": GPU, "amd.com/gpu": GPU}
 _KINDS = {str: "text", bool: "true or false", int: "a whole number", list: "a list", dict: "keys"}
 _MOST_PLACES_NAMED = 5
 
@@ -91,11 +80,10 @@ class Fields:
         """As Kubernetes writes it, where `G` is decimal and `Gi` binary."""
         if (text := self.take(key, str)) is None:
             return None
-        if not (match := _QUANTITY.fullmatch(text.strip())):
-            raise self.problem(key, f"{quoted(text)} is not a quantity, such as 2, 500m or 4Gi.")
-        number, suffix = match.groups()
-        factor = _FACTORS.get(suffix) or Fraction(Decimal(f"1{suffix}"))
-        return Fraction(Decimal(number)) * factor
+        try:
+            return parse_quantity(text)
+        except Refusal as refusal:
+            raise self.problem(key, refusal.message) from None
 
     def amount(self, key: str, type_: str) -> int | None:
         if (quantity := self.quantity(key)) is None:
@@ -124,10 +112,6 @@ class Fields:
     def _adopt(self, document: object, key: str) -> "Fields":
         self._parts.append(part := Fields(document, self.place, f"{self._prefix}{key}."))
         return part
-
-
-def type_of(resource: str) -> str:
-    return _TYPES.get(resource) or canonical_type(resource)
 
 
 def name_of(manifest: Mapping[str, Any]) -> str:

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 from tenure.core.amounts import total
 from tenure.core.refusal import invalid
-from tenure.formats.quota.fields import Fields, Warnings, name_of, type_of
+from tenure.formats.kubernetes.quantities import type_of
+from tenure.formats.quota.fields import Fields, Warnings, name_of
 from tenure.formats.quota.nesting import nest
 from tenure.formats.quota.trees import Node, walk
 

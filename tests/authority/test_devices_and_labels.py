@@ -2,6 +2,7 @@ import pytest
 
 from tenure.contract.clusters import DetachHardware, MarkDown, ShowCluster
 from tenure.contract.leases import ExtendLease, GrowLease, ReleaseLease
+from tenure.contract.provisioning import ModifyLease
 from tenure.contract.site import ApplySite, ExportSite
 from tenure.core.times import iso, seconds_of
 from tests.site import asking, at
@@ -108,6 +109,14 @@ def test_a_failed_device_is_replaced_unless_it_was_named(site):
     assert (names(site.show(named)), site.show(named).short) == ([], {"gpu": 1})
 
 
+def test_a_resized_machine_keeps_its_address_and_the_function_that_it_named(site):
+    lease = site.lease(
+        cpus=1, components="sharednic=1", devices="sharednic:vlan=2002", labels="address"
+    )
+    resized = site.call(ModifyLease(lease=lease.id, cpus=4, components="sharednic=1"))
+    assert (names(resized), values(resized)) == (["w1/sharednic0/0000:e2:00.4"], values(lease))
+
+
 def test_labels_are_given_lowest_first_with_their_gateway_and_charged(site):
     lease = site.lease(labels=["vlan", "subnet", "address"])
     assert (lease.type, lease.nodes, lease.price) == ("network", [], 2)
@@ -190,6 +199,13 @@ def test_a_site_file_keeps_unlisted_pools_and_devices_and_takes_no_label_from_a_
     assert site.show(lease).short == {}
     smaller = with_pools({"name": "tags", "type": "vlan", "range": 100})
     assert site.refusal(ApplySite(site=smaller)).details["needed_by"] == [lease.id]
+
+
+def test_an_address_does_not_hide_that_a_machine_would_lose_its_node(site):
+    lease = site.lease(cpus=1, on="w2", labels="address")
+    assert site.refusal(DetachHardware(cluster="hpc", nodes="w2")).details["needed_by"] == [
+        lease.id
+    ]
 
 
 def test_a_lease_is_short_of_a_label_whose_pool_is_gone_and_gets_the_same_one_back(site):

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 from typing import Any
 
 from tenure.core.amounts import CPU, DISK, MEMORY, unit_of
-from tenure.core.placement import Device, Graph, NodeGroup, Pool, idset
+from tenure.core.placement import Device, Graph, NodeGroup, Pool, bits, idset
 from tenure.core.placement.groups import PCI
 from tenure.core.placement.pools import FIRST_VLAN, LAST_VLAN
 from tenure.core.placement.vertex import Pairs, check_name
@@ -114,9 +114,12 @@ def _block_pool(node: Item, service: Item, block: str) -> Pool:
 
 def _vlan_pool(name: str, ranges: list[str]) -> Iterator[Pool]:
     """FABRIC writes 1-4096 for every tag, though no tag is above 4094."""
-    runs = [(max(a, FIRST_VLAN), min(b, LAST_VLAN)) for a, b in idset.runs(",".join(ranges))]
-    if tags := {tag for first, last in set(runs) for tag in range(first, last + 1)}:
-        yield Pool(_pool_name(name), "vlan", idset.compress(tags))
+    tags = 0
+    for first, last in idset.runs(",".join(ranges)):
+        if first <= LAST_VLAN and last >= FIRST_VLAN:
+            tags |= bits.span(max(first, FIRST_VLAN), min(last, LAST_VLAN))
+    if tags:
+        yield Pool(_pool_name(name), "vlan", idset.compress(bits.members(tags)))
 
 
 def _pool_name(name: str) -> str:

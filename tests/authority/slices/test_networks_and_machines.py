@@ -4,13 +4,15 @@ import pytest
 
 from tenure.authority.leases import confirming
 from tenure.authority.leases.saving import save_lease
-from tenure.authority.records import find
-from tenure.contract.clusters import MarkDown
+from tenure.authority.records import find, find_lease_row
+from tenure.contract.clusters import ImportCluster, MarkDown
 from tenure.contract.leases import ExtendLease, RedeemLease, ReleaseLease
 from tenure.contract.site import ListJournal
 from tenure.contract.slices import ExtendSlice, RedeemSlice, ReleaseSlice, ShowSlice
 from tenure.core.leases import dependencies
 from tenure.core.leases.states import EndReason
+from tenure.core.placement import Graph, Pool
+from tenure.store.lease_rows import lease_of
 from tenure.store.tables import clusters
 from tests.site import asking, at
 from tests.testbed import machine, pair
@@ -90,6 +92,27 @@ def test_a_machine_that_is_put_off_takes_its_network_along_as_far_as_that_was_gr
     site.call(MarkDown(cluster="hpc", nodes="w2"))
     terms = [(lease.start, lease.end) for lease in map(site.show, members(slice_))]
     assert terms == [(at(11), at(14)), (at(11), at(14)), (at(11), at(13))]
+
+
+def test_a_network_that_loses_its_tag_is_not_put_off_beyond_its_machines(site):
+    lan = {"name": "lan", "machines": ["a", "b"], "labels": "vlan"}
+    network = site.call(pair(start="+1h", networks=[lan])).networks[0]
+    site.lease(labels="vlan=101", duration="5h")
+    graph = Graph.of_nodes([], pools=[Pool("tags", "vlan", "101")]).to_document()
+    (affected,) = site.call(ImportCluster(cluster="hpc", graph=graph, force=True)).affected
+    assert (affected.outcome, site.show(network).end) == ("emptied", at(11))
+
+
+def test_check_finds_a_network_that_outlasts_its_machine(site):
+    a, _, lan = members(site.call(pair()))
+
+    def stretch(tx):
+        network = lease_of(find_lease_row(tx, lan.id))
+        save_lease(tx, network.extended(network.end + 60), "lease.extend")
+
+    site.authority.write(stretch)
+    assert f"network {lan.id} is not within the term of its machine {a.id}" in site.problems()[0]
+    site.call(ReleaseLease(lease=lan.id))
 
 
 def test_an_unredeemed_slice_lapses_and_costs_nothing(site):

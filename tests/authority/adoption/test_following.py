@@ -4,7 +4,7 @@ import pytest
 
 from tenure.authority.connectors.accounts import settle_accounts
 from tenure.authority.records import find
-from tenure.contract.allocations import ChangeAllocation, ChangeGrant
+from tenure.contract.allocations import ChangeAllocation, ChangeGrant, ShowGrant
 from tenure.contract.booking import ChangeBooking, ShowBooking
 from tenure.contract.members import RemoveMember, ShowMember
 from tenure.contract.resources import ListRates
@@ -88,3 +88,14 @@ def test_an_account_that_was_handed_over_is_no_longer_read(site):
     )
     later = DUMP.replace("cpu=16", "cpu=12") + "User - dee\nParent - root\nAccount - tenure"
     assert changes(site, later) == ["user.add dee", "member.add dee in arts"]
+
+
+def test_an_accounts_one_qos_is_its_grants(site):
+    def qos():
+        return site.call(ShowGrant(allocation="arts", resource="hpc/cpu")).qos
+
+    assert qos() is None
+    site.call(importing(DUMP.replace("'fine arts'", "'fine arts':QOS='long'")))
+    assert qos() == "long"
+    site.call(importing(DUMP.replace("'fine arts'", "'fine arts':QOS='+long'")))
+    assert qos() is None

@@ -59,3 +59,19 @@ def test_a_read_that_shows_nothing_removes_nothing(centre, intercept):
     intercept("sacctmgr", 'case "$*" in *assoc*) echo "Account|User"; exit;; esac')
     assert centre.error("slurm import hpc", status=3)["code"] == "unreachable"
     assert centre.json("allocation show tides")["status"] == "active"
+
+
+def test_a_pass_follows_what_is_changed_outside_and_otherwise_journals_nothing(centre, slurm):
+    centre("slurm import hpc")
+    slurm("sacctmgr -i add user labu3 account=tides")
+    slurm("sacctmgr -i delete user labu1 account=tides")
+    slurm("sacctmgr -i modify account tides set GrpTRESMins=billing=9000")
+    assert centre.sync() == []
+    assert [member["user"] for member in centre.json("member list --allocation tides")] == [
+        "labu2",
+        "labu3",
+    ]
+    assert centre.json("balance tides")["granted"] == "150"
+    last = centre.json("log")[-1]
+    centre.sync()
+    assert centre.json("log")[-1] == last

@@ -2,7 +2,7 @@
 
 import uuid
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from sqlalchemy import Table, select
@@ -25,7 +25,9 @@ from tenure.formats.sacctmgr import Association
 from tenure.store import tables
 from tenure.store.tables import allocations, grants, leases, members, overrides, projects
 
-_NO_TERMS = Terms(None, {}, {})
+Values = dict[str, Any]
+
+_NO_TERMS = Terms(None, {}, {}, {})
 _LONGEST_TITLE = 255
 
 
@@ -53,7 +55,7 @@ class Adopter:
         # A budget that the site gave the allocation before its first import is the better one.
         if was or allocation.service_units is None:
             self._budget(self._tx.get(allocations, allocation.id), was or _NO_TERMS, now)
-        self._grants(allocation, (was or _NO_TERMS).grants, now.grants)
+        self._grants(allocation, was or _NO_TERMS, now)
         self._members(allocation, (was or _NO_TERMS).members, now.members)
 
     def retire(self, account: str, was: Terms) -> None:
@@ -107,19 +109,24 @@ class Adopter:
         if before != after:
             changing.update(self._tx, allocation, {"service_units": after})
 
-    def _grants(self, allocation: Record, was: Limits, now: Limits) -> None:
-        present = {
-            row.resource_id: row for row in self._tx.rows(grants, allocation_id=allocation.id)
-        }
-        for id_ in self._changed(was, now):
+    def _grants(self, allocation: Record, was: Terms, now: Terms) -> None:
+        tx, owner = self._tx, {"allocation_id": allocation.id, "cluster_id": self._cluster.id}
+        present = {row.resource_id: row for row in tx.rows(grants, allocation_id=allocation.id)}
+        before, after = (
+            {
+                id_: _values(limits) | {"qos": terms.qos.get(id_)}
+                for id_, limits in terms.grants.items()
+            }
+            for terms in (was, now)
+        )
+        for id_ in self._changed(before, after):
             subject = f"{self._names[id_]} to {allocation.name}"
-            if id_ in now:
-                owner = {"allocation_id": allocation.id, "cluster_id": self._cluster.id}
-                change = (id_, was.get(id_), now[id_])
-                if done := self._set_limits(grants, present.get(id_), owner, *change):
-                    self._tx.record(f"grant.{done[0]}", subject, done[1], allocation=allocation)
+            if id_ in after:
+                change = (id_, before.get(id_, {}), after[id_])
+                if done := self._set(grants, present.get(id_), owner, *change):
+                    tx.record(f"grant.{done[0]}", subject, done[1], allocation=allocation)
             elif id_ in present and not self._has_lease(allocation_id=allocation.id):
-                grants_.drop_grant(self._tx, present[id_])
+                grants_.drop_grant(tx, present[id_])
 
     def _members(
         self, allocation: Record, was: Mapping[str, Limits], now: Mapping[str, Limits]
@@ -160,8 +167,12 @@ class Adopter:
         for resource_id in self._changed(before, now):
             row, done = present.get(resource_id), None
             if resource_id in now:
-                change = (resource_id, before.get(resource_id), now[resource_id])
-                done = self._set_limits(overrides, row, {"member_id": id_}, *change)
+                change = (
+                    resource_id,
+                    _values(before.get(resource_id, ())),
+                    _values(now[resource_id]),
+                )
+                done = self._set(overrides, row, {"member_id": id_}, *change)
             elif row:
                 tx.remove(overrides, id=row.id)
                 done = ("remove", {})
@@ -169,29 +180,25 @@ class Adopter:
                 details = {"resource": self._names[resource_id], **done[1]}
                 tx.record(f"override.{done[0]}", subject, details, allocation=allocation)
 
-    def _set_limits(
+    def _set(
         self,
         table: Table,
         row: Record | None,
         owner: Mapping[str, str],
         resource_id: str,
-        was: tuple[int, int] | None,
-        now: tuple[int, int],
+        was: Values,
+        now: Values,
     ) -> tuple[str, dict[str, Any]] | None:
         """What was done to the grant or the override, with the details for the journal."""
-        resource, limits = (
-            self._resources[resource_id],
-            dict(zip(grants_.NO_LIMITS, now, strict=True)),
-        )
+        resource = self._resources[resource_id]
         if row is None:
-            self._add(table, **owner, resource_id=resource_id, **limits)
-            return "add", grants_.shown_limits(limits, resource)
-        before = dict(zip(grants_.NO_LIMITS, was or (), strict=False))
-        moved = {key: limit for key, limit in limits.items() if limit != before.get(key)}
+            self._add(table, **owner, resource_id=resource_id, **now)
+            return "add", records.stated(grants_.shown_limits(now, resource))
+        moved = {key: value for key, value in now.items() if value != was.get(key)}
         changed = self._tx.change(table, row, moved)
         return ("change", grants_.limit_differences(changed, resource)) if changed else None
 
-    def _changed(self, was: Limits, now: Limits) -> list[str]:
+    def _changed(self, was: Mapping[str, object], now: Mapping[str, object]) -> list[str]:
         return [i for i in {**was, **now} if was.get(i) != now.get(i) and i in self._resources]
 
     def _add(self, table: Table, **values: Any) -> str:
@@ -202,3 +209,7 @@ class Adopter:
     def _has_lease(self, **whose: str) -> bool:
         query = select(leases.c.id).filter_by(**whose, open=True).limit(1)
         return self._tx.execute(query).first() is not None
+
+
+def _values(limits: Iterable[int]) -> Values:
+    return dict(zip(grants_.NO_LIMITS, limits, strict=False))

@@ -32,6 +32,8 @@ class Terms(NamedTuple):
 
     budget: Budget | None
     grants: Limits
+    # Of the grants that have one.
+    qos: dict[str, str]
     # Each member's overrides, by login.
     members: dict[str, Limits]
 

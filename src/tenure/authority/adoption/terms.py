@@ -6,6 +6,7 @@ Whatever the records cannot say exactly is left out, and the connector then leav
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
+from tenure.authority.adoption.people import is_name
 from tenure.authority.adoption.snapshots import Account, Budget, Limits, Snapshot, Terms
 from tenure.core.amounts import BILLING, GIB, MEMORY, MIB, unit_of
 from tenure.core.ledger.money import MAX_SU, SU
@@ -28,7 +29,8 @@ class Translation:
 
     def terms(self, account: Account) -> Terms:
         """A parent's limits bound the accounts beneath it too, as no allocation's can."""
-        own, granted = account.own, self._granted(account)
+        own, usable = account.own, self._usable(account)
+        granted = [resource for resource in self._resources if resource.id in usable]
         if own.account in self._with_children:
             own = Association(own.account)
         budget = self._budget(own, granted)
@@ -38,17 +40,19 @@ class Translation:
         for association in account.users:
             by_user[association.user].append(association)
         members = {login: self._overrides(its, grants) for login, its in by_user.items()}
-        return Terms(budget, grants, members)
+        qos = {id_: min(names) for id_, names in usable.items() if _is_one_special(names)}
+        return Terms(budget, grants, qos, members)
 
-    def _granted(self, account: Account) -> list[PricedResource]:
+    def _usable(self, account: Account) -> dict[str, set[str]]:
+        """The ids of the resources that it may use, each with the QOS that its users have."""
         partitions = {resource.partition for resource in self._resources}
-        usable = {partition: self._qos_in(partition, account) for partition in partitions}
-        return [
-            resource
+        by_partition = {partition: self._qos_in(partition, account) for partition in partitions}
+        return {
+            resource.id: qos
             for resource in self._resources
-            if (qos := usable[resource.partition]) is not None
+            if (qos := by_partition[resource.partition]) is not None
             and (not resource.qos or not qos or resource.qos.lower() in qos)
-        ]
+        }
 
     def _qos_in(self, partition: str | None, account: Account) -> set[str] | None:
         """Those that the account's users have there, or None if none of them may use it."""
@@ -108,6 +112,11 @@ class Translation:
 
     def _minutes(self, association: Association) -> Mapping[str, int]:
         return {} if self._seen.forgets_use else association.minutes or {}
+
+
+def _is_one_special(qos: set[str]) -> bool:
+    """A grant names one QOS at most, and need not name the one that Slurm begins with."""
+    return len(qos) == 1 and qos != {"normal"} and is_name(min(qos))
 
 
 def _in_our_units(type_: str, count: int, minutes: int) -> tuple[int, int]:

@@ -7,14 +7,21 @@ from sqlalchemy import Engine, event
 
 from tenure.api.custos.paths import PATHS
 from tenure.contract import all_operations
+from tenure.contract.allocations import ListAllocations
 from tenure.contract.custos.operations import Create, GetAll, GetPage
+from tenure.contract.delegations import OfferDelegation
+from tenure.contract.maintenance import AddMaintenance
 from tenure.contract.operation import Listing
 from tenure.contract.requests import RequestAllocation
+from tenure.contract.slices import CreateSlice
 from tenure.contract.usage import MapAccount, RecordJobs
 from tenure.contract.users import CreateToken
+from tenure.store.tables import allocations, balances, grants, leases, members
+from tenure.store.tables.provisioning import handler_runs
 from tests.api.custos.client import YEAR
 
-FEW, MANY = 10, 20
+FEW, MANY, ALLOCATIONS = 10, 20, 10_000
+ITS_TABLES = (balances, members, grants)
 
 
 def grow(site, numbers):
@@ -54,8 +61,45 @@ def grow(site, numbers):
             for id_, account in (("1", "known"), ("2", "unknown"))
         ]
         site.call(RecordJobs(cluster=f"c{n}", runs=runs))
+        site.call(AddMaintenance(cluster=f"c{n}"))
+        site.call(
+            OfferDelegation(name=f"d{n}", cluster="hpc", allocation="a0", caps=[{"on": "n4"}])
+        )
+        one_machine = {"duration": "1h", "machines": [{"name": "a", "cpus": 1}]}
+        site.call(
+            CreateSlice(allocation="tides", user="ana", cluster="hpc", start="+9d", **one_machine)
+        )
+        site.authority.write(log_a_handler_run)
         site.lease(allocation="tides", cpus="1")
         site.lease(allocation="tides", nodes=5, queue=True)
+
+
+def log_a_handler_run(tx):
+    first = tx.rows(leases)[0]
+    run = {
+        "operation": "create",
+        "attempt": 1,
+        "runner": {},
+        "started": 1,
+        "deadline": 2,
+        "outcome": "done",
+    }
+    tx.add(handler_runs, lease_id=first.id, cluster_id=first.cluster_id, finished=2, **run)
+
+
+def multiply(site, count):
+    """Copies of the allocation a0, each with a member and a grant. Requests would take a minute."""
+
+    def copy(tx):
+        for table, key in ((allocations, "id"), *((t, "allocation_id") for t in ITS_TABLES)):
+            model = tx.rows(table, **{key: "a0"})[0]._asdict()
+            model.pop("serial", None)
+            own = model.keys() & {"id", "name", "lower_name", "allocation_id"}
+            model |= dict.fromkeys(model.keys() & {"granted", "charged"}, 0)
+            rows = [model | dict.fromkeys(own, f"copy{n}") for n in range(count)]
+            tx.execute(table.insert(), rows)
+
+    site.authority.write(copy)
 
 
 @contextmanager
@@ -75,6 +119,7 @@ def counting():
 def lists(site, custos):
     parents = {"allocation": "a0", "cluster": "c0", "user": "u0", "resource": "r0"}
     ids = {f"{name}_id": id_ for name, id_ in parents.items()}
+    parents["lease"] = site.authority.read(lambda tx: tx.rows(leases)[0].id)
     ids |= {"member_id": "m0-0", "request_id": "q0-0"}
     for path, _, kinds in PATHS:
         if {GetAll, GetPage} & set(kinds):
@@ -101,10 +146,16 @@ def measure(site, custos):
 def test_every_list_runs_as_many_queries_for_many_rows_as_for_few(site, custos):
     grow(site, range(FEW))
     few_rows, few_queries = measure(site, custos)
+    multiply(site, ALLOCATIONS - MANY)
     grow(site, range(FEW, MANY))
     many_rows, many_queries = measure(site, custos)
 
     assert many_queries == few_queries
+    assert many_rows["/v1/allocations"] == ListAllocations().limit
+    assert max(n for path, n in many_rows.items() if path.startswith("/v1/")) < ALLOCATIONS / 5
     assert min(few_queries.values()) > 0
-    # The journal fills its first page at both sizes.
-    assert {path for path in few_rows if many_rows[path] <= few_rows[path]} <= {"/v1/journal"}
+    # The journal fills its first page at both sizes, and only a real handler can get stuck.
+    assert {path for path in few_rows if many_rows[path] <= few_rows[path]} <= {
+        "/v1/journal",
+        "/v1/quarantine",
+    }

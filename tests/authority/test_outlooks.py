@@ -8,6 +8,7 @@ from tenure.contract.clusters import MarkDown
 from tenure.contract.members import ChangeMember, SetOverride
 from tenure.contract.money import Deposit
 from tenure.contract.outlooks import ListOutlooks, ShowOutlook
+from tenure.contract.reports import ListBalances
 from tests.jobs import report, run
 from tests.site import MORNING, asking, at
 
@@ -97,7 +98,8 @@ def test_a_long_history_is_drawn_in_few_points(site):
 
 def test_own_outlooks_leave_out_the_long_expired_and_a_search_takes_text_as_it_is(site):
     def names(by=None, **fields):
-        return [outlook.allocation for outlook in site.all(ListOutlooks(**fields), by)]
+        kind = ListBalances if "search" in fields else ListOutlooks
+        return [row.allocation for row in site.all(kind(**fields), by)]
 
     assert (names("admin", own=True), names("ben", own=True)) == ([], ["tides"])
     assert (names(search="CELL"), names(search="%")) == (["yeast"], [])

@@ -107,6 +107,11 @@ class Authority:
         """For connectors, which act as Tenure itself."""
         return self._read(look)
 
+    def glance(self, look: Callable[[Reading], T]) -> T:
+        """A cheaper `read`, of what nothing that falls due can change."""
+        with self._database.reading() as connection:
+            return look(Reading(connection, int(self._clock())))
+
     def write(self, decide: Callable[[Writing], T]) -> T:
         """For connectors. `decide` has the lock, so it must not wait on a back end."""
         return self._writer.submit(decide).result()

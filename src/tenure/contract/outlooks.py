@@ -5,7 +5,7 @@ from datetime import datetime
 from pydantic import Field
 
 from tenure.contract.connectors import Reason
-from tenure.contract.fields import Line, Ref, ServiceUnits, Status, When
+from tenure.contract.fields import Ref, ServiceUnits, Status
 from tenure.contract.operation import SIGNED_IN, Access, Listing, Operation, Reply, Role, Route
 from tenure.contract.reports import Balance
 
@@ -16,8 +16,6 @@ class Unspent(Reply):
 
 
 class Outlook(Balance):
-    title: str | None
-    project: str
     status: Status
     start: datetime | None
     manages: bool = Field(description="Whether the caller manages its project.")
@@ -49,6 +47,4 @@ class ListOutlooks(Listing[Outlook]):
         False,
         description="Only those that the caller uses or manages, until 30 days after the end.",
     )
-    search: Line | None = Field(None, description="Part of a name or title, or the project's.")
-    ends_by: When | None = Field(None, description="Only those that end between now and then.")
     burn_down: bool = Field(False, description="Also read their whole ledgers, for the history.")

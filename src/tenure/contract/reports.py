@@ -26,6 +26,8 @@ _MEMBERS = Access(Role.MEMBER, of="allocation")
 
 class Balance(Reply):
     allocation: str
+    title: str | None
+    project: str
     state: AllocationState
     granted: ServiceUnits | None = Field(description="Null if the allocation is unmetered.")
     charged: ServiceUnits
@@ -95,6 +97,8 @@ class ListBalances(Listing[Balance]):
     access = SIGNED_IN
 
     project: Ref | None = None
+    search: Line | None = Field(None, description="Part of a name or title, or the project's.")
+    ends_by: When | None = Field(None, description="Only those that end between now and then.")
 
 
 class SummarizeUsage(Period, Operation[UsageSummary]):

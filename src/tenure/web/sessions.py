@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from datetime import tzinfo
+from functools import partial
 from typing import Any
 
 from starlette.concurrency import run_in_threadpool
@@ -49,7 +50,7 @@ class Visitor:
 
 async def admit(request: Request) -> Visitor:
     """Every page begins with this. No stranger's body is read, and no forged form gets past."""
-    visitor = await run_in_threadpool(authority_of(request).read, lambda tx: _visitor(tx, request))
+    visitor = await run_in_threadpool(authority_of(request).glance, partial(_visitor, request))
     if request.method in ("GET", "HEAD"):
         return visitor
     if request.headers.get("sec-fetch-site") in ("cross-site", "same-site"):
@@ -61,7 +62,7 @@ async def admit(request: Request) -> Visitor:
 
 
 async def settings_for(request: Request) -> PortalSettings:
-    return await run_in_threadpool(authority_of(request).read, portal_settings)
+    return await run_in_threadpool(authority_of(request).glance, portal_settings)
 
 
 def authority_of(request: Request) -> Authority:
@@ -69,7 +70,7 @@ def authority_of(request: Request) -> Authority:
     return authority
 
 
-def _visitor(tx: Reading, request: Request) -> Visitor:
+def _visitor(request: Request, tx: Reading) -> Visitor:
     settings = portal_settings(tx)
     session = Session(Cookie.named(SESSION_COOKIE, request, settings).read(request))
     caller = identify(tx, session)

@@ -11,7 +11,7 @@ from sqlalchemy import BigInteger, bindparam, case, func, literal_column, select
 
 from tenure.authority.ledger import parts_of
 from tenure.authority.reading import Reading, Record
-from tenure.authority.reports.sums import accrued
+from tenure.authority.reports.sums import accrued_in
 from tenure.contract.outlooks import Unspent
 from tenure.contract.reports import Balance
 from tenure.core.ledger.entries import GRANTING
@@ -70,7 +70,7 @@ def burn_downs(
         moves[row.allocation_id] += (
             _Move(start, end, -amount) for _, start, end, amount, _ in parts
         )
-    for entry in accrued(tx, lambda id_: id_.in_(ids)):
+    for entry in accrued_in(tx, ids):
         moves[entry.allocation_id].append(_Move(entry.start, entry.end, -entry.amount))
     return {
         row.id: [

@@ -9,7 +9,6 @@ from tenure.authority.handlers import handler
 from tenure.authority.outlooks.burn_down import burn_downs
 from tenure.authority.outlooks.obstacles import footings
 from tenure.authority.reading import Reading, Record
-from tenure.authority.records import mentions
 from tenure.authority.reports.balances import present_balances
 from tenure.authority.reports.scope import visible_allocations
 from tenure.contract import outlooks as contract
@@ -31,13 +30,6 @@ def list_outlooks(tx: Reading, request: contract.ListOutlooks) -> Page[contract.
     if request.own:
         is_recent = allocations.c.end.is_(None) | (allocations.c.end > tx.now - _OWN_AFTER_END)
         query = query.where(_is_own(tx), is_recent)
-    if text := request.search:
-        named = select(projects.c.id).where(mentions(text, projects.c.name, projects.c.title))
-        is_named = mentions(text, allocations.c.name, allocations.c.title)
-        query = query.where(is_named | allocations.c.project_id.in_(named))
-    if request.ends_by:
-        last = tx.time(request.ends_by, "ends_by", end=True)
-        query = query.where(allocations.c.end.between(tx.now + 1, last))
     return records.page(
         tx, request, query, allocations.c.serial, lambda rows: _present(tx, rows, request.burn_down)
     )
@@ -54,7 +46,6 @@ def _is_own(tx: Reading) -> ColumnElement[bool]:
 
 def _present(tx: Reading, rows: Sequence[Record], with_history: bool) -> list[contract.Outlook]:
     found = records.rows_among(tx, projects.c.id, [row.project_id for row in rows])
-    names = {project.id: project.name for project in found}
     managed = {project.id for project in found if project.pi_id == tx.caller.user_id}
     managed |= {row.project_id for row in tx.rows(managers, user_id=tx.caller.user_id)}
     balances = present_balances(tx, rows)
@@ -63,8 +54,6 @@ def _present(tx: Reading, rows: Sequence[Record], with_history: bool) -> list[co
     return [
         contract.Outlook(
             **dict(balance),
-            title=row.title,
-            project=names[row.project_id],
             status=row.status,
             start=records.optional_moment(row.start),
             manages=tx.caller.is_admin or row.project_id in managed,

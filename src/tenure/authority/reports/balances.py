@@ -10,8 +10,9 @@ from tenure.authority.allocations.showing import state_of
 from tenure.authority.handlers import handler
 from tenure.authority.ledger import balances_of
 from tenure.authority.reading import Reading, Record
+from tenure.authority.records import mentions
 from tenure.authority.reports.scope import visible_allocations
-from tenure.authority.reports.sums import accrued
+from tenure.authority.reports.sums import accrued_in
 from tenure.contract import reports as contract
 from tenure.contract.operation import Page
 from tenure.core.ledger import pace
@@ -19,7 +20,7 @@ from tenure.core.ledger.entries import Balance
 from tenure.core.ledger.money import decimal_su
 from tenure.core.times import DAY, moment
 from tenure.formats.times import LAST_TIME
-from tenure.store.tables import allocations
+from tenure.store.tables import allocations, projects
 from tenure.store.tables.ledger import daily_charges
 
 _RECENT = (
@@ -44,15 +45,25 @@ def show_balance(tx: Reading, request: contract.ShowBalance) -> contract.Balance
 @handler
 def list_balances(tx: Reading, request: contract.ListBalances) -> Page[contract.Balance]:
     query = visible_allocations(tx, request.project)
+    if text := request.search:
+        named = select(projects.c.id).where(mentions(text, projects.c.name, projects.c.title))
+        is_named = mentions(text, allocations.c.name, allocations.c.title)
+        query = query.where(is_named | allocations.c.project_id.in_(named))
+    if request.ends_by:
+        last = tx.time(request.ends_by, "ends_by", end=True)
+        query = query.where(allocations.c.end.between(tx.now + 1, last))
     return records.page(
         tx, request, query, allocations.c.serial, lambda rows: present_balances(tx, rows)
     )
 
 
 def present_balances(tx: Reading, rows: Sequence[Record]) -> list[contract.Balance]:
+    names = records.names_of(tx, projects, [row.project_id for row in rows])
     return [
         contract.Balance(
             allocation=row.name,
+            title=row.title,
+            project=names[row.project_id],
             state=state_of(row, balance, tx.now),
             granted=records.optional_su(balance.granted),
             charged=decimal_su(balance.charged),
@@ -71,7 +82,7 @@ def _paces(tx: Reading, rows: Sequence[Record]) -> list[pace.Pace]:
     recent = dict.fromkeys(ids, (0, today))
     for id_, charged, first in tx.execute(_RECENT, {"ids": ids, "first": pace.first_day(tx.now)}):
         recent[id_] = (charged, first)
-    for entry in accrued(tx, lambda id_: id_.in_(ids)):
+    for entry in accrued_in(tx, ids):
         for day, amount in pace.by_recent_day(entry, tx.now):
             charged, first = recent[entry.allocation_id]
             recent[entry.allocation_id] = (charged + amount, min(first, day))

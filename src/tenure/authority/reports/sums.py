@@ -6,7 +6,17 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
 
-from sqlalchemy import BigInteger, ColumnElement, Integer, case, func, literal_column, select
+from sqlalchemy import (
+    BigInteger,
+    ColumnElement,
+    Integer,
+    Select,
+    bindparam,
+    case,
+    func,
+    literal_column,
+    select,
+)
 
 from tenure.authority import records
 from tenure.authority.ledger import parts_of
@@ -15,6 +25,9 @@ from tenure.core.ledger.entries import Entry, Kind, share_of
 from tenure.core.ledger.meter import UNIT_HOUR
 from tenure.store.lease_rows import lease_of
 from tenure.store.tables import leases, ledger, resources, users
+
+_RUNNING = leases.select().where(leases.c.open, leases.c.posted_until < bindparam("now"))
+_RUNNING_IN = _RUNNING.where(leases.c.allocation_id.in_(bindparam("ids", expanding=True)))
 
 # Edges that lie beyond every entry.
 DAWN, DUSK = -(2**62), 2**62
@@ -63,10 +76,17 @@ def sums(tx: Reading, among: Among, edges: Sequence[int]) -> list[Sum]:
 
 def accrued(tx: Reading, among: Among) -> list[Entry]:
     """The entries that open leases would post if they were settled now."""
-    running = leases.select().where(
-        leases.c.open, leases.c.posted_until < tx.now, among(leases.c.allocation_id)
-    )
-    return [entry for row in tx.execute(running) for entry in lease_of(row).settled(tx.now)[1]]
+    return _settled(tx, _RUNNING.where(among(leases.c.allocation_id)))
+
+
+def accrued_in(tx: Reading, allocation_ids: Sequence[str]) -> list[Entry]:
+    """Like `accrued`, with a query that is built once."""
+    return _settled(tx, _RUNNING_IN, ids=allocation_ids)
+
+
+def _settled(tx: Reading, running: Select[Any], **values: Any) -> list[Entry]:
+    rows = tx.execute(running, {"now": tx.now, **values})
+    return [entry for row in rows for entry in lease_of(row).settled(tx.now)[1]]
 
 
 def hours(quantity: int) -> float:

@@ -6,8 +6,9 @@ from starlette.responses import Response
 
 from tenure.contract.allocations import ChangeAllocation, ListGrants
 from tenure.contract.money import Deposit
-from tenure.contract.outlooks import ListOutlooks, ShowOutlook
+from tenure.contract.outlooks import ShowOutlook
 from tenure.contract.projects import ShowProject
+from tenure.contract.reports import ListBalances
 from tenure.web.burn_down import burn_down
 from tenure.web.page import page
 from tenure.web.visit import Visit
@@ -21,7 +22,7 @@ def show_tab(visit: Visit, template: str, **context: Any) -> Response:
 
 @page("/allocations", "allocations")
 def allocations(visit: Visit) -> Response:
-    return visit.show("allocations.html", outlooks=visit.rows(ListOutlooks, "search", "ends_by"))
+    return visit.show("allocations.html", balances=visit.rows(ListBalances, "search", "ends_by"))
 
 
 @page("/allocations/{allocation}", "allocations")

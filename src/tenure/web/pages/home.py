@@ -7,6 +7,7 @@ from starlette.responses import Response
 from tenure.contract.connectors import ExplainJob, ShowStatus
 from tenure.contract.leases import ListLeases
 from tenure.contract.outlooks import ListOutlooks
+from tenure.contract.reports import ListBalances
 from tenure.contract.requests import ListRequests
 from tenure.contract.usage import ListUnknownAccounts
 from tenure.web.burn_down import burn_down
@@ -40,7 +41,7 @@ def why(visit: Visit) -> Response:
 
 def _duties(visit: Visit) -> dict[str, Any]:
     return {
-        "ending": visit.ask(ListOutlooks, ends_by="+30d", limit=_MOST_COUNTED),
+        "ending": visit.ask(ListBalances, ends_by="+30d", limit=_MOST_COUNTED),
         "unmatched": visit.ask(ListUnknownAccounts, limit=_MOST_COUNTED),
         "connectors": visit.ask(ShowStatus).connectors,
     }

@@ -44,6 +44,10 @@ class SlurmLab:
         assert done.returncode == 0, done.stderr + done.stdout
         return done.stdout.strip()
 
+    @staticmethod
+    def local_time(seconds):
+        return time.strftime("%Y-%m-%dT%H:%M:%S", time.localtime(seconds))
+
     def association(self, account, fields="GrpTRES,GrpTRESMins", user="", partition=""):
         """The fields, joined by `|`; or None if there is no such association."""
         start = f"{account}|{user}|{partition}|"

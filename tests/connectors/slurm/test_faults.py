@@ -50,7 +50,9 @@ def test_while_slurmdbd_is_down_leases_are_set_up_and_jobs_explained(tenure, slu
         assert slurm.reservation(f"tenure-{lease}")
         assert f"scontrol release {job}" in tenure(f"why --job {job}")
     finally:
+        slurm(f"scancel {job}")
         slurm.control("start-dbd")
+        slurm.wait_for_end(job, seconds=60)
 
 
 @pytest.mark.parametrize("state", ["RUNNING", "COMPLETED"])

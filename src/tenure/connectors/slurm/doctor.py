@@ -17,7 +17,7 @@ from tenure.contract.connectors import Finding, SlurmSettings
 from tenure.core.leases.reservations import account_name_for
 from tenure.core.refusal import Unreachable
 
-_PROGRAMS = ("sacctmgr", "scontrol", "sacct", "squeue", "sinfo", "sshare", "scancel")
+_PROGRAMS = ("sacctmgr", "scontrol", "sacct", "squeue", "sinfo", "sshare", "sreport", "scancel")
 _ENFORCE = "Set AccountingStorageEnforce=associations,limits,safe in slurm.conf."
 _NO_DECAY = (
     "For limits that hold between passes too, set PriorityType=priority/multifactor, "

@@ -1,5 +1,7 @@
 """Using a page as a person does: by what its labels say."""
 
+from axe_playwright_python.sync_playwright import Axe
+
 
 def follow(page, name, within=None):
     scope = page.get_by_role("navigation", name=within) if within else page
@@ -29,3 +31,14 @@ def alert(page):
 
 def status(page):
     return page.get_by_role("status")
+
+
+def faults_of(page):
+    """What axe-core finds with everything unfolded, and whether the page overflows its screen."""
+    page.evaluate("document.querySelectorAll('details').forEach(d => d.open = true)")
+    faults = [
+        f"{page.url}: {fault['id']}: {fault['nodes'][0]['html'][:150]}"
+        for fault in Axe().run(page).response["violations"]
+    ]
+    is_too_wide = page.evaluate("document.documentElement.scrollWidth > innerWidth")
+    return faults + [f"{page.url} is too wide"] * is_too_wide

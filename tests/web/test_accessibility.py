@@ -1,11 +1,10 @@
 """Every page passes axe-core, fits a phone, and works without a mouse."""
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from tenure.contract.leases import ListLeases
-from tests.web.driving import fill, press
+from tests.web.driving import faults_of, fill, press
 from tests.web.tour import addresses, furnish
 
 pytestmark = [pytest.mark.services, pytest.mark.parametrize("database_kind", ["sqlite"])]
@@ -30,25 +29,17 @@ PREVIEWS = (
 )
 def test_every_page_passes_axe_and_fits_its_screen(blank_site, window_for, viewport, scheme):
     own, _ = furnish(blank_site)
-    page, axe, faults = window_for("admin", viewport=viewport, color_scheme=scheme), Axe(), {}
-
-    def examine():
-        page.evaluate("document.querySelectorAll('details').forEach(d => d.open = true)")
-        for fault in axe.run(page).response["violations"]:
-            faults[page.url, fault["id"]] = [node["html"][:150] for node in fault["nodes"][:3]]
-        if (width := page.evaluate("document.documentElement.scrollWidth")) > viewport["width"]:
-            faults[page.url, "too wide"] = width
-
+    page, faults = window_for("admin", viewport=viewport, color_scheme=scheme), []
     for address in addresses(own):
         if not address.endswith(".csv"):
             page.goto(address)
-            examine()
+            faults += faults_of(page)
     for path, typed, button in PREVIEWS:
         page.goto(f"/portal{path}")
         fill(page, typed)
         press(page, button)
-        examine()
-    assert faults == {}
+        faults += faults_of(page)
+    assert faults == []
 
 
 def tab_to(page, name):

@@ -161,12 +161,13 @@ def test_see_who_borrows_and_why_others_wait(site, page):
         quota:
           org:
             name: root
+            max: {cpu: 24}
             children: [{name: sea, guaranteed: {cpu: 8}}, {name: lab, guaranteed: {cpu: 16}}]
         projects: [{name: ocean, pi: ana, allocations: [{name: tides, quota: {org: sea}}]}]
     """)
     site.lease(nodes=2, preemptable=True)
-    waiting = site.lease(nodes=2, queue=True)
+    waiting = site.lease(nodes=2, preemptable=True, queue=True)
     follow(page, "Quota")
     expect(row(page, "sea").get_by_role("cell")).to_have_text(["", "16", "8", "8", "None"])
     follow(page, "Waiting leases")
-    expect(row(page, waiting.id)).to_contain_text("cpu quota of org/sea")
+    expect(row(page, waiting.id)).to_contain_text("16 in use + 16 asked > 24")

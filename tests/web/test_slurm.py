@@ -9,7 +9,7 @@ from tenure.contract.members import RemoveMember
 from tests.connectors.slurm.conftest import SITE, lab, slurm  # noqa: F401
 from tests.labs.slurm import eventually
 from tests.site import Site
-from tests.web.driving import fill, follow, press, row
+from tests.web.driving import faults_of, fill, follow, press, row
 
 pytestmark = [pytest.mark.services, pytest.mark.parametrize("database_kind", ["sqlite"])]
 
@@ -38,6 +38,7 @@ def test_reconcile_then_book_run_and_ask_why(blank_site, slurm, window_for):  # 
     follow(admin, "Compare hpc now")
     expect(row(admin, "portal").first).to_contain_text("Add")
     assert slurm.association("portal") is None
+    assert faults_of(admin) == []
     press(admin, "Apply")
     expect(admin.get_by_text("The cluster agrees with the records.")).to_be_visible()
     assert slurm.members("portal") == ["labu1", "labu2"]
@@ -68,6 +69,7 @@ def test_reconcile_then_book_run_and_ask_why(blank_site, slurm, window_for):  # 
     fill(pi, {"Slurm job number": waiting})
     press(pi, "Explain")
     expect(pi.get_by_text("Will waiting help?")).to_be_visible()
+    assert faults_of(pi) == []
 
     follow(admin, "Compare usage totals")
     expect(admin.get_by_text("Hours from")).to_be_visible()

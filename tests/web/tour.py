@@ -25,7 +25,12 @@ SITE = {
             "nodes": [{"names": "n[1-4]", "cpus": 8}],
             "resources": [{"name": "cpu", "type": "cpu", "rate": 1}],
         },
-        {"name": "large", "nodes": [{"names": "m[001-200]", "cpus": 1}]},
+        {
+            "name": "large",
+            "nodes": [{"names": "m[001-200]", "cpus": 1}],
+            "connector": {"kind": "handler"}
+            | {name: ["true"] for name in ("create", "modify", "delete")},
+        },
     ],
     "users": [
         "ana",
@@ -96,7 +101,7 @@ def _work(site, project, allocation, pi, user, words):
     request = site.call(RequestChange(**where, more=5), by=pi)
     token = site.call(CreateToken(user=user, label=words.splitlines()[0]))
     found = {"lease": lease.id, "waiting": waiting.id, "request": request.id, "token": token.id}
-    return found | {"project": project, "allocation": allocation, "user": user, "cluster": "hpc"}
+    return found | {"project": project, "allocation": allocation, "user": user, "cluster": "large"}
 
 
 class Document(HTMLParser):

@@ -48,7 +48,7 @@ def connector(visit: Visit) -> Response:
     changes = sorted(plan.changes if plan else [], key=lambda change: change.action != "remove")
     return visit.show(
         "admin/connector.html",
-        status=status,
+        connector=status,
         plan=plan,
         changes=visit.rows_of(changes),
         diagnosis=visit.try_to_ask(Diagnose, **visit.path),

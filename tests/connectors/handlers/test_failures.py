@@ -8,6 +8,8 @@ from tenure.contract.leases import ReleaseLease
 from tenure.contract.provisioning import LiftQuarantine, ListQuarantine
 from tests.site import asking
 
+pytestmark = pytest.mark.services
+
 FAILS = "exit 1"
 
 

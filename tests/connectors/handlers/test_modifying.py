@@ -6,6 +6,8 @@ from tenure.contract.leases import GrowLease, ReleaseLease, ShowPlacement
 from tenure.contract.provisioning import ModifyLease, RunAction
 from tests.site import asking
 
+pytestmark = pytest.mark.services
+
 
 @pytest.fixture
 def vm(rig):

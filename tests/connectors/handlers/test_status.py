@@ -6,6 +6,8 @@ from tenure.contract.leases import ReleaseLease
 from tenure.contract.provisioning import RunAction
 from tests.connectors.handlers.rig import HANDLER
 
+pytestmark = pytest.mark.services
+
 
 @pytest.fixture
 def survey(site, rig):

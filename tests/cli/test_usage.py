@@ -2,6 +2,7 @@ import csv
 import io
 import multiprocessing
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -136,3 +137,17 @@ def test_a_large_file_is_read_by_another_process_with_the_same_results(local, mo
     assert local.json("usage import hpc jobs.txt") == here | {"dry_run": False}
     assert "Cannot read" in local("usage import hpc lost.txt", status=2)
     assert multiprocessing.active_children() == []
+
+
+def test_batches_are_sent_in_smaller_pieces_to_a_slow_database(local, monkeypatch):
+    def slowly(cluster, runs, *rest):
+        sizes.append(len(runs))
+        return send(cluster, runs, *rest)
+
+    send, sizes = importing._send, []
+    clock = SimpleNamespace(monotonic=lambda: 0.25 * sum(sizes))
+    for name, value in {"BATCH": 6, "_send": slowly, "time": clock}.items():
+        monkeypatch.setattr(importing, name, value)
+    write(*map(row, range(1, 14)))
+    assert local.json("usage import hpc jobs.txt")["new"] == 13
+    assert sizes == [3, 3, 2, 2, 2, 1]

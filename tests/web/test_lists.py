@@ -1,17 +1,20 @@
 """Every list is paged, and no page asks the database more as the site grows."""
 
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import pytest
-from sqlalchemy import Engine, event
+from sqlalchemy import Engine, create_engine, event, func, select
 
-from tenure.contract.maintenance import AddMaintenance
-from tenure.contract.requests import RequestChange
-from tenure.contract.users import CreateToken
+from tenure.store import tables as t
+from tenure.store.tables.access import maintenance
+from tenure.store.tables.requests import requests
+from tenure.store.tables.usage import jobs
 from tenure.web.rendering import ROOT
-from tests.jobs import report, run
-from tests.site import asking
+from tests.labs.browser import link_for
+from tests.servers import serving
+from tests.site import Site
 from tests.web.tour import Document, addresses, furnish
+from tests.web.visitors import Visitor
 
 PAGED = (
     *("", "/allocations", "/people", "/leases", "/requests", "/statements", "/tokens", "/calendar"),
@@ -23,73 +26,85 @@ MOST_ROWS = 130
 
 
 def grow(site, numbers):
-    """Adds a row to each list for each number."""
-    users = [f"u{n}" for n in numbers]
-    allocation = {"service_units": 10, "grants": {"hpc/cpu": {}}, "members": ["admin"]}
-    tides = {"name": "tides", "service_units": 10**7, "members": users}
-    projects = [
-        {"name": f"p{n}", "pi": f"u{n}", "allocations": [{"name": f"a{n}", **allocation}]}
-        for n in numbers
-    ]
-    projects.append({"name": "ocean", "pi": "ana", "allocations": [tides]})
-    site.apply({"users": users, "projects": projects})
-    report(site, *(run(f"{n}.1", user=f"u{n}") for n in numbers))
-    report(site, *(run(f"{n}.2", account=f"unknown{n}") for n in numbers))
-    leasing = {"allocation": "tides", "cluster": "hpc"}
-    for operation in (
-        lambda n: asking(**leasing, nodes=1, start=f"+{18_000 + 10 * n}s", duration="10s"),
-        lambda n: RequestChange(allocation="tides", more=1, reason="Runs"),
-        lambda n: CreateToken(user="admin"),
-        lambda n: AddMaintenance(cluster="large", nodes="m001", start=f"+{n + 1}h", duration="1m"),
-        lambda n: asking(**leasing, nodes=4, queue=True),
-    ):
-        token = site.token("admin")
-        for answer in [site.authority.submit(operation(n), token) for n in numbers]:
-            answer.result()
+    """Copies a row of each list for each number. The operations would need minutes for as many."""
+    engine = create_engine(f"sqlite:///{site.location}")
+    with engine.begin() as database:
+
+        def first(table, **equal):
+            return dict(database.execute(table.select().filter_by(**equal)).mappings().first())
+
+        def copy(table, like, **changes):
+            """In a change, `{}` stands for the number."""
+            row, counter = first(table, **like), "seq" if table is t.journal else "serial"
+            rows = [row | {k: v.format(n) for k, v in changes.items()} for n in numbers]
+            if counter in table.c:
+                last = database.execute(select(func.max(table.c[counter]))).scalar()
+                rows = [row | {counter: last + n} for n, row in enumerate(rows, 1)]
+            database.execute(table.insert(), rows)
+
+        tides = {"allocation_id": first(t.allocations, name="tides")["id"]}
+        admin = {"user_id": first(t.users, name="admin")["id"]}
+        copy(t.users, {"name": "ben"}, id="u{}", name="u{}")
+        copy(t.projects, {"name": "ocean"}, id="p{}", name="p{}", pi_id="u{}")
+        names = dict.fromkeys(("id", "name", "lower_name"), "a{}")
+        copy(t.allocations, {"name": "tides"}, **names, project_id="p{}")
+        copy(t.balances, tides, allocation_id="a{}")
+        copy(t.members, tides, id="m{}", user_id="u{}")
+        copy(t.members, tides, id="n{}", allocation_id="a{}", **admin)
+        copy(t.ledger, tides | {"kind": "charge"}, user_id="u{}")
+        copy(jobs, tides, id="j{}", user_id="u{}")
+        copy(jobs, {"allocation_id": None}, id="k{}", account="unknown{}")
+        copy(t.leases, {"id": "tides-waiting"}, id="w{}")
+        copy(requests, tides | {"state": "pending"}, id="r{}")
+        copy(t.tokens, admin, id="t{}", digest="{}")
+        copy(maintenance, {}, id="x{}")
+        copy(t.journal, {"action": "user.add"})
+    engine.dispose()
+    site.restart()
 
 
 @contextmanager
-def counting_queries():
-    queries = []
+def as_administrator(site):
+    with serving(site.authority) as url, Visitor(url) as http:
+        http.timeout = 300
+        http.get(link_for(site.authority, "admin")).raise_for_status()
+        yield http
+
+
+def queries_by_page(http, everywhere):
+    counts, queries = {}, []
 
     def note(connection, cursor, statement, *rest):
         queries.append(statement)
 
     event.listen(Engine, "before_cursor_execute", note)
     try:
-        yield queries
+        for address in everywhere:
+            queries.clear()
+            answer = http.get(address)
+            counts[address] = len(queries)
+            assert answer.status_code < 500, address
+            assert answer.text.count("<tr") <= MOST_ROWS, address
     finally:
         event.remove(Engine, "before_cursor_execute", note)
-
-
-def queries_by_page(http, everywhere):
-    counts = {}
-    for address in everywhere:
-        http.get(address)  # The first time, the writer loads what it keeps in memory.
-        with counting_queries() as queries:
-            assert http.get(address).status_code < 500, address
-        counts[address] = len(queries)
     return counts
 
 
 @pytest.mark.parametrize("many", [30, pytest.param(10_000, marks=pytest.mark.services)])
 @pytest.mark.parametrize("database_kind", ["sqlite"])
-def test_pages_ask_as_many_queries_of_many_rows_as_of_ten(blank_site, visitor_for, many):
-    own, _ = furnish(blank_site)
-    # The one download that is of everything fetches it a thousand at a time.
-    everywhere = [address for address in addresses(own) if not address.endswith("statements.csv")]
-    admin = visitor_for("admin")
-    admin.timeout = 120
-    grow(blank_site, range(10))
-    few = queries_by_page(admin, everywhere)
-    grow(blank_site, range(10, many))
-    assert queries_by_page(admin, everywhere) == few
-    assert min(few.values()) > 0
-
-    for address in everywhere:
-        rows = [tag for tag, _ in Document(admin.get(address).text).elements if tag == "tr"]
-        assert len(rows) <= MOST_ROWS, address
-    for path in PAGED:
-        first = Document(admin.get(ROOT + path).text)
-        assert first.next_page, path
-        assert Document(admin.get(first.next_page).raise_for_status().text).text != first.text
+def test_pages_ask_as_many_queries_of_many_rows_as_of_ten(location, many):
+    with closing(Site(location)) as site:
+        # The one download that is of everything fetches it a thousand at a time.
+        everywhere = [a for a in addresses(furnish(site)[0]) if not a.endswith("statements.csv")]
+        grow(site, range(10))
+        with as_administrator(site) as admin:
+            few = queries_by_page(admin, everywhere)
+        grow(site, range(10, many))
+        with as_administrator(site) as admin:
+            assert queries_by_page(admin, everywhere) == few
+            assert min(few.values()) > 0
+            for path in PAGED:
+                first = Document(admin.get(ROOT + path).text)
+                assert first.next_page, path
+                second = Document(admin.get(first.next_page).raise_for_status().text)
+                assert "First page" in second.text

@@ -4,8 +4,9 @@ from starlette.responses import Response
 
 from tenure.contract.money import ListLedger
 from tenure.contract.reports import ListStatements, ShowStatement, SummarizeUsage, UsageSummary
-from tenure.contract.statement_rows import CSV_COLUMNS, csv_rows, table_rows
+from tenure.contract.statement_rows import CSV_COLUMNS, csv_rows
 from tenure.contract.usage import ListJobs
+from tenure.core.ledger.entries import GRANTING
 from tenure.web.months import days_of, recent_months
 from tenure.web.page import page
 from tenure.web.pages.allocations import show_tab
@@ -54,9 +55,11 @@ def ledger(visit: Visit) -> Response:
 @page("/allocations/{allocation}/statement", "allocations")
 def statement(visit: Visit) -> Response:
     found = visit.ask(ShowStatement, "month", **visit.path)
-    rows = visit.rows_of(list(table_rows(found)), _STATEMENT_LINES)
+    rows = visit.rows_of(found.lines, _STATEMENT_LINES)
     months = recent_months(visit.now)
-    return show_tab(visit, "statement.html", statement=found, rows=rows, months=months)
+    return show_tab(
+        visit, "statement.html", statement=found, rows=rows, months=months, granting=GRANTING
+    )
 
 
 @page("/allocations/{allocation}/statement.csv", "allocations")

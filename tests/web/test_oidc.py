@@ -151,6 +151,14 @@ def test_an_answer_to_another_question_is_refused(url, altered, why):
     assert why in outcome(url, "first", **altered)
 
 
+@pytest.mark.parametrize(
+    "claim", [{"aud": "other"}, {"iss": "http://localhost"}, {"exp": 1}], ids=str
+)
+def test_a_token_for_another_client_from_another_issuer_or_expired_is_refused(url, provider, claim):
+    provider.knows("odd", email="ana@example.org", email_verified=True, **claim)
+    assert "could not be confirmed" in outcome(url, "odd")
+
+
 def test_an_answer_works_only_in_the_browser_that_asked_and_only_once(url):
     with Visitor(url) as asker, Visitor(url) as other:
         callback = callback_for(asker, {"sub": "first"})

@@ -93,7 +93,7 @@ def test_a_link_is_not_kept_under_its_idempotency_key(site):
 
 
 def test_a_link_leads_to_the_stated_address_or_else_to_a_server_that_runs(site):
-    assert "Start `tenure serve`" in site.refusal(CreateLoginLink(user="ana")).message
+    assert link_for(site.authority, "ana").startswith("http://127.0.0.1:8750/")
     with serving(site.authority) as lasting:
         with serving(site.authority) as latest:
             assert link_for(site.authority, "ana").startswith(f"{latest}/")

@@ -29,11 +29,12 @@ def create_app(authority: Authority) -> Starlette:
 
     app = Starlette(
         routes=[
+            # Routes are tried in turn, and these are few.
+            *(Route(path, portal) for path in web.PATHS),
             *operations.routes(authority),
             Route("/healthz", health),
             Route("/readyz", readiness),
             Route("/openapi.json", openapi),
-            *(Route(path, portal) for path in web.PATHS),
             *custos.routes(authority),
         ],
         exception_handlers=errors.HANDLERS,

@@ -39,12 +39,6 @@ def create_login_link(tx: Writing, request: contract.CreateLoginLink) -> contrac
     if not tx.now < expires <= tx.now + _LONGEST_LINK_DAYS * DAY:
         raise invalid(f"expires: {tx.show(expires)} is not in the next {_LONGEST_LINK_DAYS} days.")
     server = portal_settings(tx).url or request.server or latest_server(tx)
-    if not server:
-        raise Refusal(
-            "conflict",
-            "No server has served this site yet, so a link would lead nowhere. "
-            "Start `tenure serve`, or give `portal.url` in the site file.",
-        )
     token_expires = tx.caller.expires if user.id == tx.caller.user_id else None
     expires = min(expires, token_expires or expires)
     secret = _new_secret(tx, login_links, user, expires, token_expires)

@@ -4,7 +4,7 @@ from tenure.authority import records
 from tenure.authority.reading import Reading
 from tenure.authority.writing import Writing
 from tenure.contract.operation import Input
-from tenure.contract.settings import MailSettings, PortalSettings
+from tenure.contract.settings import DEFAULT_HOST, DEFAULT_PORT, MailSettings, PortalSettings
 from tenure.store.tables import site
 from tenure.store.tables.notices import mailer, outbox, warnings_given
 from tenure.store.tables.portal import servers
@@ -32,10 +32,11 @@ def note_server(tx: Writing, url: str, *, running: bool) -> None:
     tx.append(servers, {"url": url, "running": running})
 
 
-def latest_server(tx: Reading) -> str | None:
+def latest_server(tx: Reading) -> str:
+    """Until one has run, it is where `tenure serve` would listen."""
     order = servers.c.running.desc(), servers.c.serial.desc()
     row = tx.execute(servers.select().order_by(*order).limit(1)).first()
-    return row.url if row else None
+    return str(row.url) if row else f"http://{DEFAULT_HOST}:{DEFAULT_PORT}"
 
 
 def _reset_mailer(tx: Writing, *, was_set_up: bool) -> None:

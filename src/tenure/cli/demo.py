@@ -18,10 +18,11 @@ from tenure.authority import Authority
 from tenure.cli import calls, demo_history, main
 from tenure.cli.invocation import keep_open, wants_json
 from tenure.cli.options import flag
-from tenure.cli.server import DEFAULT_HOST, run_until_stopped
+from tenure.cli.server import run_until_stopped
 from tenure.cli.terminal import print_json, say
 from tenure.contract.operation import Endpoint
 from tenure.contract.sessions import CreateLoginLink
+from tenure.contract.settings import DEFAULT_HOST
 from tenure.contract.site import ApplySite
 from tenure.contract.users import CreateToken
 from tenure.core.times import DAY, HOUR

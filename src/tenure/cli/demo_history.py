@@ -5,7 +5,9 @@ from itertools import count
 from random import Random
 from typing import Any, NamedTuple
 
+from tenure.contract.clusters import MarkDown
 from tenure.contract.leases import CreateLease
+from tenure.contract.maintenance import AddMaintenance
 from tenure.contract.money import RefundJobs
 from tenure.contract.operation import Operation
 from tenure.contract.requests import ApproveRequest, DenyRequest, RequestAllocation, RequestChange
@@ -83,7 +85,14 @@ _REQUESTS: dict[int, tuple[str, Operation[Any], Callable[[str], Operation[Any]] 
         None,
     ),
 }
-_PLANS = (
+_PLANS: tuple[tuple[str, Operation[Any]], ...] = (
+    ("admin", MarkDown(cluster="hpc", nodes=["n32"], reason="A memory module has failed.")),
+    (
+        "admin",
+        AddMaintenance(
+            cluster="hpc", nodes=["n[17-32]"], start="+5d", duration="12h", reason="New firmware."
+        ),
+    ),
     ("eli", CreateLease(id="sweep", nodes=2, gpus=4, cpus="16", duration="30h", preemptable=True)),
     (
         "ben",
@@ -118,8 +127,8 @@ def live_through(first: int, call: Call, set_clock: Callable[[int], None]) -> No
         if day == _OUTAGE_DAY:
             why = "The scratch file system was down."
             call("admin", RefundJobs(cluster="hpc", start="-1d", end="now", reason=why))
-    for user, lease in _PLANS:
-        call(user, lease)
+    for user, plan in _PLANS:
+        call(user, plan)
 
 
 def _runs(load: Workload, day: int, morning: int, ids: Iterator[int]) -> Iterator[JobRun]:

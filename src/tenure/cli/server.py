@@ -13,12 +13,10 @@ from tenure.cli.calls import open_authority
 from tenure.cli.invocation import wants_json
 from tenure.cli.options import flag
 from tenure.cli.terminal import note, print_json, say
+from tenure.contract.settings import DEFAULT_HOST, DEFAULT_PORT
 
 if TYPE_CHECKING:
     from tenure.api.server import Server
-
-DEFAULT_HOST = "127.0.0.1"
-DEFAULT_PORT = 8750
 
 app = typer.Typer()
 

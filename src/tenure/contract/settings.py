@@ -13,6 +13,8 @@ from tenure.core.refusal import Refusal, quoted
 from tenure.core.times import DAY
 from tenure.formats.times import parse_duration
 
+DEFAULT_HOST = "127.0.0.1"
+DEFAULT_PORT = 8750
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 

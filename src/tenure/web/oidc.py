@@ -63,7 +63,7 @@ class Flow(NamedTuple):
 @asynccontextmanager
 async def _talking_to(provider: OidcSettings) -> AsyncIterator[Any]:
     """What went wrong is for the log, since strangers read the page."""
-    from authlib.common.errors import AuthlibBaseError
+    from authlib.common.errors import AuthlibBaseError  # type: ignore[import-untyped]
     from httpx2 import HTTPError
     from joserfc.errors import JoseError
 
@@ -87,7 +87,7 @@ async def _talking_to(provider: OidcSettings) -> AsyncIterator[Any]:
 @lru_cache(maxsize=1)
 def _client(issuer: str, client_id: str, secret: str | None) -> Any:
     """It remembers the provider's description and keys, and fetches keys that are new."""
-    from authlib.integrations.starlette_client import OAuth
+    from authlib.integrations.starlette_client import OAuth  # type: ignore[import-untyped]
 
     return OAuth().register(
         "provider",

@@ -1,5 +1,7 @@
 """Who is told what."""
 
+import re
+
 from tenure.authority.connectors import passes
 from tenure.authority.connectors.settings import set_connector
 from tenure.authority.leases import confirming
@@ -16,7 +18,10 @@ from tenure.core.leases.reservations import reservation_name
 from tenure.store.tables import clusters
 from tests.authority.quota.halves import HALVES, borrow
 from tests.jobs import poll, run
+from tests.labs.browser import link_for
+from tests.servers import serving
 from tests.site import at
+from tests.web.visitors import Visitor
 
 GOOD_PASS = PassReport.model_construct(ok=True, changes=[], errors=[], not_enforced=[])
 
@@ -48,7 +53,7 @@ def test_the_pi_and_managers_hear_of_each_threshold_once(site, post):
     assert post.text_to("ana") == (
         "tides is spent.\nOf 1,000 SU, 1,000 SU is charged and 0 SU is held. Nothing new can "
         "start in it. Its PI or a manager can ask for more.\n"
-        "https://tenure.example.org/portal/allocations/tides\n"
+        "https://tenure.example.org/portal/allocations/tides/requests\n"
     )
 
 
@@ -151,6 +156,26 @@ def test_administrators_hear_once_of_each_lasting_failure_of_a_connector(site, p
         assert "\n> slurmdbd is down\n" in text
         assert post.subjects() == {}
         as_connector(site, passes.store_report, GOOD_PASS)
+
+
+def test_each_link_opens_a_page_of_the_portal(site, post):
+    connect_slurm(site)
+    site.call(RequestChange(allocation="tides", more="1", reason="More."), by="ana")
+    site.lease(id="a+b@c", nodes=1)
+    spend(site, "900")
+    site.advance(hours=1)
+    as_connector(site, passes.store_failure, "slurmdbd is down")
+    links = {
+        (user, path)
+        for user, message in post.collect().items()
+        for path in re.findall(r"https://tenure.example.org(\S+)", message.get_content())
+    }
+    assert len(links) == 4
+    site.apply({"portal": None})
+    with serving(site.authority) as url, Visitor(url) as http:
+        for user, path in links:
+            http.get(link_for(site.authority, user))
+            assert http.get(path, follow_redirects=False).status_code == 200, path
 
 
 def test_nothing_goes_to_someone_inactive_or_without_an_address(site, post):

@@ -37,8 +37,8 @@ def events_after(tx: Reading, seq: int) -> tuple[list[Notice], int]:
 
 
 def _of_lease(tx: Reading, entry: Record) -> Notice | None:
-    lease = tx.get(leases, entry.lease_id)
-    if not lease.user_id or tx.get(users, lease.user_id).name == entry.actor:
+    lease = tx.row(leases, id=entry.lease_id)
+    if not lease or not lease.user_id or tx.get(users, lease.user_id).name == entry.actor:
         return None
     allocation = tx.get(allocations, lease.allocation_id)
     text = f"This happened at {tx.show(entry.at)}. Its allocation is {allocation.name}."
@@ -85,7 +85,7 @@ def _of_expiry(tx: Reading, entry: Record) -> Notice | None:
         f"{allocation.name} has expired",
         f"Its term ended at {tx.show(allocation.end)}, and nothing new can start in it. "
         "Its PI or a manager can ask for a later end.",
-        page("allocations", allocation.name),
+        page("allocations", allocation.name, "requests"),
     )
 
 

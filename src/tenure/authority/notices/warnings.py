@@ -120,7 +120,7 @@ def _has_had_a_job(tx: Reading, lease: Record) -> bool:
 
 def _to_managers(tx: Reading, allocation: Record, state: str, text: str) -> Notice:
     told, name = managers_of(tx, allocation.project_id), allocation.name
-    return Notice(told, tx.now, f"{name} {state}", text, page("allocations", name))
+    return Notice(told, tx.now, f"{name} {state}", text, page("allocations", name, "requests"))
 
 
 def _to_holder(tx: Reading, lease: Record, state: str, text: str) -> Notice:

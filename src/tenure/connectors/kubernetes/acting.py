@@ -32,7 +32,8 @@ class Actor:
         self._under_way: list[Future[None]] = []
         self._bound: dict[str, tuple[str, int]] = {}
         self._evicted: set[str] = set()
-        #: By the pod's UID, what was last refused, and when it may be tried again.
+        self._asked: set[str] = set()
+        #: What failed, why, and when it may be tried again.
         self.failed: dict[str, tuple[str, float]] = {}
         self.unevictable: set[str] = set()
 
@@ -40,53 +41,52 @@ class Actor:
         self._bound = {u: at for u, at in self._bound.items() if u in pods and not pods[u].node}
         self._evicted &= pods.keys()
         self.unevictable &= pods.keys()
-        for uid in [uid for uid in self.failed if uid not in pods]:
-            del self.failed[uid]
         late = {u: replace(pods[u], node=n, bound_at=at) for u, (n, at) in self._bound.items()}
         return {**pods, **late} if late else pods
 
     def bind(self, bindings: Iterable[Binding], now: int) -> None:
         for pod, node in bindings:
-            self._submit(pod.uid, f"bind {pod.title}", self._bind, pod, node, now)
+            self._submit(f"bind {pod.title}", self._bind, pod, node, now)
 
     def evict(self, pod: Pod, why: str) -> None:
         if pod.uid not in self._evicted:
-            self._submit(pod.uid, f"evict {pod.title}", self._evict, pod, why)
+            self._submit(f"evict {pod.title}", self._evict, pod, why)
 
     def select_node(self, selection: Selection) -> None:
         pod, name, claim, node = selection
-        namespace, pod_uid = pod.namespace, pod.uid
+        namespace = pod.namespace
         metadata = {"resourceVersion": claim.version, "annotations": {SELECTED_NODE: node}}
         path = f"/api/v1/namespaces/{namespace}/persistentvolumeclaims/{quote(name)}"
         what = f"select a node for the claim {namespace}/{name}"
-        self._submit(pod_uid, what, self._api.call, "PATCH", path, {"metadata": metadata}, MERGE)
+        self._submit(what, self._api.call, "PATCH", path, {"metadata": metadata}, MERGE)
 
     def explain(self, pod: Pod, reason: str, message: str, *, is_news: bool) -> None:
-        self._submit(
-            pod.uid, f"explain to {pod.title}", self._explain, pod, reason, message, is_news
-        )
+        self._submit(f"explain to {pod.title}", self._explain, pod, reason, message, is_news)
 
     def finish(self) -> None:
         under_way, self._under_way = self._under_way, []
         for future in under_way:
             future.result()
+        self.failed = {what: why for what, why in self.failed.items() if what in self._asked}
+        self._asked.clear()
 
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)
 
-    def _submit(self, key: str, what: str, act: Callable[..., object], *arguments: Any) -> None:
+    def _submit(self, what: str, act: Callable[..., object], *arguments: Any) -> None:
         def attempt() -> None:
             try:
                 act(*arguments)
-                self.failed.pop(key, None)
+                self.failed.pop(what, None)
             except Unreachable as error:
                 if not (isinstance(error, Rejected) and error.status in _OVERTAKEN):
-                    self.failed[key] = (
+                    self.failed[what] = (
                         f"Could not {what}. {error}",
                         time.monotonic() + RETRY_SECONDS,
                     )
 
-        if key not in self.failed or time.monotonic() >= self.failed[key][1]:
+        self._asked.add(what)
+        if what not in self.failed or time.monotonic() >= self.failed[what][1]:
             self._under_way.append(self._pool.submit(attempt))
 
     def _bind(self, pod: Pod, node: str, now: int) -> None:
@@ -134,7 +134,7 @@ class Actor:
     def _tell(self, pod: Pod, type_: str, action: str, reason: str, note: str) -> None:
         regarding = {"apiVersion": "v1", "kind": "Pod", "namespace": pod.namespace}
         event = {
-            "metadata": {"generateName": "tenure."},
+            "metadata": {"generateName": "tenure-"},
             "eventTime": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%S.%fZ}",
             "reportingController": "tenure",
             "reportingInstance": "tenure",

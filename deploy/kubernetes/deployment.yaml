@@ -1,0 +1,59 @@
+# It expects a Secret `tenure` whose key `database` is the postgresql:// URL of a database that
+# `tenure init` has made. The stock scheduler places these pods.
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: tenure
+  namespace: tenure
+spec:
+  # Both serve the API. One schedules, and the other takes over if it stops.
+  replicas: 2
+  selector:
+    matchLabels: {app.kubernetes.io/name: tenure}
+  template:
+    metadata:
+      labels: {app.kubernetes.io/name: tenure}
+    spec:
+      serviceAccountName: tenure
+      priorityClassName: system-cluster-critical
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+        - name: tenure
+          # An image of your own, with `pip install 'tenure[kubernetes,postgres]'`.
+          image: registry.example.org/tenure:0.1.0
+          command: [tenure, serve, --host, 0.0.0.0]
+          env:
+            - name: TENURE_DB
+              valueFrom:
+                secretKeyRef: {name: tenure, key: database}
+          ports:
+            - {name: http, containerPort: 8750}
+          readinessProbe:
+            httpGet: {path: /readyz, port: http}
+          livenessProbe:
+            httpGet: {path: /healthz, port: http}
+            initialDelaySeconds: 10
+            timeoutSeconds: 5
+          resources:
+            requests: {cpu: 500m, memory: 512Mi}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: tmp, mountPath: /tmp}
+      volumes:
+        - {name: tmp, emptyDir: {}}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: tenure
+  namespace: tenure
+spec:
+  selector: {app.kubernetes.io/name: tenure}
+  ports:
+    - {name: http, port: 8750, targetPort: http}

@@ -161,7 +161,9 @@ def _with_remedies(
     tx: Writing, lease: Lease, admission: Admission, refusal: Refusal, want: Want, term: Term
 ) -> Refusal:
     if want.is_rounded_up and refusal.code in ("grant", "budget", "quota"):
-        refusal = refusal.adding("On Slurm, a lease holds whole nodes and all that they have.")
+        refusal = refusal.adding(
+            "On this cluster, a lease holds whole nodes and all that they have."
+        )
     after_grace = tx.now + tx.forest.grace(lease.under)
     if tx.now < term.start < after_grace:
         later = seek(tx, lease, admission, want, Term(after_grace, term.duration))

@@ -33,7 +33,15 @@ def seek(
 
 
 def room_for(tx: Writing, lease: Lease, admission: Admission, want: Want, term: Term) -> Room:
-    return Room(admission, quota_standing(tx, lease), want, term, tx.index.leases)
+    is_firm = not (lease.gang or lease.policy.is_preemptable)
+    is_ahead = is_firm and term.start > tx.now + tx.forest.grace(lease.under)
+    return Room(
+        admission,
+        quota_standing(tx, lease)._replace(is_ahead=is_ahead),
+        want,
+        term,
+        tx.index.leases,
+    )
 
 
 def take_up(

@@ -38,6 +38,7 @@ def claim_of(lease: Lease, holding: Holding | None = None) -> Claim:
         priority=policy.priority,
         preemptable=policy.is_preemptable,
         beyond_quota=policy.is_beyond_quota,
+        is_open_ended=bool(lease.gang),
         is_leaving=lease.is_over,
         admitted=policy.admitted,
         displaced_by=policy.displaced_by,
@@ -51,9 +52,12 @@ class QuotaStanding(NamedTuple):
     lease: Lease
     # False when adding to a term in which the lease is already counted.
     counts_as_lease: bool = True
+    is_ahead: bool = False
 
     def claim(self, holding: Holding) -> Claim:
         claim = claim_of(self.lease, holding)
+        if self.is_ahead:
+            claim = replace(claim, is_ahead=True)
         if self.counts_as_lease:
             return claim
         return replace(claim, amounts={t: n for t, n in claim.amounts.items() if t != LEASES})
@@ -121,6 +125,9 @@ def over_limit(
 def why_evicted(victim: Victim, newcomer: Claim) -> str:
     leaf, type_ = victim.leaf, victim.type
     priorities = f"a higher priority ({newcomer.priority} against {victim.claim.priority})"
+    is_for_booking = not (leaf or newcomer.is_open_ended or newcomer.preemptable)
+    if victim.claim.is_open_ended and is_for_booking:
+        return "pods give way to a lease with a fixed term"
     if not leaf or victim.ground is Ground.PRIORITY:
         return f"it has {priorities}"
     theirs = f"{leaf.tree}/{newcomer.under[leaf.tree]}"

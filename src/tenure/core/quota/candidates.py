@@ -24,7 +24,7 @@ class Victim(NamedTuple):
     claim: Claim
     ground: Ground
     type: str
-    # The victim's leaf in the tree that gave the ground.
+    # The victim's leaf in the tree that gave the ground, if one did.
     leaf: Node | None
     share: Share = 0
 
@@ -86,6 +86,20 @@ class Candidates:
                 yield victim
 
     def _on_best_ground(
+        self, claim: Claim, leaf: Node | None, lack: Lack, time: int
+    ) -> Victim | None:
+        newcomer = self._newcomer
+        victim = self._on_usual_ground(claim, leaf, lack, time)
+        if victim or not (claim.is_open_ended and (newcomer.is_ahead or newcomer.beyond_quota)):
+            return victim
+        if leaf and lack.leaf and leaf is not lack.leaf:
+            if all(self._moments[time].borrows(n, lack.type) for n in _side(leaf, lack.leaf)):
+                return Victim(claim, Ground.RECLAIM, lack.type, None)
+            if not newcomer.beyond_quota:
+                return None
+        return Victim(claim, Ground.PRIORITY, lack.type, None)
+
+    def _on_usual_ground(
         self, claim: Claim, leaf: Node | None, lack: Lack, time: int
     ) -> Victim | None:
         is_outranked = claim.priority < self._newcomer.priority

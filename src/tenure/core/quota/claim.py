@@ -23,6 +23,10 @@ class Claim(Struct, frozen=True, kw_only=True):
     preemptable: bool = False
     # It may sit in others' guarantees even if it is not preemptable.
     beyond_quota: bool = False
+    # It is for pods, which were promised no term.
+    is_open_ended: bool = False
+    # It is a booking for later, to which those give way.
+    is_ahead: bool = False
     # It is being cleared already, so evicting it would gain nothing.
     is_leaving: bool = False
     # Greater for a lease admitted later.

@@ -162,21 +162,18 @@ def test_a_label_is_added_and_released_by_itself_but_never_kept_without_its_node
     assert site.call(ReleaseLease(lease=lease.id, nodes=lease.nodes)).state == "ended"
 
 
-@pytest.mark.parametrize(
-    ("fields", "code", "message"),
-    [
+def test_a_mistaken_label_or_device_is_explained(site):
+    for fields, code, message in [
         ({"labels": "vlan=4095"}, "unsatisfiable", "hpc gives no vlan '4095': tags has 100-101."),
         ({"labels": "subnet=10.7.0.0/24"}, "unsatisfiable", "gives no subnet '10.7.0.0/24'"),
         ({"labels": "vlan:tag"}, "not_found", "no vlan pool 'tag'. Did you mean 'tags'?"),
         ({"labels": "tag"}, "invalid", "TYPE[:POOL][=VALUE]"),
         ({"labels": ["vlan=100", "vlan:tags=100"]}, "invalid", "is asked for twice"),
         ({"devices": "0000:25:00.0"}, "invalid", "TYPE:LABEL=VALUE"),
-    ],
-)
-def test_a_mistaken_label_or_device_is_explained(site, fields, code, message):
-    refusal = site.refusal(asking(**fields))
-    assert refusal.code == code
-    assert message in refusal.message
+    ]:
+        refusal = site.refusal(asking(**fields))
+        assert refusal.code == code, fields
+        assert message in refusal.message
 
 
 def test_a_choice_of_pools_is_left_to_the_user_unless_the_value_settles_it(site):

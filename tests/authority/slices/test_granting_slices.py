@@ -1,5 +1,3 @@
-import pytest
-
 from tenure.contract.leases import ListLeases
 from tenure.contract.site import ListJournal
 from tenure.contract.slices import ExtendSlice, ListSlices, ReleaseSlice, ShowSlice
@@ -128,9 +126,8 @@ def test_a_subnet_too_small_for_its_machines_is_refused(site):
     assert "too small for 2 machines and a gateway" in refusal.message
 
 
-@pytest.mark.parametrize(
-    ("fields", "message"),
-    [
+def test_a_mistake_is_placed(site):
+    for fields, message in [
         (
             {"networks": [network("a", "b")]},
             "Two of the slice's machines and networks are named a.",
@@ -140,9 +137,7 @@ def test_a_subnet_too_small_for_its_machines_is_refused(site):
         ({"machines": [machine("a"), machine("b", memory=4)]}, "machine b: memory: The size 4"),
         ({"duration": None}, "Say for how long"),
         ({"name": "S1"}, "name: Names such as S1 are kept"),
-    ],
-)
-def test_a_mistake_is_placed(site, fields, message):
-    refusal = site.refusal(pair(**fields))
-    assert refusal.code == "invalid"
-    assert refusal.message.startswith(message)
+    ]:
+        refusal = site.refusal(pair(**fields))
+        assert refusal.code == "invalid", fields
+        assert refusal.message.startswith(message)

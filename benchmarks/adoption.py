@@ -72,10 +72,10 @@ def write_jobs(path, jobs):
 
 
 def tenure(folder, line):
-    """Its answer and the seconds that it took. Its progress goes to standard error."""
+    """Its answer and the seconds that it took. In a terminal, it shows its progress."""
     print(f"$ tenure {line}", flush=True)
     settings = {k: v for k, v in os.environ.items() if not k.startswith("TENURE_")}
-    began = time.perf_counter()
+    began, before = time.perf_counter(), os.times()
     done = subprocess.run(
         [sys.executable, "-m", "tenure", *line.split(), "--json"],
         cwd=folder,
@@ -85,7 +85,8 @@ def tenure(folder, line):
     seconds = time.perf_counter() - began
     if done.returncode:
         sys.exit(done.stdout.decode())
-    print(f"  {seconds:.1f} s", flush=True)
+    cpu = sum(os.times()[2:4]) - sum(before[2:4])
+    print(f"  {seconds:.1f} s, and {cpu:.1f} CPU-s", flush=True)
     return json.loads(done.stdout), seconds
 
 

@@ -4,10 +4,11 @@ import pytest
 
 from tenure.authority.connectors.accounts import settle_accounts
 from tenure.authority.records import find
-from tenure.contract.allocations import ChangeAllocation, ChangeGrant, ShowGrant
+from tenure.contract.allocations import ChangeAllocation, ChangeGrant, RemoveGrant, ShowGrant
 from tenure.contract.booking import ChangeBooking, ShowBooking
 from tenure.contract.members import RemoveMember, ShowMember
-from tenure.contract.resources import ListRates
+from tenure.contract.resources import AddRate, ListRates
+from tenure.contract.usage import MapAccount
 from tenure.store.tables import clusters
 from tests.authority.adoption.centre import CONF, DUMP, changes, grants, importing, members, rates
 
@@ -99,3 +100,28 @@ def test_an_accounts_one_qos_is_its_grants(site):
     assert qos() == "long"
     site.call(importing(DUMP.replace("'fine arts'", "'fine arts':QOS='+long'")))
     assert qos() is None
+
+
+def test_a_new_rate_does_not_move_a_budget_that_the_site_has_set(blank_site):
+    dump = "Account - tides:GrpTRESMins=cpu=6000"
+    blank_site.call(importing(dump, None))
+    blank_site.call(ChangeAllocation(allocation="tides", service_units=500))
+    blank_site.call(AddRate(resource="hpc/cpu", rate=2))
+    assert changes(blank_site, dump, None) == []
+    blank_site.call(importing(dump.replace("6000", "9000"), None))
+    assert blank_site.balance("tides").granted == 300
+
+
+def test_an_account_mapped_to_anothers_allocation_does_not_change_it(site):
+    site.call(MapAccount(cluster="hpc", account="arts", allocation="tides"))
+    assert changes(site, DUMP.replace("'cho'", "'ben'")) == []
+    assert "allocation.change tides" not in changes(site, DUMP.replace("arts", "music"))
+
+
+def test_a_login_in_other_capitals_is_the_same_member(site):
+    assert changes(site, DUMP.replace("'cho'", "'Cho'") + "User - CHO") == []
+
+
+def test_no_override_is_made_for_a_grant_that_was_withdrawn(site):
+    site.call(RemoveGrant(allocation="tides", resource="hpc/gpu"))
+    assert changes(site, DUMP.replace("GrpTRES=cpu=4", "GrpTRES=cpu=4,gres/gpu=1")) == []

@@ -2,13 +2,14 @@
 
 import uuid
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
+from contextlib import suppress
 from typing import Any
 
 from sqlalchemy import Table, select
 
+from tenure.authority import ledger, records
 from tenure.authority import members as members_
-from tenure.authority import records
 from tenure.authority.adoption.people import is_name, placeholder_pi
 from tenure.authority.adoption.snapshots import Limits, Terms
 from tenure.authority.allocations import changing
@@ -21,13 +22,14 @@ from tenure.authority.writing import Writing
 from tenure.contract.allocations import AllocationFields
 from tenure.contract.members import MemberFields
 from tenure.contract.projects import AddProject
+from tenure.core.refusal import Refusal
 from tenure.formats.sacctmgr import Association
 from tenure.store import tables
 from tenure.store.tables import allocations, grants, leases, members, overrides, projects
 
 Values = dict[str, Any]
 
-_NO_TERMS = Terms(None, {}, {}, {})
+_NO_TERMS = Terms(None, {}, {}, {}, {})
 _LONGEST_TITLE = 255
 
 
@@ -39,36 +41,42 @@ class Adopter:
         self._resources = {row.id: row for row in tx.rows(tables.resources)}
         self._names = {id_: records.resource_name(tx, r) for id_, r in self._resources.items()}
         self._user_names = {user.id: user.name for user in tx.rows(tables.users)}
-        self._mapped = dict(names_on(tx, cluster.id).mapped)
-        self._spoken_for = set(self._mapped.values())
+        names = names_on(tx, cluster.id)
+        self._mapped = dict(names.mapped)
+        # Where accounts share an allocation, it follows the one of its name, or else the first.
+        self._followed: dict[str, str] = {}
+        for name, id_ in self._mapped.items():
+            if id_ not in self._followed or names.of_allocations.get(name) == id_:
+                self._followed[id_] = name
         self._new: defaultdict[Table, list[dict[str, Any]]] = defaultdict(list)
 
     def adopt(self, own: Association, was: Terms | None, now: Terms, *, is_back: bool) -> None:
         if own.account not in self._mapped:
             allocation, was = self._allocation_for(own), None
-        elif was == now:
+        elif was == now or not self._is_followed(own.account):
             return
         else:
             allocation = self._tx.get(allocations, self._mapped[own.account])
         if is_back and allocation.status == "deleted":
             changing.update(self._tx, allocation, {"status": "active"})
-        # A budget that the site gave the allocation before its first import is the better one.
-        if was or allocation.service_units is None:
-            self._budget(self._tx.get(allocations, allocation.id), was or _NO_TERMS, now)
-        self._grants(allocation, was or _NO_TERMS, now)
-        self._members(allocation, (was or _NO_TERMS).members, now.members)
+        self._budget(self._tx.get(allocations, allocation.id), was, now)
+        granted = self._grants(allocation, was or _NO_TERMS, now)
+        self._members(allocation, (was or _NO_TERMS).members, now.members, granted)
 
     def retire(self, account: str, was: Terms) -> None:
         """Its ledger stays, and its last jobs are still charged to it."""
-        if account in self._mapped:
+        if self._is_followed(account):
             allocation = self._tx.get(allocations, self._mapped[account])
             changing.update(self._tx, allocation, {"status": "deleted"})
-            self._members(allocation, was.members, {})
+            self._members(allocation, was.members, {}, ())
 
     def finish(self) -> None:
         for table in (grants, members, overrides):
             if rows := self._new.pop(table, None):
                 self._tx.execute(table.insert(), rows)
+
+    def _is_followed(self, account: str) -> bool:
+        return account in self._mapped and self._followed[self._mapped[account]] == account
 
     def _allocation_for(self, own: Association) -> Record:
         """The one of its name, unless that would let its members in on another cluster."""
@@ -82,13 +90,13 @@ class Adopter:
             project = self._project(own, name)
             allocation = changing.new_allocation(tx, project, name, AllocationFields())
         set_account(tx, self._cluster, account, allocation)
-        self._spoken_for.add(allocation.id)
+        self._followed[allocation.id] = account
         return allocation
 
     def _is_for_here(self, allocation: Record) -> bool:
         granted_on = {row.cluster_id for row in self._tx.rows(grants, allocation_id=allocation.id)}
         is_elsewhere = granted_on and self._cluster.id not in granted_on
-        return not is_elsewhere and allocation.id not in self._spoken_for
+        return not is_elsewhere and allocation.id not in self._followed
 
     def _free(self, table: Table, name: str) -> str:
         is_free = is_name(name) and not records.owner_of_name(self._tx, table, name)
@@ -104,12 +112,18 @@ class Adopter:
         )
         return tx.get(projects, add_project(tx, request).id)
 
-    def _budget(self, allocation: Record, was: Terms, now: Terms) -> None:
-        before, after = (terms.budget and terms.budget.service_units for terms in (was, now))
-        if before != after:
+    def _budget(self, allocation: Record, was: Terms | None, now: Terms) -> None:
+        """One that the site has set gives way only to a new limit in Slurm."""
+        before, after = (t.budget.service_units if t and t.budget else None for t in (was, now))
+        if before == after:
+            return
+        is_metered = allocation.service_units is not None
+        present = ledger.posted_balance(self._tx, allocation.id).granted if is_metered else None
+        if present == before or (was and after and was.minutes != now.minutes):
             changing.update(self._tx, allocation, {"service_units": after})
 
-    def _grants(self, allocation: Record, was: Terms, now: Terms) -> None:
+    def _grants(self, allocation: Record, was: Terms, now: Terms) -> set[str]:
+        """Gives the ids of the resources that are granted afterwards."""
         tx, owner = self._tx, {"allocation_id": allocation.id, "cluster_id": self._cluster.id}
         present = {row.resource_id: row for row in tx.rows(grants, allocation_id=allocation.id)}
         before, after = (
@@ -119,31 +133,48 @@ class Adopter:
             }
             for terms in (was, now)
         )
+        granted = set(present)
         for id_ in self._changed(before, after):
             subject = f"{self._names[id_]} to {allocation.name}"
             if id_ in after:
+                granted.add(id_)
                 change = (id_, before.get(id_, {}), after[id_])
                 if done := self._set(grants, present.get(id_), owner, *change):
                     tx.record(f"grant.{done[0]}", subject, done[1], allocation=allocation)
-            elif id_ in present and not self._has_lease(allocation_id=allocation.id):
-                grants_.drop_grant(tx, present[id_])
+            elif id_ in present:
+                # It stays if a lease uses it.
+                with suppress(Refusal):
+                    grants_.drop_grant(tx, present[id_])
+                    granted.remove(id_)
+        return granted
 
     def _members(
-        self, allocation: Record, was: Mapping[str, Limits], now: Mapping[str, Limits]
+        self,
+        allocation: Record,
+        was: Mapping[str, Limits],
+        now: Mapping[str, Limits],
+        granted: Container[str],
     ) -> None:
         tx = self._tx
         present = {row.user_id: row for row in tx.rows(members, allocation_id=allocation.id)}
-        for login in {**was, **now}:
-            user_id = self._user_ids.get(login.lower())
-            if was.get(login) == now.get(login) or not user_id:
+        before, after = self._by_user(was, granted), self._by_user(now, granted)
+        for user_id in {**before, **after}:
+            member = present.get(user_id)
+            if before.get(user_id) == after.get(user_id):
                 continue
-            member, before = present.get(user_id), was.get(login)
-            if login in now:
-                self._keep_member(allocation, user_id, member, before, now[login])
-            elif member and self._has_lease(allocation_id=allocation.id, user_id=user_id):
+            if user_id in after:
+                self._keep_member(allocation, user_id, member, before.get(user_id), after[user_id])
+            elif member and self._has_lease(member):
                 members_.update_member(tx, member, MemberFields(status="inactive"))
             elif member:
                 members_.drop_member(tx, member)
+
+    def _by_user(self, listed: Mapping[str, Limits], granted: Container[str]) -> dict[str, Limits]:
+        return {
+            user_id: {id_: pair for id_, pair in limits.items() if id_ in granted}
+            for login, limits in listed.items()
+            if (user_id := self._user_ids.get(login.lower()))
+        }
 
     def _keep_member(
         self,
@@ -206,7 +237,8 @@ class Adopter:
         self._new[table].append({"id": id_, **values})
         return id_
 
-    def _has_lease(self, **whose: str) -> bool:
+    def _has_lease(self, member: Record) -> bool:
+        whose = {"allocation_id": member.allocation_id, "user_id": member.user_id}
         query = select(leases.c.id).filter_by(**whose, open=True).limit(1)
         return self._tx.execute(query).first() is not None
 

@@ -31,6 +31,8 @@ class Terms(NamedTuple):
     """The records that stand for an account."""
 
     budget: Budget | None
+    # The GrpTRESMins behind it, since a change of rates moves the budget too.
+    minutes: dict[str, int]
     grants: Limits
     # Of the grants that have one.
     qos: dict[str, str]

@@ -41,7 +41,7 @@ class Translation:
             by_user[association.user].append(association)
         members = {login: self._overrides(its, grants) for login, its in by_user.items()}
         qos = {id_: min(names) for id_, names in usable.items() if _is_one_special(names)}
-        return Terms(budget, grants, qos, members)
+        return Terms(budget, own.minutes or {}, grants, qos, members)
 
     def _usable(self, account: Account) -> dict[str, set[str]]:
         """The ids of the resources that it may use, each with the QOS that its users have."""

@@ -7,6 +7,7 @@ import pytest
 from tenure.cli import state
 from tests.cli.shell import Shell
 from tests.connectors.kubernetes.cluster import CUSTOM_KINDS, Cluster, define_kind
+from tests.connectors.kubernetes.relay import relay_to
 from tests.connectors.kubernetes.scheduled import ScheduledSite
 from tests.labs.kubernetes import kube_lab
 
@@ -73,3 +74,9 @@ def tenure(initialised_file, tmp_path, monkeypatch, capsys):
     shell = Shell(capsys)
     yield shell
     assert shell.json("check")["problems"] == []
+
+
+@pytest.fixture
+def relay(kubernetes):
+    with relay_to(kubernetes) as relay:
+        yield relay

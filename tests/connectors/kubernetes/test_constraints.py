@@ -73,6 +73,7 @@ def test_selectors_affinity_taints_and_cordons_decide_the_node(site, cluster, ea
 def test_a_host_port_is_given_once_on_each_node(site, cluster, earth):
     cluster.nodes(4)
     earth.gang("pair", 2, ports=[8080])
+    site.settle()
     for name in ("x", "y", "z"):
         earth.pod(name, ports=[8080])
 

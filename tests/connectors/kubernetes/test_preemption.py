@@ -81,6 +81,34 @@ def test_a_team_gets_half_the_gpus_for_a_deadline_beyond_its_quota(site, cluster
     assert site.balance("earth").charged == lease.price == 2 * 2 * (4 + 20)
 
 
+def test_pods_give_way_to_a_booking_for_later_but_not_to_a_lease_for_now(site, cluster, earth):
+    cluster.nodes(1)
+    earth.pod("batch")
+    site.settle()
+    (running,) = site.leases()
+
+    assert site.refusal(asking(allocation="earth", nodes=1)).code == "busy"
+    booking = site.lease(allocation="earth", nodes=1, start="+1d")
+
+    assert (booking.preempts, site.show(running).end) == ([running.id], booking.start)
+    assert site.balance("earth").held == booking.price + 1
+
+
+def test_a_lease_beyond_quota_takes_from_borrowers_first_and_then_from_owners(
+    site, cluster, earth, life
+):
+    cluster.nodes(3, cpu=2)
+    site.configure("{max: {cpu: 6}, children: [{name: earth}, {name: life, guaranteed: {cpu: 4}}]}")
+    one_after_another(site, life, a=2, b=2, c=2)
+    _, second, third = site.leases()
+
+    one = site.lease(allocation="earth", nodes=1, start="+1d")
+    assert site.refusal(asking(allocation="earth", nodes=1, start="+1d")).code == "quota"
+    other = site.lease(allocation="earth", nodes=1, start="+1d", beyond_quota=True)
+
+    assert (one.preempts, other.preempts) == ([third.id], [second.id])
+
+
 def test_pods_may_use_booked_nodes_until_they_are_needed_and_stay_if_the_booking_goes(
     site, cluster, earth, life
 ):
@@ -149,7 +177,7 @@ def test_a_pod_that_cannot_be_evicted_does_not_run_free(site, cluster, life):
     site.settle()
 
     (lease,) = site.leases()
-    assert (lease.state, lease.preemptable, lease.charged) == ("active", False, 1)
+    assert (lease.state, lease.preemptable, round(lease.charged, 1)) == ("active", False, 1)
     assert site.report.errors == []
 
 

@@ -1,0 +1,164 @@
+"""How fast a backlog of pods is bound: by Tenure, and by the stock scheduler in the same run.
+
+Run after `tests/labs/kube-lab install`: python -m benchmarks.kubernetes
+Each scheduler gets a new control plane, and starts once every pod exists.
+"""
+
+import argparse
+import json
+import os
+import re
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from tests.labs.kubernetes import kube_lab
+
+LEAST_TIMES_STOCK = 5
+MOST_MEGABYTES = 300
+PODS = "/api/v1/namespaces/bench/pods"
+
+
+class Timing(NamedTuple):
+    # From the first binding to the last, as a watch sees them.
+    pods_per_second: float
+    # From starting the scheduler's process to the last binding.
+    seconds_in_all: float
+    load: float
+
+
+def create_backlog(lab, count, scheduler):
+    lab.call("POST", "/api/v1/namespaces", {"metadata": {"name": "bench"}})
+    lab.call("POST", "/api/v1/namespaces/bench/serviceaccounts", {"metadata": {"name": "bench"}})
+    resources = {"requests": {"cpu": "1", "memory": "1Gi"}}
+    spec = {
+        "schedulerName": scheduler,
+        "serviceAccountName": "bench",
+        "automountServiceAccountToken": False,
+        "restartPolicy": "Never",
+        "containers": [{"name": "main", "image": "bench.invalid/none", "resources": resources}],
+    }
+    bodies = ({"metadata": {"name": f"pod-{n}"}, "spec": spec} for n in range(count))
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda body: lab.call("POST", PODS, body), bodies))
+
+
+def time_bindings(lab, count, start_scheduler):
+    bound = f"{PODS}?fieldSelector=spec.nodeName!%3D"
+    version = lab.call("GET", bound)["metadata"]["resourceVersion"]
+    times = []
+    with (
+        lab.client.stream(
+            "GET", f"{bound}&watch=1&resourceVersion={version}", timeout=300
+        ) as watch,
+        ThreadPoolExecutor(1) as pool,
+    ):
+        load, began = os.getloadavg()[0], time.monotonic()
+        starting = pool.submit(start_scheduler)
+        for line in watch.iter_lines():
+            if line.startswith('{"type":"ADDED"'):
+                times.append(time.monotonic())
+            if len(times) == count:
+                break
+        starting.result()
+    if len(times) < count:
+        sys.exit(f"The watch ended after {len(times)} of {count} bindings.")
+    return Timing((count - 1) / (times[-1] - times[0]), times[-1] - began, load)
+
+
+def stock(nodes, pods, mode):
+    with kube_lab(nodes, kubelet="off") as lab:
+        create_backlog(lab, pods, "default-scheduler")
+        return time_bindings(lab, pods, lambda: lab.control("scheduler", mode))
+
+
+def site_for(lab, pods, is_borrowing):
+    connector = {"kind": "kubernetes", "kubeconfig": lab.kubeconfig, "namespaces": {"bench": "a"}}
+    resources = [{"name": type_, "type": type_, "rate": 1} for type_ in ("cpu", "memory")]
+    owner, other = ("other", "bench") if is_borrowing else ("bench", "other")
+    leaves = [{"name": owner, "guaranteed": {"cpu": pods}}, {"name": other}]
+    allocation = {
+        "name": "a",
+        "service_units": 10 * pods,
+        "grants": {"k8s/cpu": {"amount": pods}, "k8s/memory": {}},
+        "quota": {"org": "bench"},
+    }
+    return {
+        "clusters": [{"name": "k8s", "connector": connector, "resources": resources}],
+        "users": ["ana"],
+        "quota": {"org": {"name": "root", "max": {"cpu": pods}, "children": leaves}},
+        "projects": [{"name": "bench", "pi": "ana", "allocations": [allocation]}],
+    }
+
+
+@contextmanager
+def tenure_on(lab, site):
+    """A function that runs a command, and one that starts the server and gives its process."""
+    environment = os.environ | {"TENURE_DB": str(lab.folder / "site.db")}
+    environment.pop("TENURE_URL", None)
+    tenure, servers = [sys.executable, "-m", "tenure"], []
+
+    def run(*words):
+        done = subprocess.run([*tenure, *words, "--json"], env=environment, stdout=subprocess.PIPE)
+        return json.loads(done.stdout)
+
+    def serve():
+        command = [*tenure, "serve", "--port", "0"]
+        servers.append(subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL))
+
+    (lab.folder / "site.yaml").write_text(json.dumps(site))
+    run("init")
+    run("apply", str(lab.folder / "site.yaml"))
+    try:
+        yield run, serve, servers
+    finally:
+        for server in servers:
+            server.terminate()
+            server.wait()
+
+
+def tenure(nodes, pods, is_borrowing):
+    with kube_lab(nodes, kubelet="off") as lab:
+        create_backlog(lab, pods, "tenure")
+        with tenure_on(lab, site_for(lab, pods, is_borrowing)) as (run, serve, servers):
+            timing = time_bindings(lab, pods, serve)
+            deadline = time.monotonic() + 60
+            while sum(lease["state"] == "active" for lease in run("lease", "list")) < pods:
+                if time.monotonic() > deadline:
+                    sys.exit("Not every pod has an active lease.")
+            if problems := run("check")["problems"]:
+                sys.exit(f"tenure check: {problems[0]}")
+            status = Path(f"/proc/{servers[0].pid}/status").read_text()
+            return timing, int(re.search(r"VmHWM:\s*(\d+)", status)[1]) * 1024 / 1e6
+
+
+def show(name, timing):
+    rate, seconds, load = timing
+    print(f"{name:<32}{rate:>7.0f} pods/s{seconds:>7.1f} s in all   load {load:.1f}", flush=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--nodes", type=int, default=500)
+    parser.add_argument("--pods", type=int, default=2000)
+    parser.add_argument("--borrowing", action="store_true", help="every pod goes through the queue")
+    options = parser.parse_args()
+    show("Stock, as shipped", shipped := stock(options.nodes, options.pods, "default"))
+    show("Stock, limit lifted", lifted := stock(options.nodes, options.pods, "unlimited"))
+    ours, megabytes = tenure(options.nodes, options.pods, options.borrowing)
+    show("Tenure", ours)
+    times_shipped, times_lifted = (
+        ours.pods_per_second / t.pods_per_second for t in (shipped, lifted)
+    )
+    print(f"{times_shipped:.1f} times the stock scheduler as shipped (target: {LEAST_TIMES_STOCK})")
+    print(f"{times_lifted:.2f} times the stock scheduler with its limit lifted")
+    print(f"{megabytes:.0f} MB at most (target: under {MOST_MEGABYTES})")
+    return int(times_shipped < LEAST_TIMES_STOCK or megabytes >= MOST_MEGABYTES)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -17,6 +17,8 @@ def busy(nodes, start, end, allocation=None, whole=True):
         nodes=hostlist.expand(nodes),
         start=at(start),
         end=at(end),
+        kind="lease",
+        what=None,
         whole=whole,
         lease=None,
         allocation=allocation,

@@ -125,6 +125,9 @@ def test_an_empty_answer_is_not_an_empty_cluster(tenure, slurm, intercept):
     tenure.allocation()
     intercept("sacctmgr", "exit 0")
     assert "no root account" in tenure("slurm apply hpc", status=3)
+    intercept("sacctmgr")
+    intercept("sacct", "exit 0")
+    assert "sacct did not print the header" in tenure("slurm apply hpc", status=3)
 
 
 def test_an_empty_database_removes_nothing_unless_forced(tenure, slurm, initialised_file):

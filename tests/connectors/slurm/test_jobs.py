@@ -91,6 +91,15 @@ def test_a_job_holds_budget_while_it_runs_and_is_charged_exactly_once(tenure, sl
     assert tenure.balance(name) == charged
 
 
+def test_each_running_task_of_an_array_holds_budget(tenure, slurm):
+    name = tenure.allocation(su=100)
+    tenure.sync()
+    job = slurm.submit("labu1", f"-A {name} --array 1-3 -t 60")
+    eventually(lambda: slurm.accounted(job, "AllocTRES").count("cpu=1") == 3)
+    tenure.sync()
+    assert tenure.balance(name)["available"] == pytest.approx(97, abs=1e-5)
+
+
 def test_a_removed_member_cannot_submit_and_their_running_job_is_still_charged(tenure, slurm):
     name = tenure.allocation(su=100)
     tenure.sync()

@@ -133,8 +133,6 @@ class Slurm(Runner):
         window = ["-S", slurm_time(since or 0), "-E", "now+1days"]
         which = window if since else ["-j", ",".join(map(checked, ids))]
         text = self._ask("sacct", "-aXDP", "--noconvert", *which, "-o", columns)
-        if not text.strip():
-            raise Unreachable("sacct printed nothing, not even its header.")
         text = output.with_reservation_names(text, self._reservation_names)
         return sacct.parse_jobs(io.StringIO(text), UTC)
 

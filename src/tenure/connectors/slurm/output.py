@@ -6,13 +6,27 @@ from decimal import Decimal
 
 from tenure.connectors.slurm.values import Job, Reservation, Tres
 from tenure.core import hostlist
+from tenure.core.refusal import Unreachable
 
 # The reason comes last, since it may hold anything.
 JOB_FIELDS = (
     *("JobID", "State", "Account", "UserName", "Partition", "QOS", "Reservation", "NodeList"),
     *("StartTime", "EndTime", "TimeLimit", "tres-alloc", "Dependency", "Reason"),
 )
-_SET_BY_SLURM = {"", "SPEC_NODES", "ALL_NODES"}
+# Those that change who has the nodes, or when. Slurm adds others by itself.
+_FLAGS = frozenset(
+    {
+        "MAINT",
+        "OVERLAP",
+        "IGNORE_JOBS",
+        "FLEX",
+        "MAGNETIC",
+        "ANY_NODES",
+        "PURGE_COMP",
+        "USER_DELETE",
+    }
+    | {"HOURLY", "DAILY", "WEEKDAY", "WEEKEND", "WEEKLY"}
+)
 _SETTING = re.compile(r"(?<!\S)(\w+)=(\S*)")
 _COUNT = re.compile(r"([0-9.]+)([KMGTP]?)")
 _TIME_LIMIT = re.compile(r"(?:([0-9]+)-)?(?:([0-9]+):)?([0-9]+):[0-9]+")
@@ -43,7 +57,9 @@ def with_reservation_names(text: str, names_since: Callable[[int], Mapping[str, 
 
     That is just when a job that was waiting for a lease begins. The id is the last column.
     """
-    header, *rows = (line.split("|") for line in text.splitlines() if line)
+    header, *rows = (line.split("|") for line in text.splitlines() or [""])
+    if not {"Reservation", "Start"}.issubset(header):
+        raise Unreachable("sacct did not print the header that it was asked for.")
     name, start = header.index("Reservation"), header.index("Start")
     whole = (row for row in rows if len(row) == len(header) and row[start].isdigit())
     if unnamed := [row for row in whole if row[-1] not in ("", "0") and not row[name]]:
@@ -75,7 +91,7 @@ def reservation_of(line: str) -> Reservation:
         int(fields["EndTime"]),
         _names(fields["Users"]),
         _names(fields["Accounts"]),
-        frozenset(fields["Flags"].split(",")) - _SET_BY_SLURM,
+        _FLAGS.intersection(re.split("[,=]", fields["Flags"])),
     )
 
 

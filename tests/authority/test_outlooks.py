@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from tenure.contract.allocations import ChangeAllocation, ChangeGrant
+from tenure.contract.allocations import ChangeAllocation, ChangeGrant, RemoveGrant
 from tenure.contract.capacity import ShowCapacity
 from tenure.contract.clusters import MarkDown
 from tenure.contract.members import ChangeMember, SetOverride
@@ -57,6 +57,15 @@ def test_minutes_that_are_used_up_are_named_with_their_owner(site):
     assert obstacles(site, "ana") == []
     report(site, run("2"))
     assert obstacles(site, "ana") == ["Its 120 minutes of hpc/cpu are used up."]
+
+
+def test_no_grant_is_an_obstacle_only_where_every_cluster_charges(site):
+    for resource in ("hpc/cpu", "hpc/gpu"):
+        site.call(RemoveGrant(allocation="tides", resource=resource))
+    assert "no grant of any resource" in obstacles(site, "ben")[0]
+    site.apply("clusters: [{name: free, nodes: [{names: f1, cpus: 1}]}]")
+    assert site.lease(user="ben", cluster="free", cpus=1).state == "active"
+    assert site.call(ShowOutlook(allocation="tides"), by="ben").obstacles == []
 
 
 def test_every_obstacle_is_given_at_once(site):

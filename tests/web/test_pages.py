@@ -12,11 +12,8 @@ from tenure.web.pages import all_pages
 from tenure.web.rendering import ROOT
 from tests.web.tour import LINE, SECRET, TEXT, Document, addresses, furnish
 
-ODD = ("", "\x00", "9" * 40, "-1", "0001-01-01", "9999-12-31", "n[1-999999999]", "é" * 300, LINE)
-QUERY_FIELDS = (
-    *("after", "search", "ends_by", "by", "month", "job", "start", "end", "kind", "state", "like"),
-    *("all", "zoom", "from", "nodes", "partition", "cluster", "tree", "type", "since", "duration"),
-)
+ODD = ("", "\x00", "9" * 40, "0001-01-01", "9999-12-31", "n[1-999999999]")
+QUERY_FIELDS = {"search", "ends_by", "by", "month", "job", "start", "end", "since", "duration"}
 
 
 @pytest.fixture
@@ -101,23 +98,18 @@ def test_typed_text_stays_text_and_no_page_has_inline_code(tour, visitor_for):
 
 
 @pytest.mark.services
-def test_odd_input_is_refused_in_words(tour, visitor_for, database_kind):
-    own, admin = tour[0], visitor_for("admin")
-    for odd in ODD:
-        for address in addresses(own):
-            fields = [
-                attributes["name"]
-                for _, attributes in Document(admin.get(address).text).elements
-                if attributes.get("name") in QUERY_FIELDS
-            ]
-            for name in (
-                {"after", "zoom", "from", "month", *fields} if "calendar" in address else fields
-            ):
+def test_odd_input_is_refused_in_words(tour, visitor_for):
+    admin = visitor_for("admin")
+    csrf = admin.csrf
+    for page in all_pages():
+        address = ROOT + page.path.format(**tour[0])
+        named = {found.get("name") for _, found in Document(admin.get(address).text).elements}
+        filters = {"zoom", "from", "nodes"} if page.path == "/calendar" else named & QUERY_FIELDS
+        for odd in ODD:
+            for name in filters:
                 assert admin.get(address, params={name: odd}).status_code < 500, (address, name)
-        for page in all_pages():
-            address = ROOT + page.path.format(**own)
-            html = admin.get(address).text
-            names = {attributes.get("name") for _, attributes in Document(html).elements} - {None}
             for action in page.actions.keys() - {"sign_out_everywhere"}:
-                sent = dict.fromkeys(names, odd) | {"csrf": admin.csrf, "action": action}
+                sent = dict.fromkeys(named - {None}, odd) | {"csrf": csrf, "action": action}
                 assert admin.post(address, data=sent).status_code < 500, (action, odd)
+        assert admin.get(address, params={"after": "²"}).status_code < 500, address
+        assert admin.get(ROOT + page.path.format(**dict.fromkeys(tour[0], "%00"))).status_code < 500

@@ -58,8 +58,8 @@ SITE = {
 
 # Pages that look quite different with a query.
 VARIANTS = (
-    "/book?allocation={allocation}&where=hpc&nodes=1&duration=1h",
-    "/book?allocation={allocation}&where=hpc&nodes=4&duration=1h&start=2027-03-03T12:00",
+    "/book?allocation={allocation}&user={user}&nodes=1&duration=1h",
+    "/book?allocation={allocation}&user={user}&nodes=4&duration=1h&start=2027-03-03T12:00",
     "/calendar?cluster=large",
     "/allocations/{allocation}/usage?by=month",
     "/allocations/{allocation}/requests?like={request}",

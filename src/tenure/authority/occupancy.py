@@ -1,5 +1,6 @@
 """How full a cluster is. The answer's size depends on neither its nodes nor its leases."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import accumulate
 
@@ -38,24 +39,24 @@ def show_occupancy(tx: Reading, request: contract.ShowOccupancy) -> contract.Occ
     )
 
 
-def _merged(by_node: Iterable[list[_Interval]]) -> Iterator[_Interval]:
-    """A node that several leases share is counted once, and from the span's start."""
-    for intervals in by_node:
+def _merged(by_node: Iterable[list[_Interval]]) -> Iterator[tuple[int, int, int]]:
+    """Intervals, each with how many nodes it takes. A node that leases share is counted once."""
+    for intervals, nodes in Counter(map(tuple, by_node)).items():
         reached = 0
         for start, end in sorted(intervals):
             if end > reached and end > start:
-                yield start if start > reached else reached, end
+                yield max(start, reached), end, nodes
                 reached = end
 
 
-def _by_step(intervals: Iterable[_Interval], view: View, steps: int) -> list[float]:
+def _by_step(intervals: Iterable[tuple[int, int, int]], view: View, steps: int) -> list[float]:
     """Each edge of an interval counts for the rest of its own step, and for all later ones."""
     span = view.end - view.start
     own, later = [0] * (steps + 1), [0] * (steps + 2)
-    for start, end in intervals:
-        for edge, sign in ((start, 1), (end, -1)):
+    for start, end, nodes in intervals:
+        for edge, change in ((start, nodes), (end, -nodes)):
             step, into = divmod(edge * steps, span)
-            own[step] += sign * (span - into)
-            later[step + 1] += sign
+            own[step] += change * (span - into)
+            later[step + 1] += change
     counts = zip(own[:steps], accumulate(later), strict=False)
     return [round(whole + part / span, 2) for part, whole in counts]

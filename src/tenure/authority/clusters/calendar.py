@@ -1,13 +1,15 @@
 """When a cluster's nodes are taken. Anyone may see that, but not by whom."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any, NamedTuple
 
+import msgspec
 from sqlalchemy import select
 
 from tenure.authority import access, records
 from tenure.authority.handlers import handler
-from tenure.authority.index import foreign_use_of, graph_of
+from tenure.authority.index import foreign_use_of, marked
 from tenure.authority.leases.wants import expand_all
 from tenure.authority.maintenance.windows import window_of
 from tenure.authority.reading import Reading, Record
@@ -18,7 +20,7 @@ from tenure.core.refusal import Refusal, quoted, suggestion
 from tenure.core.times import DAY, moment
 from tenure.formats.times import LAST_TIME
 from tenure.store.lease_rows import holdings_of
-from tenure.store.tables import allocations, clusters, leases, users
+from tenure.store.tables import allocations, clusters, hardware, leases, users
 from tenure.store.tables.access import maintenance
 
 _DEFAULT_SPAN = 7 * DAY
@@ -66,7 +68,8 @@ def view_of(tx: Reading, request: contract.CalendarFields) -> View:
     start = tx.time(request.start or "now", "start")
     end = tx.optional_time(request.end, "end", end=True) or min(start + _DEFAULT_SPAN, LAST_TIME)
     records.check_order(tx, start, end)
-    graph = graph_of(tx, cluster.id)
+    stored = tx.execute(hardware.select().filter_by(cluster_id=cluster.id)).one()
+    graph = _graph(msgspec.json.encode((stored.graph, stored.marks)))
     return View(cluster, graph, _chosen_nodes(cluster, graph, request), start, end)
 
 
@@ -76,6 +79,13 @@ def taken(tx: Reading, view: View) -> _Taken:
         yield _within(use.holding, view), _NOBODY | {"kind": "foreign", "what": use.what}
     yield from _windows(tx, view)
     yield from _leases(tx, view)
+
+
+@lru_cache(maxsize=4)
+def _graph(encoded: bytes) -> Graph:
+    """Someone who pages through a calendar asks for the same one again and again."""
+    document, marks = msgspec.json.decode(encoded)
+    return marked(Graph.from_document(document), marks)
 
 
 def _within(holding: Holding, view: View) -> Holding:
@@ -105,9 +115,9 @@ def _leases(tx: Reading, view: View) -> _Taken:
         .where((leases.c.end > view.start) | (leases.c.cleared_by > view.start))
         .order_by(leases.c.serial)
     )
-    for hardware, end, cleared_by, id_, allocation, user, is_visible in tx.execute(query):
+    for held, end, cleared_by, id_, allocation, user, is_visible in tx.execute(query):
         named = {"lease": id_, "allocation": allocation, "user": user} if is_visible else {}
-        for holding in holdings_of(hardware, cleared_by or (view.end if end == FOREVER else end)):
+        for holding in holdings_of(held, cleared_by or (view.end if end == FOREVER else end)):
             yield holding, unnamed | named
 
 

@@ -12,7 +12,7 @@ from tenure.contract.reports import Balance
 from tenure.core.ledger.meter import UNIT_MINUTE
 from tenure.core.ledger.money import show_su
 from tenure.core.refusal import Code
-from tenure.store.tables import consumption, grants, members, overrides, resources
+from tenure.store.tables import clusters, consumption, grants, members, overrides, resources
 
 _Found = Iterator[tuple[Code, str]]
 
@@ -23,7 +23,7 @@ class Footing:
 
     member: Record | None
     committed: int
-    has_grants: bool
+    lacks_grants: bool
     # A sentence for each limit on minutes that has been reached.
     used_up: Sequence[str]
 
@@ -51,7 +51,7 @@ class Footing:
             yield "membership", f"Your membership ended {tx.show(member.end)}."
 
     def _limits(self, balance: Balance) -> _Found:
-        if not self.has_grants:
+        if self.lacks_grants:
             yield "grant", "It has no grant of any resource. An administrator can add one."
         yield from (("grant", sentence) for sentence in self.used_up)
         if balance.granted is not None and balance.charged >= balance.granted:
@@ -68,12 +68,18 @@ def footings(tx: Reading, allocations: Sequence[Record]) -> dict[str, Footing]:
     own = {row.allocation_id: row for row in tx.rows(members, user_id=user_id)}
     spent = committed(tx, ids, [user_id] if user_id else [])
     granted = records.rows_among(tx, grants.c.allocation_id, ids)
-    with_grants = {grant.allocation_id for grant in granted}
+    lacking = set(ids) - {grant.allocation_id for grant in granted} if _needs_grants(tx) else set()
     used_up = _used_up(tx, granted, [own[id_] for id_ in ids if id_ in own])
     return {
-        id_: Footing(own.get(id_), spent[id_, user_id or ""], id_ in with_grants, used_up[id_])
+        id_: Footing(own.get(id_), spent[id_, user_id or ""], id_ in lacking, used_up[id_])
         for id_ in ids
     }
+
+
+def _needs_grants(tx: Reading) -> bool:
+    """A cluster that charges for nothing can be leased without one."""
+    charging = {resource.cluster_id for resource in records.by_id(tx, resources).values()}
+    return charging.issuperset(row.id for row in tx.rows(clusters) if row.totals["nodes"])
 
 
 def _term(tx: Reading, allocation: Record) -> _Found:

@@ -4,16 +4,17 @@ from datetime import date
 
 from starlette.responses import Response
 
-from tenure.contract.clusters import Cluster, ListClusters, ShowCalendar, ShowCluster
+from tenure.contract.clusters import ListClusters, ShowCalendar, ShowCluster
 from tenure.contract.occupancy import ShowOccupancy
 from tenure.contract.operation import MAX_PAGE
-from tenure.core import hostlist
 from tenure.core.refusal import invalid, quoted
 from tenure.web.calendar_chart import ZOOMS, Span, blocks
 from tenure.web.page import page
 from tenure.web.visit import Visit
 
-MOST_ROWS = 64
+_MOST_ROWS = 64
+# More than these would be too thin to see.
+_MOST_STRETCHES = 1000
 _BANDS = 25
 _YEARS = range(1971, 9999)
 
@@ -27,13 +28,9 @@ def calendar(visit: Visit) -> Response:
     cluster, span = visit.ask(ShowCluster, cluster=name), _span(visit)
     view = {"cluster": name, "start": span.start.isoformat(), "end": span.end.isoformat()}
     view |= visit.filled("nodes", "partition")
-    few = occupancy = None
-    if (count := _most_nodes(visit, cluster)) <= MOST_ROWS:
-        few = visit.try_to_ask(ShowCalendar, **view)
-    else:
-        # Bands are never so small that choosing one would show next to nothing.
-        bands = min(_BANDS, count // 8)
-        occupancy = visit.try_to_ask(ShowOccupancy, **view, bands=bands, steps=span.zoom.steps)
+    occupancy = visit.try_to_ask(ShowOccupancy, **view, bands=_BANDS, steps=span.zoom.steps)
+    nodes = sum(band.size for band in occupancy.bands) if occupancy else 0
+    few = visit.ask(ShowCalendar, **view) if 0 < nodes <= _MOST_ROWS else None
     return visit.show(
         "calendar.html",
         cluster=cluster,
@@ -41,9 +38,10 @@ def calendar(visit: Visit) -> Response:
         span=span,
         zooms=ZOOMS,
         calendar=few,
-        blocks=few and list(blocks(few, span)),
+        blocks=blocks(few, span) if few and len(few.busy) <= _MOST_STRETCHES else None,
         stretches=few and visit.rows_of(few.busy),
         occupancy=occupancy,
+        nodes=nodes,
     )
 
 
@@ -58,9 +56,3 @@ def _span(visit: Visit) -> Span:
     if first_day.year not in _YEARS:
         raise invalid(f"{quoted(text)} is not a day of the calendar. Write 2027-03-01.")
     return Span(first_day, ZOOMS[zoom], visit.now.tzinfo)
-
-
-def _most_nodes(visit: Visit, cluster: Cluster) -> int:
-    in_partition = cluster.partitions.get(visit.typed("partition"), cluster.nodes)
-    named = visit.typed("nodes")
-    return min(hostlist.count(named), in_partition) if named else in_partition

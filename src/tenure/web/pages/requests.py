@@ -47,7 +47,8 @@ def request_change(visit: Visit) -> str:
 
 @page("/ask", "requests")
 def ask_for_allocation(visit: Visit) -> Response:
-    projects = visit.ask(ListProjects, limit=MAX_PAGE).items
+    # An administrator, who may have thousands, types the project's name instead.
+    projects = [] if visit.is_admin else visit.ask(ListProjects, limit=MAX_PAGE).items
     return visit.show(
         "ask.html",
         projects=list(filter(visit.manages, projects)),

@@ -60,3 +60,9 @@ def test_an_uploaded_class_list_is_previewed_and_then_confirmed_without_the_file
     ana.post(people, data=hidden_fields(preview, "add_people")).raise_for_status()
     added = site.all(ListMembers(allocation="tides"))[-1]
     assert (added.user, added.cap) == ("cho", 5)
+
+
+def test_pasted_rows_keep_their_columns_when_the_header_begins_with_an_empty_cell(ana):
+    pasted = {"csrf": ana.csrf, "action": "add_people", "list": "\tLogin\r\nben\tcho\r\n"}
+    preview = Document(ana.post("/portal/allocations/tides/people", data=pasted).text)
+    assert "New members (1)cho" in preview.text

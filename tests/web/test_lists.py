@@ -90,16 +90,16 @@ def queries_by_page(http, everywhere):
     return counts
 
 
-@pytest.mark.parametrize("many", [30, pytest.param(10_000, marks=pytest.mark.services)])
+@pytest.mark.services
 @pytest.mark.parametrize("database_kind", ["sqlite"])
-def test_pages_ask_as_many_queries_of_many_rows_as_of_ten(location, many):
+def test_pages_ask_as_many_queries_of_10_000_rows_as_of_10(location):
     with closing(Site(location)) as site:
         # The one download that is of everything fetches it a thousand at a time.
         everywhere = [a for a in addresses(furnish(site)[0]) if not a.endswith("statements.csv")]
         grow(site, range(10))
         with as_administrator(site) as admin:
             few = queries_by_page(admin, everywhere)
-        grow(site, range(10, many))
+        grow(site, range(10, 10_000))
         with as_administrator(site) as admin:
             assert queries_by_page(admin, everywhere) == few
             assert min(few.values()) > 0

@@ -66,6 +66,8 @@ def test_reconcile_then_book_run_and_ask_why(blank_site, slurm, window_for):  # 
     waiting = slurm.submit("labu1", "-A portal -t 1")
     eventually(lambda: slurm.reason(waiting) != "None")
     follow(pi, "Home")
+    press(pi, "Explain")
+    expect(pi.get_by_role("heading", name=f"Job {waiting} on hpc")).to_be_visible()
     fill(pi, {"Slurm job number": waiting})
     press(pi, "Explain")
     expect(pi.get_by_text("Will waiting help?")).to_be_visible()

@@ -7,6 +7,7 @@ from starlette.responses import Response
 from tenure.contract.connectors import ExplainJob, ShowStatus
 from tenure.contract.leases import ListLeases
 from tenure.contract.outlooks import ListOutlooks
+from tenure.contract.pending import ExplainPendingJobs
 from tenure.contract.reports import ListBalances
 from tenure.contract.requests import ListRequests
 from tenure.contract.usage import ListUnknownAccounts
@@ -35,8 +36,11 @@ def home(visit: Visit) -> Response:
 
 @page("/why", "home")
 def why(visit: Visit) -> Response:
-    explanation = visit.try_to_ask(ExplainJob, "job", "cluster") if visit.typed("job") else None
-    return visit.show("why.html", explanation=explanation)
+    if not visit.typed("job"):
+        own = visit.try_to_ask(ExplainPendingJobs)
+        return visit.show("why.html", own=own, explanations=own.jobs if own else [])
+    named = visit.try_to_ask(ExplainJob, "job", "cluster")
+    return visit.show("why.html", own=None, explanations=[named] if named else [])
 
 
 def _duties(visit: Visit) -> dict[str, Any]:

@@ -135,7 +135,8 @@ def _class_list(visit: Visit) -> ClassList:
     if not pasted:
         raise invalid("list: Paste a list, or choose a file.")
     try:
-        return parse_class_list(pasted.encode())
+        # As it came, since a header may begin with an empty cell.
+        return parse_class_list(str(visit.form.get("list")).encode())
     except Refusal:
         # A file's first line may be a title, but what is typed here one to a line is people.
         lines = [line.strip() for line in pasted.splitlines()]

@@ -128,7 +128,8 @@ def coldfront_page(folder, venv):
 
     run("coldfront", "collectstatic", "--noinput")
     run("coldfront", "initial_setup", "--force_overwrite")
-    session = run("python", Path(__file__).with_name("coldfront_site.py"), PROJECTS, MEMBERS)
+    # With -P, the other benchmarks cannot shadow modules of the same names.
+    session = run("python", "-P", Path(__file__).with_name("coldfront_site.py"), PROJECTS, MEMBERS)
     with socket.create_server(("127.0.0.1", 0)) as listener:
         serve = [venv / "bin/gunicorn", f"--bind=fd://{listener.fileno()}", "--log-level=warning"]
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"

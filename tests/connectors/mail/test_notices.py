@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from tenure.authority.connectors import passes
 from tenure.authority.connectors.settings import set_connector
 from tenure.authority.leases import confirming
@@ -22,6 +24,8 @@ from tests.labs.browser import link_for
 from tests.servers import serving
 from tests.site import at
 from tests.web.visitors import Visitor
+
+pytestmark = pytest.mark.services
 
 GOOD_PASS = PassReport.model_construct(ok=True, changes=[], errors=[], not_enforced=[])
 

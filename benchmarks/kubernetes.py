@@ -12,7 +12,8 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,6 +22,8 @@ from tests.labs.kubernetes import kube_lab
 LEAST_TIMES_STOCK = 5
 MOST_MEGABYTES = 300
 PODS = "/api/v1/namespaces/bench/pods"
+BOUND = f"{PODS}?fieldSelector=spec.nodeName!%3D"
+_VERSION = re.compile(r'"resourceVersion":"([0-9]+)"')
 
 
 class Timing(NamedTuple):
@@ -47,26 +50,26 @@ def create_backlog(lab, count, scheduler):
         list(pool.map(lambda body: lab.call("POST", PODS, body), bodies))
 
 
+def bindings_after(lab, version):
+    """The time of each. The server hangs up on a watch that falls behind, so it is resumed."""
+    while True:
+        path = f"{BOUND}&watch=1&resourceVersion={version}"
+        with lab.client.stream("GET", path, timeout=300) as watch:
+            for line in watch.iter_lines():
+                if line.startswith('{"type":"ERROR"'):
+                    sys.exit(f"The watch broke, so the timing is void: {line}")
+                version = _VERSION.search(line)[1]
+                if line.startswith('{"type":"ADDED"'):
+                    yield time.monotonic()
+
+
 def time_bindings(lab, count, start_scheduler):
-    bound = f"{PODS}?fieldSelector=spec.nodeName!%3D"
-    version = lab.call("GET", bound)["metadata"]["resourceVersion"]
-    times = []
-    with (
-        lab.client.stream(
-            "GET", f"{bound}&watch=1&resourceVersion={version}", timeout=300
-        ) as watch,
-        ThreadPoolExecutor(1) as pool,
-    ):
+    version = lab.call("GET", BOUND)["metadata"]["resourceVersion"]
+    with closing(bindings_after(lab, version)) as bindings, ThreadPoolExecutor(1) as pool:
         load, began = os.getloadavg()[0], time.monotonic()
         starting = pool.submit(start_scheduler)
-        for line in watch.iter_lines():
-            if line.startswith('{"type":"ADDED"'):
-                times.append(time.monotonic())
-            if len(times) == count:
-                break
+        times = list(islice(bindings, count))
         starting.result()
-    if len(times) < count:
-        sys.exit(f"The watch ended after {len(times)} of {count} bindings.")
     return Timing((count - 1) / (times[-1] - times[0]), times[-1] - began, load)
 
 

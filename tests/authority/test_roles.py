@@ -121,7 +121,7 @@ ALLOWED = {
         t.CreateLoginLink(user="holder", server="https://tenure.example.org"),
         t.SignOut(user="holder"),
         t.ShowSshKeys(user="holder"),
-        t.SetSshKeys(user="holder", keys=["ssh-ed25519 AAAAC3Nz"]),
+        t.SetSshKeys(user="holder", public_keys=["ssh-ed25519 AAAAC3Nz"]),
     ],
     from_role("manager"): [
         t.ClaimDelegation(delegation="lent"),
@@ -130,7 +130,7 @@ ALLOWED = {
         t.AddMember(**TIDES, user="newcomer"),
         t.ChangeMember(**MEMBER, cap=5),
         t.RemoveMember(**MEMBER),
-        t.RemoveLeaver(user="member"),
+        t.RemoveLeaver(user="member", dry_run=True),
         t.SetOverride(**MEMBER, resource="hpc/gpu", amount=1),
         t.RemoveOverride(**MEMBER, resource="hpc/cpu"),
         t.ImportMembers(**TIDES, people=[{"row": 1, "login": "newcomer"}]),

@@ -25,15 +25,15 @@ def set_keys(
     """Replace the public keys that handlers put on your machines. An empty file removes them."""
     lines = (line.strip() for file in files for line in read_text(file).splitlines())
     keys = [" ".join(line.split()) for line in lines if line and not line.startswith("#")]
-    stored = call(SetSshKeys, user=_who(user), keys=keys)
-    show(stored, headline=f"{stored.user} has {counted(len(stored.keys), 'key')}.")
+    stored = call(SetSshKeys, user=_who(user), public_keys=keys)
+    show(stored, headline=f"{stored.user} has {counted(len(stored.public_keys), 'key')}.")
 
 
 @app.command("show")
 def show_keys(user: Whose = None) -> None:
     """Show your public keys."""
     stored = call(ShowSshKeys, user=_who(user))
-    show(stored, headline="\n".join(stored.keys) or f"{stored.user} has no keys.")
+    show(stored, headline="\n".join(stored.public_keys) or f"{stored.user} has no keys.")
 
 
 def _who(user: str | None) -> str:

@@ -54,7 +54,7 @@ class Quarantine(Reply):
 
 class SshKeys(Reply):
     user: str
-    keys: list[str]
+    public_keys: list[str]
 
 
 class ModifyLease(SizeFields, ChangeLease):
@@ -116,4 +116,4 @@ class SetSshKeys(Operation[SshKeys]):
     access = Access(Role.OWNER, of="user")
 
     user: Ref
-    keys: list[PublicKey] = Field(max_length=20)
+    public_keys: list[PublicKey] = Field(max_length=20)

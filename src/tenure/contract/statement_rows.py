@@ -21,7 +21,9 @@ def csv_rows(statements: Iterable[Statement]) -> Iterator[Row]:
     """Without totals, so that a column can be added up."""
     for statement in statements:
         about = {field: getattr(statement, field) for field in _ABOUT}
-        yield from (about | row for row in _between_balances(statement, map(_line, statement.lines)))
+        yield from (
+            about | row for row in _between_balances(statement, map(_line, statement.lines))
+        )
 
 
 def _between_balances(statement: Statement, lines: Iterable[Row]) -> Iterator[Row]:

@@ -112,7 +112,7 @@ def test_the_playbook_installs_a_key_as_written_and_removes_it(blank_site, tmp_p
     (folders[0] / "ana").write_text(earlier := "ssh-ed25519 AAAAearlier\n")
 
     key = f"ssh-ed25519 AAAAC3Nz {{{{ lookup('pipe', 'touch {tmp_path}/expanded') }}}} {{% é \\1"
-    site.call(SetSshKeys(user="ana", keys=[key, "ssh-rsa AAAAB3Nz"]))
+    site.call(SetSshKeys(user="ana", public_keys=[key, "ssh-rsa AAAAB3Nz"]))
     lease = site.lease(cluster="metal", on="m[1-2]")
     passes.settle()
     assert passes.outcomes(lease) == [("create", "done")], passes.runs(lease)
@@ -124,7 +124,7 @@ def test_the_playbook_installs_a_key_as_written_and_removes_it(blank_site, tmp_p
     passes.settle()
     assert [key in (folder / "ana").read_text() for folder in folders] == [True, False]
 
-    site.call(SetSshKeys(user="ana", keys=["ssh-ed25519 AAAAnew"]))
+    site.call(SetSshKeys(user="ana", public_keys=["ssh-ed25519 AAAAnew"]))
     site.call(RunAction(lease=lease.id, action="update-keys"))
     passes.settle()
     assert (folders[0] / "ana").read_text().count("ssh-") == 2

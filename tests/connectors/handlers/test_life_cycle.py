@@ -25,7 +25,7 @@ def test_a_lease_is_created_at_its_start_and_deleted_at_its_end(site, rig):
 
 def test_a_handler_is_told_whose_lease_it_is_and_what_it_holds(site, rig):
     key = "ssh-ed25519 AAAAC3Nz $(touch pwned) `touch pwned` {{ 7 * 7 }} '\""
-    site.call(SetSshKeys(user="ana", keys=[key]), by="ana")
+    site.call(SetSshKeys(user="ana", public_keys=[key]), by="ana")
     site.apply("users: [{name: ana, logins: {hpc: asmith}}]")
     lease = rig.running(cpus=2, gpus=1)
     site.call(ReleaseLease(lease=lease.id))

@@ -2,7 +2,7 @@
 
 from sqlalchemy import select
 
-from tenure.authority import access, records
+from tenure.authority import records
 from tenure.authority import resources as resources_
 from tenure.authority.custos.collection import (
     Collection,

@@ -18,14 +18,14 @@ def keys_of(tx: Reading, user_id: str) -> list[str]:
 @handler
 def show_ssh_keys(tx: Reading, request: contract.ShowSshKeys) -> contract.SshKeys:
     user = find(tx, users, request.user)
-    return contract.SshKeys(user=user.name, keys=keys_of(tx, user.id))
+    return contract.SshKeys(user=user.name, public_keys=keys_of(tx, user.id))
 
 
 @handler
 def set_ssh_keys(tx: Writing, request: contract.SetSshKeys) -> contract.SshKeys:
-    user, keys = find(tx, users, request.user), list(dict.fromkeys(request.keys))
+    user, keys = find(tx, users, request.user), list(dict.fromkeys(request.public_keys))
     if keys != keys_of(tx, user.id):
         tx.remove(ssh_keys, user_id=user.id)
         tx.add(ssh_keys, user_id=user.id, public_keys=keys)
         tx.record("user.keys", user.name, {"keys": keys})
-    return contract.SshKeys(user=user.name, keys=keys)
+    return contract.SshKeys(user=user.name, public_keys=keys)

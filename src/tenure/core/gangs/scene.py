@@ -202,7 +202,8 @@ class Scene:
         for pod in self.world.pods.values():
             if member := pod.membership:
                 named[member.kind, pod.namespace, member.name, member.uid].append(pod)
-        by_key, by_pod = {}, {}
+        by_key: dict[str, Group] = {}
+        by_pod: dict[str, Group | Refusal] = {}
         for (kind, namespace, name, uid), pods in named.items():
             group = self._group(kind, f"{namespace}/{name}", uid, pods)
             by_pod |= dict.fromkeys((pod.uid for pod in pods), group)

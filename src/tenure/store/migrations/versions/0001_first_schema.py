@@ -18,6 +18,8 @@ def upgrade() -> None:
         sa.Column("timezone", sa.Text),
         sa.Column("former_timezones", sa.JSON),
         sa.Column("connector", sa.JSON),
+        sa.Column("booking", sa.JSON),
+        sa.Column("restricted_partitions", sa.JSON),
         sa.Column("totals", sa.JSON, nullable=False),
         sa.Column("as_sent", sa.JSON),
         sa.PrimaryKeyConstraint("serial", name="pk_clusters"),
@@ -32,6 +34,7 @@ def upgrade() -> None:
         sa.Column("charged", sa.BigInteger, nullable=False),
         sa.Column("quantity", sa.BigInteger, nullable=False),
         sa.PrimaryKeyConstraint("allocation_id", "user_id", "resource_id", name="pk_consumption"),
+        sqlite_with_rowid=False,
     )
     op.create_table(
         "daily_charges",
@@ -39,6 +42,7 @@ def upgrade() -> None:
         sa.Column("day", sa.BigInteger, nullable=False),
         sa.Column("charged", sa.BigInteger, nullable=False),
         sa.PrimaryKeyConstraint("allocation_id", "day", name="pk_daily_charges"),
+        sqlite_with_rowid=False,
     )
     op.create_table(
         "journal",
@@ -72,11 +76,21 @@ def upgrade() -> None:
         sa.Column("quantity", sa.BigInteger, nullable=False),
         sa.Column("lease_id", sa.Text),
         sa.Column("reason", sa.Text),
-        sa.Column("job_serial", sa.BigInteger),
         sa.Column("login", sa.Text),
+        sa.Column("parts", sa.Text),
         sa.PrimaryKeyConstraint("serial", name="pk_ledger"),
     )
     op.create_index("ix_ledger_allocation_id_serial", "ledger", ["allocation_id", "serial"])
+    op.create_table(
+        "mailer",
+        sa.Column("serial", SERIAL, nullable=False),
+        sa.Column("seq", sa.BigInteger, nullable=False),
+        sa.Column("epoch", sa.BigInteger, nullable=False),
+        sa.Column("claimed_until", sa.BigInteger, nullable=False),
+        sa.Column("last_sent", sa.BigInteger),
+        sa.Column("error", sa.Text),
+        sa.PrimaryKeyConstraint("serial", name="pk_mailer"),
+    )
     op.create_table(
         "organizations",
         sa.Column("serial", SERIAL, nullable=False),
@@ -99,13 +113,30 @@ def upgrade() -> None:
     )
     op.create_index("ix_replies_at", "replies", ["at"])
     op.create_table(
+        "servers",
+        sa.Column("serial", SERIAL, nullable=False),
+        sa.Column("url", sa.Text, nullable=False),
+        sa.Column("running", sa.Boolean, nullable=False),
+        sa.PrimaryKeyConstraint("serial", name="pk_servers"),
+        sa.UniqueConstraint("url", name="uq_servers_url"),
+    )
+    op.create_table(
         "site",
         sa.Column("serial", SERIAL, nullable=False),
         sa.Column("epoch", sa.Text, nullable=False),
         sa.Column("timezone", sa.Text, nullable=False),
         sa.Column("quota", sa.JSON, nullable=False),
+        sa.Column("portal", sa.JSON),
+        sa.Column("mail", sa.JSON),
         sa.PrimaryKeyConstraint("serial", name="pk_site"),
     )
+    op.create_table(
+        "used_credentials",
+        sa.Column("nonce", sa.Text, nullable=False),
+        sa.Column("made", sa.BigInteger, nullable=False),
+        sa.PrimaryKeyConstraint("nonce", name="pk_used_credentials"),
+    )
+    op.create_index("ix_used_credentials_made", "used_credentials", ["made"])
     op.create_table(
         "users",
         sa.Column("serial", SERIAL, nullable=False),
@@ -115,12 +146,18 @@ def upgrade() -> None:
         sa.Column("full_name", sa.Text),
         sa.Column("admin", sa.Boolean, nullable=False),
         sa.Column("active", sa.Boolean, nullable=False),
+        sa.Column("name_is_login", sa.Boolean, server_default=sa.text("1"), nullable=False),
         sa.Column("as_sent", sa.JSON),
         sa.PrimaryKeyConstraint("serial", name="pk_users"),
         sa.UniqueConstraint("id", name="uq_users_id"),
         sa.UniqueConstraint("name", name="uq_users_name"),
     )
     op.create_index("ix_users_email", "users", ["email"])
+    op.create_table(
+        "warnings_given",
+        sa.Column("key", sa.Text, nullable=False),
+        sa.PrimaryKeyConstraint("key", name="pk_warnings_given"),
+    )
     op.create_table(
         "foreign_use",
         sa.Column("cluster_id", sa.Text, nullable=False),
@@ -141,6 +178,44 @@ def upgrade() -> None:
         sa.UniqueConstraint("cluster_id", name="uq_hardware_cluster_id"),
     )
     op.create_table(
+        "imported_accounts",
+        sa.Column("cluster_id", sa.Text, nullable=False),
+        sa.Column("name", sa.Text, nullable=False),
+        sa.Column("budget_tres", sa.Text),
+        sa.Column("budget_rate", sa.BigInteger),
+        sa.ForeignKeyConstraint(
+            ["cluster_id"],
+            ["clusters.id"],
+            name="fk_imported_accounts_cluster_id",
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("cluster_id", "name", name="pk_imported_accounts"),
+    )
+    op.create_table(
+        "imports",
+        sa.Column("cluster_id", sa.Text, nullable=False),
+        sa.Column("snapshot", sa.JSON, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["cluster_id"], ["clusters.id"], name="fk_imports_cluster_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("cluster_id", name="pk_imports"),
+    )
+    op.create_table(
+        "login_links",
+        sa.Column("serial", SERIAL, nullable=False),
+        sa.Column("digest", sa.Text, nullable=False),
+        sa.Column("user_id", sa.Text, nullable=False),
+        sa.Column("expires", sa.BigInteger, nullable=False),
+        sa.Column("token_expires", sa.BigInteger),
+        sa.ForeignKeyConstraint(
+            ["user_id"], ["users.id"], name="fk_login_links_user_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("serial", name="pk_login_links"),
+        sa.UniqueConstraint("digest", name="uq_login_links_digest"),
+    )
+    op.create_index("ix_login_links_expires", "login_links", ["expires"])
+    op.create_index("ix_login_links_user_id", "login_links", ["user_id"])
+    op.create_table(
         "logins",
         sa.Column("serial", SERIAL, nullable=False),
         sa.Column("id", sa.Text, nullable=False),
@@ -155,6 +230,43 @@ def upgrade() -> None:
         sa.UniqueConstraint("id", name="uq_logins_id"),
     )
     op.create_index("ix_logins_user_id", "logins", ["user_id"])
+    op.create_table(
+        "maintenance",
+        sa.Column("serial", SERIAL, nullable=False),
+        sa.Column("id", sa.Text, nullable=False),
+        sa.Column("cluster_id", sa.Text, nullable=False),
+        sa.Column("nodes", sa.Text),
+        sa.Column("start", sa.BigInteger, nullable=False),
+        sa.Column("end", sa.BigInteger),
+        sa.Column("due_at", sa.BigInteger),
+        sa.Column("reason", sa.Text),
+        sa.Column("exempt_allocations", sa.JSON, nullable=False),
+        sa.Column("exempt_users", sa.JSON, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["cluster_id"], ["clusters.id"], name="fk_maintenance_cluster_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("serial", name="pk_maintenance"),
+        sa.UniqueConstraint("id", name="uq_maintenance_id"),
+    )
+    op.create_index("ix_maintenance_cluster_id", "maintenance", ["cluster_id"])
+    op.create_index("ix_maintenance_due_at", "maintenance", ["due_at"])
+    op.create_table(
+        "outbox",
+        sa.Column("serial", SERIAL, nullable=False),
+        sa.Column("user_id", sa.Text, nullable=False),
+        sa.Column("at", sa.BigInteger, nullable=False),
+        sa.Column("due", sa.BigInteger, nullable=False),
+        sa.Column("summary", sa.Text, nullable=False),
+        sa.Column("text", sa.Text, nullable=False),
+        sa.Column("page", sa.Text, nullable=False),
+        sa.Column("error", sa.Text),
+        sa.ForeignKeyConstraint(
+            ["user_id"], ["users.id"], name="fk_outbox_user_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("serial", name="pk_outbox"),
+    )
+    op.create_index("ix_outbox_due", "outbox", ["due"])
+    op.create_index("ix_outbox_user_id", "outbox", ["user_id"])
     op.create_table(
         "passes",
         sa.Column("cluster_id", sa.Text, nullable=False),
@@ -202,6 +314,41 @@ def upgrade() -> None:
         sa.UniqueConstraint("cluster_id", "name", name="uq_resources_cluster_id_name"),
         sa.UniqueConstraint("id", name="uq_resources_id"),
     )
+    op.create_table(
+        "sessions",
+        sa.Column("serial", SERIAL, nullable=False),
+        sa.Column("digest", sa.Text, nullable=False),
+        sa.Column("user_id", sa.Text, nullable=False),
+        sa.Column("expires", sa.BigInteger, nullable=False),
+        sa.Column("token_expires", sa.BigInteger),
+        sa.ForeignKeyConstraint(
+            ["user_id"], ["users.id"], name="fk_sessions_user_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("serial", name="pk_sessions"),
+        sa.UniqueConstraint("digest", name="uq_sessions_digest"),
+    )
+    op.create_index("ix_sessions_expires", "sessions", ["expires"])
+    op.create_index("ix_sessions_user_id", "sessions", ["user_id"])
+    op.create_table(
+        "ssh_keys",
+        sa.Column("user_id", sa.Text, nullable=False),
+        sa.Column("public_keys", sa.JSON, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["user_id"], ["users.id"], name="fk_ssh_keys_user_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("user_id", name="pk_ssh_keys"),
+    )
+    op.create_table(
+        "subjects",
+        sa.Column("issuer", sa.Text, nullable=False),
+        sa.Column("subject", sa.Text, nullable=False),
+        sa.Column("user_id", sa.Text, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["user_id"], ["users.id"], name="fk_subjects_user_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("issuer", "subject", name="pk_subjects"),
+    )
+    op.create_index("ix_subjects_user_id", "subjects", ["user_id"])
     op.create_table(
         "tokens",
         sa.Column("serial", SERIAL, nullable=False),
@@ -301,6 +448,30 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("allocation_id", name="pk_balances"),
     )
     op.create_table(
+        "delegations",
+        sa.Column("serial", SERIAL, nullable=False),
+        sa.Column("id", sa.Text, nullable=False),
+        sa.Column("name", sa.Text, nullable=False),
+        sa.Column("cluster_id", sa.Text, nullable=False),
+        sa.Column("allocation_id", sa.Text, nullable=False),
+        sa.Column("state", sa.Text, nullable=False),
+        sa.Column("caps", sa.JSON, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["allocation_id"],
+            ["allocations.id"],
+            name="fk_delegations_allocation_id",
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["cluster_id"], ["clusters.id"], name="fk_delegations_cluster_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("serial", name="pk_delegations"),
+        sa.UniqueConstraint("id", name="uq_delegations_id"),
+        sa.UniqueConstraint("name", name="uq_delegations_name"),
+    )
+    op.create_index("ix_delegations_allocation_id", "delegations", ["allocation_id"])
+    op.create_index("ix_delegations_cluster_id", "delegations", ["cluster_id"])
+    op.create_table(
         "diffs",
         sa.Column("serial", SERIAL, nullable=False),
         sa.Column("id", sa.Text, nullable=False),
@@ -348,31 +519,32 @@ def upgrade() -> None:
         sa.Column("id", sa.Text, nullable=False),
         sa.Column("label", sa.Text),
         sa.Column("submit", sa.BigInteger),
-        sa.Column("start", sa.BigInteger),
-        sa.Column("end", sa.BigInteger),
-        sa.Column("elapsed", sa.BigInteger, nullable=False),
         sa.Column("state", sa.Text, nullable=False),
         sa.Column("account", sa.Text, nullable=False),
         sa.Column("login", sa.Text, nullable=False),
-        sa.Column("partition", sa.Text, nullable=False),
-        sa.Column("qos", sa.Text, nullable=False),
-        sa.Column("reservation", sa.Text, nullable=False),
-        sa.Column("nodes", sa.Text, nullable=False),
-        sa.Column("time_limit", sa.BigInteger),
-        sa.Column("tres", sa.Text, nullable=False),
         sa.Column("allocation_id", sa.Text),
         sa.Column("user_id", sa.Text),
         sa.Column("since", sa.BigInteger, nullable=False),
         sa.Column("until", sa.BigInteger, nullable=False),
-        sa.Column("meter", sa.Text, nullable=False),
         sa.Column("charged", sa.BigInteger, nullable=False),
         sa.Column("held", sa.BigInteger, nullable=False),
         sa.Column("refunded", sa.Boolean, nullable=False),
+        sa.Column("details", sa.Text, nullable=False),
         sa.ForeignKeyConstraint(
-            ["allocation_id"], ["allocations.id"], name="fk_jobs_allocation_id", ondelete="SET NULL"
+            ["allocation_id"],
+            ["allocations.id"],
+            name="fk_jobs_allocation_id",
+            ondelete="SET NULL",
+            initially="DEFERRED",
+            deferrable=True,
         ),
         sa.ForeignKeyConstraint(
-            ["cluster_id"], ["clusters.id"], name="fk_jobs_cluster_id", ondelete="CASCADE"
+            ["cluster_id"],
+            ["clusters.id"],
+            name="fk_jobs_cluster_id",
+            ondelete="CASCADE",
+            initially="DEFERRED",
+            deferrable=True,
         ),
         sa.PrimaryKeyConstraint("serial", name="pk_jobs"),
     )
@@ -390,6 +562,13 @@ def upgrade() -> None:
         sqlite_where=sa.text("allocation_id IS NOT NULL"),
         postgresql_where=sa.text("allocation_id IS NOT NULL"),
     )
+    op.create_index(
+        "ix_jobs_holding",
+        "jobs",
+        ["allocation_id"],
+        sqlite_where=sa.text("held > 0"),
+        postgresql_where=sa.text("held > 0"),
+    )
     op.create_index("ix_jobs_id_submit", "jobs", ["id", "submit"])
     op.create_index(
         "ix_jobs_label_serial",
@@ -399,49 +578,11 @@ def upgrade() -> None:
         postgresql_where=sa.text("label IS NOT NULL"),
     )
     op.create_table(
-        "leases",
-        sa.Column("serial", SERIAL, nullable=False),
-        sa.Column("id", sa.Text, nullable=False),
-        sa.Column("cluster_id", sa.Text, nullable=False),
-        sa.Column("allocation_id", sa.Text, nullable=False),
-        sa.Column("user_id", sa.Text),
-        sa.Column("partition", sa.Text),
-        sa.Column("state", sa.Text, nullable=False),
-        sa.Column("end_reason", sa.Text),
-        sa.Column("start", sa.BigInteger, nullable=False),
-        sa.Column("end", sa.BigInteger, nullable=False),
-        sa.Column("hardware", sa.JSON, nullable=False),
-        sa.Column("under", sa.JSON, nullable=False),
-        sa.Column("tariff", sa.JSON, nullable=False),
-        sa.Column("meter", sa.JSON, nullable=False),
-        sa.Column("posted_until", sa.BigInteger, nullable=False),
-        sa.Column("shared", sa.Boolean, nullable=False),
-        sa.Column("set_up", sa.Boolean, nullable=False),
-        sa.Column("cleared_by", sa.BigInteger),
-        sa.Column("job_partition", sa.Text),
-        sa.Column("notes", sa.JSON),
-        sa.Column("policy", sa.JSON, nullable=False),
-        sa.Column("open", sa.Boolean, nullable=False),
-        sa.Column("due_at", sa.BigInteger),
-        sa.Column("price", sa.BigInteger, nullable=False),
-        sa.Column("posted", sa.BigInteger, nullable=False),
-        sa.ForeignKeyConstraint(
-            ["allocation_id"], ["allocations.id"], name="fk_leases_allocation_id"
-        ),
-        sa.ForeignKeyConstraint(["cluster_id"], ["clusters.id"], name="fk_leases_cluster_id"),
-        sa.ForeignKeyConstraint(["user_id"], ["users.id"], name="fk_leases_user_id"),
-        sa.PrimaryKeyConstraint("serial", name="pk_leases"),
-        sa.UniqueConstraint("id", name="uq_leases_id"),
-    )
-    op.create_index("ix_leases_allocation_id_open", "leases", ["allocation_id", "open"])
-    op.create_index("ix_leases_cluster_id_end", "leases", ["cluster_id", "end"])
-    op.create_index("ix_leases_due_at", "leases", ["due_at"])
-    op.create_index("ix_leases_open_serial", "leases", ["open", "serial"])
-    op.create_table(
         "managed_accounts",
         sa.Column("cluster_id", sa.Text, nullable=False),
         sa.Column("name", sa.Text, nullable=False),
         sa.Column("allocation_id", sa.Text),
+        sa.Column("kept", sa.JSON),
         sa.ForeignKeyConstraint(
             ["allocation_id"],
             ["allocations.id"],
@@ -498,6 +639,8 @@ def upgrade() -> None:
         sa.Column("allocation_name", sa.Text),
         sa.Column("title", sa.Text),
         sa.Column("resource_ids", sa.JSON, nullable=False),
+        sa.Column("lease", sa.JSON),
+        sa.Column("lease_id", sa.Text),
         sa.Column("decided", sa.BigInteger),
         sa.Column("decider_id", sa.Text),
         sa.Column("decider", sa.Text),
@@ -518,6 +661,24 @@ def upgrade() -> None:
     op.create_index("ix_requests_project_id", "requests", ["project_id"])
     op.create_index("ix_requests_requester_id", "requests", ["requester_id"])
     op.create_index("ix_requests_state_serial", "requests", ["state", "serial"])
+    op.create_table(
+        "slices",
+        sa.Column("serial", SERIAL, nullable=False),
+        sa.Column("id", sa.Text, nullable=False),
+        sa.Column("name", sa.Text, nullable=False),
+        sa.Column("cluster_id", sa.Text, nullable=False),
+        sa.Column("allocation_id", sa.Text, nullable=False),
+        sa.Column("user_id", sa.Text, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["allocation_id"], ["allocations.id"], name="fk_slices_allocation_id"
+        ),
+        sa.ForeignKeyConstraint(["cluster_id"], ["clusters.id"], name="fk_slices_cluster_id"),
+        sa.ForeignKeyConstraint(["user_id"], ["users.id"], name="fk_slices_user_id"),
+        sa.PrimaryKeyConstraint("serial", name="pk_slices"),
+        sa.UniqueConstraint("id", name="uq_slices_id"),
+    )
+    op.create_index("ix_slices_allocation_id", "slices", ["allocation_id"])
+    op.create_index("ix_slices_name", "slices", ["name"])
     op.create_table(
         "usages",
         sa.Column("serial", SERIAL, nullable=False),
@@ -541,6 +702,60 @@ def upgrade() -> None:
     )
     op.create_index("ix_usages_user", "usages", ["user"])
     op.create_index("ix_usages_user_id", "usages", ["user_id"])
+    op.create_table(
+        "leases",
+        sa.Column("serial", SERIAL, nullable=False),
+        sa.Column("id", sa.Text, nullable=False),
+        sa.Column("cluster_id", sa.Text, nullable=False),
+        sa.Column("allocation_id", sa.Text, nullable=False),
+        sa.Column("user_id", sa.Text),
+        sa.Column("partition", sa.Text),
+        sa.Column("state", sa.Text, nullable=False),
+        sa.Column("end_reason", sa.Text),
+        sa.Column("start", sa.BigInteger, nullable=False),
+        sa.Column("end", sa.BigInteger, nullable=False),
+        sa.Column("hardware", sa.JSON, nullable=False),
+        sa.Column("slice_id", sa.Text),
+        sa.Column("name_in_slice", sa.Text),
+        sa.Column("machines", sa.JSON),
+        sa.Column("under", sa.JSON, nullable=False),
+        sa.Column("tariff", sa.JSON, nullable=False),
+        sa.Column("meter", sa.JSON, nullable=False),
+        sa.Column("posted_until", sa.BigInteger, nullable=False),
+        sa.Column("shared", sa.Boolean, nullable=False),
+        sa.Column("ticket", sa.Boolean, nullable=False),
+        sa.Column("set_up", sa.Boolean, nullable=False),
+        sa.Column("cleared_by", sa.BigInteger),
+        sa.Column("job_partition", sa.Text),
+        sa.Column("notes", sa.JSON),
+        sa.Column("policy", sa.JSON, nullable=False),
+        sa.Column("gang", sa.JSON),
+        sa.Column("instance", sa.JSON),
+        sa.Column("version", sa.BigInteger, nullable=False),
+        sa.Column("open", sa.Boolean, nullable=False),
+        sa.Column("due_at", sa.BigInteger),
+        sa.Column("price", sa.BigInteger, nullable=False),
+        sa.Column("posted", sa.BigInteger, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["allocation_id"], ["allocations.id"], name="fk_leases_allocation_id"
+        ),
+        sa.ForeignKeyConstraint(["cluster_id"], ["clusters.id"], name="fk_leases_cluster_id"),
+        sa.ForeignKeyConstraint(["slice_id"], ["slices.id"], name="fk_leases_slice_id"),
+        sa.ForeignKeyConstraint(["user_id"], ["users.id"], name="fk_leases_user_id"),
+        sa.PrimaryKeyConstraint("serial", name="pk_leases"),
+        sa.UniqueConstraint("id", name="uq_leases_id"),
+    )
+    op.create_index("ix_leases_allocation_id_open", "leases", ["allocation_id", "open"])
+    op.create_index("ix_leases_cluster_id_end", "leases", ["cluster_id", "end"])
+    op.create_index("ix_leases_due_at", "leases", ["due_at"])
+    op.create_index("ix_leases_open_serial", "leases", ["open", "serial"])
+    op.create_index(
+        "ix_leases_slice_id",
+        "leases",
+        ["slice_id"],
+        sqlite_where=sa.text("slice_id IS NOT NULL"),
+        postgresql_where=sa.text("slice_id IS NOT NULL"),
+    )
     op.create_table(
         "overrides",
         sa.Column("serial", SERIAL, nullable=False),
@@ -572,3 +787,32 @@ def upgrade() -> None:
         sa.UniqueConstraint("id", name="uq_request_events_id"),
     )
     op.create_index("ix_request_events_request_id", "request_events", ["request_id"])
+    op.create_table(
+        "handler_runs",
+        sa.Column("serial", SERIAL, nullable=False),
+        sa.Column("lease_id", sa.Text, nullable=False),
+        sa.Column("cluster_id", sa.Text, nullable=False),
+        sa.Column("operation", sa.Text, nullable=False),
+        sa.Column("attempt", sa.BigInteger, nullable=False),
+        sa.Column("runner", sa.JSON, nullable=False),
+        sa.Column("started", sa.BigInteger, nullable=False),
+        sa.Column("deadline", sa.BigInteger, nullable=False),
+        sa.Column("finished", sa.BigInteger),
+        sa.Column("outcome", sa.Text),
+        sa.Column("error", sa.Text),
+        sa.Column("stdout", sa.Text),
+        sa.Column("stderr", sa.Text),
+        sa.Column("sequel", sa.JSON),
+        sa.ForeignKeyConstraint(["cluster_id"], ["clusters.id"], name="fk_handler_runs_cluster_id"),
+        sa.ForeignKeyConstraint(["lease_id"], ["leases.id"], name="fk_handler_runs_lease_id"),
+        sa.PrimaryKeyConstraint("serial", name="pk_handler_runs"),
+    )
+    op.create_index("ix_handler_runs_lease_id_serial", "handler_runs", ["lease_id", "serial"])
+    op.create_index(
+        "uq_handler_runs_unfinished",
+        "handler_runs",
+        ["cluster_id", "lease_id"],
+        unique=True,
+        sqlite_where=sa.text("outcome IS NULL"),
+        postgresql_where=sa.text("outcome IS NULL"),
+    )

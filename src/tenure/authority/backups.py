@@ -1,39 +1,43 @@
 """A backup is a SQLite database, whatever it was taken from, so the migrations keep it readable."""
 
+import errno
 import os
 import shutil
 import tempfile
-import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from sqlalchemy import Connection, Table, func, select, tuple_
+from sqlalchemy import Connection, MetaData, Table, func, select, tuple_
 
 from tenure.core.refusal import Refusal, Unreachable, invalid
 from tenure.store import schema
 from tenure.store.database import Database
-from tenure.store.tables import metadata, site
 
 # Told how many more rows have been copied.
 Progress = Callable[[int], object]
+# Gives a table's rows, some at a time.
+Pages = Callable[[Table], Iterable[list[dict[str, object]]]]
 
 _ROWS_AT_ONCE = 5000
 
 
 def back_up(location: str, file: Path, progress: Progress) -> None:
-    """One snapshot, for which no writer waits. The file appears whole or not at all."""
-    if file.exists():
+    """One snapshot, for which no writer waits. The file appears whole or not at all.
+
+    The database is not upgraded first, so the release that wrote it can restore the backup.
+    """
+    if os.path.lexists(file):
         raise Refusal("conflict", f"{file} exists. Nothing was changed; name a new file.")
     with closing(Database(location)) as source, _scratch_beside(file) as partial:
-        schema.make_current(source)
-        with closing(Database(str(partial), create=True)) as target:
-            with source.reading() as snapshot, target.writing() as connection:
-                schema.create(connection, target.name)
-                _copy(snapshot, connection, progress)
+        with source.reading() as snapshot, closing(Database(str(partial), create=True)) as target:
+            revision, target.name = schema.revision_of(snapshot, source.name), str(file)
             # So that it is one file, which can be read where nothing can be written.
-            with target.engine.connect() as connection:
+            with target.naming_faults(), target.engine.connect() as connection:
                 connection.exec_driver_sql("PRAGMA journal_mode=DELETE")
+            with target.writing() as connection:
+                tables = schema.create(connection, target.name, revision)
+                fill(connection, tables, _pages_of(source, snapshot, progress))
         partial.rename(file)
         _sync(file.parent)
 
@@ -46,49 +50,64 @@ def restore(file: Path, location: str, progress: Progress) -> None:
         closing(Database(location, create=True)) as target,
         target.writing() as connection,
     ):
-        schema.create(connection, target.name)
-        _copy(snapshot, connection, progress)
-        # So that a server that finds this in place of its database drops all that it remembers.
-        connection.execute(site.update().values(epoch=str(uuid.uuid4())))
+        tables = schema.create(connection, target.name)
+        fill(connection, tables, _pages_of(source, snapshot, progress))
+        schema.begin_epoch(connection)
 
 
-def _copy(source: Connection, target: Connection, progress: Progress) -> None:
-    for table in metadata.sorted_tables:
-        for rows in _pages(source, table):
+def fill(target: Connection, tables: MetaData, pages_of: Pages) -> None:
+    for table in tables.sorted_tables:
+        for rows in pages_of(table):
             target.execute(table.insert(), rows)
-            progress(len(rows))
         serial = table.autoincrement_column
         if target.dialect.name == "postgresql" and serial is not None:
             sequence = func.pg_get_serial_sequence(table.name, serial.name)
             target.execute(select(func.setval(sequence, func.max(serial))))
 
 
-def _pages(connection: Connection, table: Table) -> Iterator[list[dict[str, object]]]:
-    key = list(table.primary_key)
-    query = first = table.select().order_by(*key).limit(_ROWS_AT_ONCE)
-    while rows := [dict(row) for row in connection.execute(query).mappings()]:
-        yield rows
-        query = first.where(tuple_(*key) > tuple(rows[-1][column.name] for column in key))
+def _pages_of(source: Database, snapshot: Connection, progress: Progress) -> Pages:
+    def pages(table: Table) -> Iterator[list[dict[str, object]]]:
+        key = list(table.primary_key)
+        query = first = table.select().order_by(*key).limit(_ROWS_AT_ONCE)
+        # Else the target, whose transaction is the inner one, would be blamed.
+        with source.naming_faults():
+            while rows := [dict(row) for row in snapshot.execute(query).mappings()]:
+                yield rows
+                progress(len(rows))
+                query = first.where(tuple_(*key) > tuple(rows[-1][column.name] for column in key))
+
+    return pages
 
 
 @contextmanager
 def _upgraded_copy(file: Path) -> Iterator[Database]:
+    if (log := Path(f"{file.resolve()}-wal")).exists() and log.stat().st_size:
+        raise invalid(
+            f"{file} is a database whose latest writes are in {log.name}, not a backup. "
+            "Name it in TENURE_DB, and run `tenure backup`."
+        )
     with tempfile.TemporaryDirectory(prefix="tenure-") as folder:
         try:
             copy = shutil.copyfile(file, Path(folder, "backup.db"))
         except OSError as error:
-            raise invalid(f"Cannot read {file}: {error.strerror}.") from None
+            is_full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+            step = f"copy {file} to {Path(folder).parent} (TMPDIR)" if is_full else f"read {file}"
+            raise invalid(f"Cannot {step}: {error.strerror or error}.") from None
         with closing(Database(str(copy))) as database:
             database.name = str(file)
             _check_is_whole(database)
+            schema.make_current(database)
             yield database
 
 
 def _check_is_whole(backup: Database) -> None:
     try:
-        schema.make_current(backup)
         with backup.reading() as connection:
-            is_whole = connection.exec_driver_sql("PRAGMA quick_check").scalar() == "ok"
+            schema.revision_of(connection, backup.name)
+            ask = connection.exec_driver_sql
+            # Unlike the quick check, this holds each row against its indexes.
+            is_whole = ask("PRAGMA integrity_check").scalar() == "ok"
+            is_whole = is_whole and not ask("PRAGMA foreign_key_check").first()
     except Unreachable:
         is_whole = False
     except Refusal as refusal:

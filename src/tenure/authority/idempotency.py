@@ -19,7 +19,6 @@ RETENTION = 30 * DAY
 
 _KEPT = replies.select().filter_by(caller=bindparam("caller"), key=bindparam("key"))
 _FORGET = replies.delete().where(replies.c.at < bindparam("before"))
-_FORGET_EVERY = 256
 
 
 class Key:
@@ -66,5 +65,7 @@ class Key:
         }
         tx.append(replies, row)
         tx.replies[self._identity["caller"], self._identity["key"]] = row
-        if tx.next_seq % _FORGET_EVERY == 0:
-            tx.queue(_FORGET, replies, {"before": tx.now - RETENTION})
+
+
+def forget_old_answers(tx: Writing) -> None:
+    tx.queue(_FORGET, replies, {"before": tx.now - RETENTION})

@@ -1,7 +1,6 @@
 """The door through which every operation comes, whichever edge brings it."""
 
 import logging
-import time
 import uuid
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -39,17 +38,18 @@ class Snapshot(Reading):
 
 
 class Authority:
-    """Any number of these, in any number of processes, may share a database."""
+    """Any number of these, in any number of processes, may share a database and its clock."""
 
-    def __init__(self, location: str, clock: Callable[[], float] = time.time) -> None:
+    def __init__(self, location: str, clock: Callable[[], float] | None = None) -> None:
         self._database = Database(location)
         try:
             schema.make_current(self._database)
         except BaseException:
             self._database.close()
             raise
-        self._clock = clock
-        self._writer = Writer(self._database, clock)
+        self._clock = clock or self._database.now
+        self._guard = schema.Guard()
+        self._writer = Writer(self._database, self._clock)
         self._readers = ThreadPoolExecutor(_READERS, "tenure-reader")
         # Apart from the readers, so that a back end that hangs delays no other request.
         self._askers = ThreadPoolExecutor(_READERS, "tenure-asker")
@@ -60,13 +60,14 @@ class Authority:
         self._timer = Thread(target=self._tick, name="tenure-timer", daemon=True)
 
     @staticmethod
-    def create(location: str, clock: Callable[[], float] = time.time) -> str:
+    def create(location: str, clock: Callable[[], float] | None = None) -> str:
         """Make a new database, and give the token of its first administrator."""
         from tenure.authority.users import add_user, create_token
         from tenure.contract.users import AddUser, CreateToken
 
         with closing(Database(location, create=True)) as database, database.writing() as connection:
             schema.create(connection, database.name)
+            clock = clock or database.now
             site = {"epoch": str(uuid.uuid4()), "timezone": "UTC", "quota": {}}
             first = {"actor": TENURE.name, "action": "site.init", "subject": "site", "details": {}}
             connection.execute(tables.site.insert(), site)
@@ -109,8 +110,9 @@ class Authority:
 
     def glance(self, look: Callable[[Reading], T]) -> T:
         """A cheaper `read`, of what nothing that falls due can change."""
+        now = int(self._clock())
         with self._database.reading() as connection:
-            return look(Reading(connection, int(self._clock())))
+            return look(Reading(connection, now))
 
     def write(self, decide: Callable[[Writing], T]) -> T:
         """For connectors. `decide` has the lock, so it must not wait on a back end."""
@@ -146,7 +148,9 @@ class Authority:
         while True:
             with self._database.reading() as connection:
                 tx = Snapshot(connection, now)
-                tx.now, tx.writer = max(now, latest(tx).at), self._writer
+                head = latest(tx)
+                self._guard.check(connection, head.epoch)
+                tx.now, tx.writer = max(now, head.at), self._writer
                 if next_due(tx) > tx.now:
                     return look(tx)
             # Every turn at writing begins with what has fallen due.
@@ -165,15 +169,18 @@ class Authority:
         self._digests_seen.add(digest(token))
 
     def _tick(self) -> None:
-        was_reachable = True
+        was_well = True
         while not self._closed.wait(1):
             try:
                 self.ping()
-                was_reachable = True
-            except Unreachable as error:
-                if was_reachable:
-                    log.warning("%s", error)
-                was_reachable = False
+            except Exception as error:
+                if was_well:
+                    log.warning("%s", error, exc_info=not isinstance(error, Unreachable))
+                was_well = False
+            else:
+                if not was_well:
+                    log.warning("The database can be used again.")
+                was_well = True
 
 
 class _DirectEndpoint(Endpoint):

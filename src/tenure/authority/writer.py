@@ -9,12 +9,17 @@ from threading import Condition, Thread
 from time import monotonic
 from typing import Any, TypeVar
 
+from sqlalchemy import Connection
+
 from tenure.authority.advance import advance
+from tenure.authority.idempotency import forget_old_answers
 from tenure.authority.index import Index, Scope
 from tenure.authority.leases.queueing import wake_queue
 from tenure.authority.reading import Reading
 from tenure.authority.writing import ColdTally, Writing
 from tenure.core.refusal import Refusal, Unreachable
+from tenure.core.times import MINUTE
+from tenure.store import schema
 from tenure.store.database import Database
 
 MAX_WAITING = 10_000
@@ -40,6 +45,9 @@ class Writer:
         self._database = database
         self._clock = clock
         self._index = Index()
+        self._breaks = database.breaks
+        self._guard = schema.Guard()
+        self._next_sweep = 0
         self._waiting: deque[_Request] = deque()
         self._arrived = Condition()
         self._is_closing = False
@@ -76,15 +84,16 @@ class Writer:
 
     def _take_turn(self) -> None:
         taken = [self._waiting.popleft()]
+        # Whoever waits from the start shares a failure to get the lock, and need not wait again.
+        waiting_too = len(self._waiting)
         try:
             with self._database.writing() as connection:
-                tx = Writing(connection, self._index, self._clock)
-                advance(tx)
-                tx.batch.keep()
+                waiting_too = 0
+                tx = self._begin(connection)
                 outcomes, cold = self._decide_all(tx, taken)
                 tx.batch.finish()
         except Exception as error:
-            self._fail(taken, error)
+            self._fail(taken + [self._waiting.popleft() for _ in range(waiting_too)], error)
             return
         for request, outcome in zip(taken, outcomes, strict=False):
             if isinstance(outcome, Refusal):
@@ -93,6 +102,19 @@ class Writer:
                 request.answer.set_result(outcome)
         if cold:
             self._load_and_requeue(taken[-1], cold)
+
+    def _begin(self, connection: Connection) -> Writing:
+        if self._breaks != self._database.breaks:
+            # After a failover, the journal may have the same length and other entries.
+            self._breaks, self._index = self._database.breaks, Index()
+        tx = Writing(connection, self._index, self._clock)
+        self._guard.check(connection, self._index.head.epoch)
+        advance(tx)
+        if tx.now >= self._next_sweep:
+            self._next_sweep = tx.now + MINUTE
+            forget_old_answers(tx)
+        tx.batch.keep()
+        return tx
 
     def _decide_all(self, tx: Writing, taken: list[_Request]) -> tuple[list[Any], Scope | None]:
         """Takes on more requests as it goes. The last has no outcome if it needs a tally."""

@@ -1,9 +1,11 @@
 """Connections, and the two kinds of transaction: a snapshot, and a turn at writing."""
 
+import math
 import os
 import sqlite3
+import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 from time import monotonic
 from typing import Any
@@ -21,24 +23,42 @@ from sqlalchemy.exc import (
 )
 
 from tenure.core.refusal import Refusal, Unreachable, invalid
+from tenure.store import watchdog
 
 LOCK_TIMEOUT_SECONDS = 30
-_STALLED_WRITER_SECONDS = 300
 _BEGIN_IMMEDIATE = "BEGIN IMMEDIATE"
-_WRITER_LOCK = int.from_bytes(b"tenure")
+_MAY_HAVE_HAPPENED = " The write may have happened. Repeat it with the same idempotency key."
+_CLOCK_TRUSTED_SECONDS = 5
+# After a slow failure to connect, those who queued behind it are answered without trying.
+_REST_SECONDS = 1
+# Without these, a host that has vanished is waited for during a quarter of an hour.
+_POSTGRES_PATIENCE = {
+    "connect_timeout": "10",
+    "keepalives_idle": "5",
+    "keepalives_interval": "2",
+    "keepalives_count": "5",
+    "tcp_user_timeout": "15000",
+}
 
 
 class Database:
     """Transactions are begun by hand, because each driver's own way loses the lock or the head."""
 
     def __init__(self, location: str, *, create: bool = False) -> None:
+        # How often a connection has broken. What answers afterwards may be an older copy.
+        self.breaks = 0
+        self._watchdog: watchdog.Watchdog | None = None
+        self._clock_read_at, self._clock_offset = -math.inf, 0.0
+        self._resting_until, self._complaint = -math.inf, ""
         if "://" in location or location.lower().startswith(("postgres:", "postgresql:")):
             self.engine = _postgres_engine(location)
             self.name = make_url(location).set(query={}).render_as_string(hide_password=True)
+            self._watchdog = watchdog.Watchdog(self.engine)
             self._begin_reading = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
             self._begin_writing = (
                 "BEGIN ISOLATION LEVEL READ COMMITTED; "
-                f"SELECT pg_advisory_xact_lock({_WRITER_LOCK})"
+                f"SET LOCAL idle_in_transaction_session_timeout = '{watchdog.STALL_SECONDS}s'; "
+                f"SELECT pg_advisory_xact_lock({watchdog.WRITER_LOCK})"
             )
         else:
             self.engine = _sqlite_engine(Path(location).expanduser().absolute(), create)
@@ -46,40 +66,78 @@ class Database:
             self._begin_reading = "BEGIN"
             self._begin_writing = _BEGIN_IMMEDIATE
 
+    def now(self) -> float:
+        """The time on the database's machine, so that all servers go by one clock."""
+        if self.engine.name == "sqlite":
+            return time.time()
+        if (asked := monotonic()) > self._clock_read_at + _CLOCK_TRUSTED_SECONDS:
+            with self.reading() as connection:
+                told = connection.exec_driver_sql("SELECT clock_timestamp()").scalar_one()
+                # A late answer makes it slow, never fast: nothing may fall due early.
+                self._clock_offset = told.timestamp() - monotonic()
+            self._clock_read_at = asked
+        return monotonic() + self._clock_offset
+
     @contextmanager
     def reading(self) -> Iterator[Connection]:
-        with self._transaction(self._begin_reading) as connection:
+        # Handing a connection back to the pool rolls back whatever was not committed.
+        with self.naming_faults(), self._begin(self._begin_reading) as connection:
             yield connection
+            connection.exec_driver_sql("COMMIT")
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
         """Holds the one lock that all writers share. Leaving the block commits durably."""
-        with self._transaction(self._begin_writing) as connection:
+        watching = self._watchdog.watching() if self._watchdog else nullcontext()
+        with self.naming_faults(), watching as turn, self._begin(self._begin_writing) as connection:
+            if turn:
+                turn.driver = connection.connection.driver_connection
             yield connection
-
-    def close(self) -> None:
-        self.engine.dispose()
+            if turn and turn.driver.info.transaction_status.name == "INERROR":
+                # PostgreSQL would take COMMIT for ROLLBACK, and report no error.
+                raise Unreachable(f"Cannot use the database {self.name}: it undid the write.")
+            with self.naming_faults(_MAY_HAVE_HAPPENED):
+                connection.exec_driver_sql("COMMIT")
 
     @contextmanager
-    def _transaction(self, begin: str) -> Iterator[Connection]:
-        try:
-            # Handing a connection back to the pool rolls back whatever was not committed.
-            with self._begin(begin) as connection:
+    def altering(self) -> Iterator[Connection]:
+        """Like `writing`, for a change of schema."""
+        if self.engine.name != "sqlite":
+            with self.writing() as connection:
                 yield connection
-                connection.exec_driver_sql("COMMIT")
+            return
+        # SQLite alters a table by replacing it, which would delete the rows that refer to it.
+        with self.naming_faults(), self.engine.connect() as connection:
+            connection.detach()
+            connection.exec_driver_sql("PRAGMA foreign_keys=OFF")
+            connection.exec_driver_sql(_BEGIN_IMMEDIATE)
+            yield connection
+            if broken := connection.exec_driver_sql("PRAGMA foreign_key_check").first():
+                what = f"A row of {broken.table} refers to none of {broken.parent}"
+                raise Refusal("conflict", f"{what} in {self.name}. Nothing was changed.")
+            connection.exec_driver_sql("COMMIT")
+
+    @contextmanager
+    def naming_faults(self, if_cut_off: str = "") -> Iterator[None]:
+        """A fault of the database, and not of the query, becomes `Unreachable`."""
+        try:
+            yield
         except DBAPIError as error:
             if type(error) is DatabaseError or isinstance(
                 error, OperationalError | InterfaceError | InternalError
             ):
-                cause = str(error.orig).splitlines()[0]
-                raise Unreachable(f"Cannot use the database {self.name}: {cause}") from error
+                self.breaks += error.connection_invalidated
+                advice = if_cut_off if error.connection_invalidated else ""
+                raise Unreachable(self._describe(error) + advice) from error
             raise
 
+    def close(self) -> None:
+        if self._watchdog:
+            self._watchdog.close()
+        self.engine.dispose()
+
     def _begin(self, begin: str, *, retry: bool = True) -> Connection:
-        try:
-            connection = self.engine.connect()
-        except ProgrammingError as error:
-            raise invalid(f"The database URL is wrong: {str(error.orig).strip()}.") from None
+        connection = self._connect()
         try:
             if begin == _BEGIN_IMMEDIATE:
                 _take_sqlite_lock(connection)
@@ -89,9 +147,27 @@ class Database:
             connection.close()
             # The pool's connections are all dead after the database server restarts.
             if error.connection_invalidated and retry:
+                self.breaks += 1
                 return self._begin(begin, retry=False)
             raise
         return connection
+
+    def _connect(self) -> Connection:
+        if (began := monotonic()) < self._resting_until:
+            raise Unreachable(self._complaint)
+        try:
+            return self.engine.connect()
+        except ProgrammingError as error:
+            raise invalid(f"The database URL is wrong: {str(error.orig).strip()}.") from None
+        except OperationalError as error:
+            if monotonic() - began > _REST_SECONDS:
+                self._complaint = self._describe(error)
+                self._resting_until = monotonic() + _REST_SECONDS
+            raise
+
+    def _describe(self, error: DBAPIError) -> str:
+        cause = str(error.orig).partition("\n")[0].rstrip(".")
+        return f"Cannot use the database {self.name}: {cause}."
 
 
 def _take_sqlite_lock(connection: Connection) -> None:
@@ -141,11 +217,10 @@ def _postgres_engine(location: str) -> Engine:
         url = make_url(location).set(drivername="postgresql+psycopg")
         options = (
             f"-c lock_timeout={LOCK_TIMEOUT_SECONDS}s -c synchronous_commit=on "
-            f"-c idle_in_transaction_session_timeout={_STALLED_WRITER_SECONDS}s "
-            f"{url.query.get('options', '')}"
+            f"-c idle_in_transaction_session_timeout=1h {url.query.get('options', '')}"
         )
         return _engine(
-            url.update_query_dict({"connect_timeout": "10", **url.query, "options": options})
+            url.update_query_dict({**_POSTGRES_PATIENCE, **url.query, "options": options})
         )
     except (ArgumentError, ValueError):
         raise invalid("Write the database URL like postgresql://user@host:5432/name.") from None

@@ -1,15 +1,17 @@
 """Creating the tables, and bringing an older release's up to date."""
 
+import uuid
 from pathlib import Path
 
-from sqlalchemy import Column, Connection, MetaData, PrimaryKeyConstraint, String, Table, inspect
+from sqlalchemy import JSON, Column, Connection, MetaData, PrimaryKeyConstraint, String, Table, inspect
 
-from tenure.core.refusal import Refusal
+from tenure.core.refusal import Refusal, Unreachable
 from tenure.store.database import Database, missing
-from tenure.store.tables import metadata
+from tenure.store.tables import metadata, site
 
 # Oldest first. Listed here so that opening a current database need not import Alembic.
-REVISIONS = ("0001",)
+REVISIONS: tuple[str, ...] = ("0001",)
+_MIGRATIONS = Path(__file__).with_name("migrations")
 
 _version = Table(
     "alembic_version",
@@ -21,35 +23,45 @@ _version = Table(
 _OURS = {_version.name, "journal", "leases"}
 
 
-def create(connection: Connection, name: str) -> None:
+def create(connection: Connection, name: str, revision: str | None = None) -> MetaData:
+    """Gives the tables that it made: this release's, unless an older `revision` is named."""
     if found := inspect(connection).get_table_names():
         what = "a Tenure database" if _OURS.issubset(found) else "another program's tables"
         raise Refusal("conflict", f"There is already {what} at {name}. Nothing was changed.")
+    if revision and revision != REVISIONS[-1]:
+        upgrade(connection, revision)
+        return _tables_in(connection)
     metadata.create_all(connection, checkfirst=False)
     _version.create(connection)
     connection.execute(_version.insert(), {"version_num": REVISIONS[-1]})
+    return metadata
 
 
 def make_current(database: Database) -> None:
     with database.reading() as connection:
-        if _revision(connection, database.name) == REVISIONS[-1]:
+        if revision_of(connection, database.name) == REVISIONS[-1]:
             return
-    with database.writing() as connection:
-        _revision(connection, database.name)
-        upgrade(connection)
+    with database.altering() as connection:
+        if revision_of(connection, database.name) != REVISIONS[-1]:
+            upgrade(connection)
+            begin_epoch(connection)
 
 
-def upgrade(connection: Connection) -> None:
+def upgrade(connection: Connection, revision: str = "head") -> None:
     from alembic import command
     from alembic.config import Config
 
     config = Config(attributes={"connection": connection})
-    scripts = str(Path(__file__).with_name("migrations"))
-    config.set_main_option("script_location", scripts.replace("%", "%%"))
-    command.upgrade(config, "head")
+    config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
+    command.upgrade(config, revision)
 
 
-def _revision(connection: Connection, name: str) -> str:
+def begin_epoch(connection: Connection) -> None:
+    """Makes each running server drop all that it remembers, and look at the revision again."""
+    connection.execute(site.update().values(epoch=str(uuid.uuid4())))
+
+
+def revision_of(connection: Connection, name: str) -> str:
     if not _OURS.issubset(inspect(connection).get_table_names()):
         raise missing(name)
     revision: str = connection.execute(_version.select()).scalar_one()
@@ -60,3 +72,31 @@ def _revision(connection: Connection, name: str) -> str:
             f"up to {REVISIONS[-1]}). Nothing was changed. Upgrade Tenure to open it.",
         )
     return revision
+
+
+class Guard:
+    """Stops a process whose database another release has upgraded, for one query in each epoch."""
+
+    def __init__(self) -> None:
+        self._revision = REVISIONS[-1]
+        self._epoch: str | None = None
+
+    def check(self, connection: Connection, epoch: str) -> None:
+        if epoch == self._epoch:
+            return
+        if (revision := connection.execute(_version.select()).scalar_one()) != self._revision:
+            raise Unreachable(
+                f"The database now has schema {revision}, and this process needs {self._revision}. "
+                "Nothing was changed. Restart it with the newest Tenure."
+            )
+        self._epoch = epoch
+
+
+def _tables_in(connection: Connection) -> MetaData:
+    found = MetaData()
+    found.reflect(connection, only=lambda name, _: name != _version.name)
+    for table in found.tables.values():
+        for column in table.columns:
+            if isinstance(column.type, JSON):
+                column.type.none_as_null = True
+    return found

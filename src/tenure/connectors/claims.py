@@ -2,8 +2,8 @@
 
 import math
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from threading import Event, Thread
 from typing import Self, TypeVar
 
@@ -13,7 +13,8 @@ from tenure.authority.writing import Writing
 from tenure.core.refusal import Refusal, Unreachable
 
 # How long a process that was killed keeps the others waiting.
-LASTS_SECONDS = 15
+LASTS_SECONDS = 10
+_RENEWED_EVERY_SECONDS = 2.5
 _RETRY_SECONDS = 0.25
 
 T = TypeVar("T")
@@ -28,13 +29,13 @@ class Claim:
         self.more_in = math.inf
         self._authority = authority
         self._epoch = epoch
-        self._done = Event()
-        self._renewer = Thread(target=self._renew, name="tenure-claim", daemon=True)
+        self._renewal = renewing(self._renew)
 
     @classmethod
     def take(cls, authority: Authority, cluster_id: str, patience: float = 0) -> Self | None:
         deadline = time.monotonic() + patience
-        while not (
+        # Looking first spares the writers' lock.
+        while authority.glance(lambda tx: passes.turns_at(tx, cluster_id)).is_claimed or not (
             epoch := authority.write(lambda tx: passes.take_claim(tx, cluster_id, LASTS_SECONDS))
         ):
             if time.monotonic() >= deadline:
@@ -56,19 +57,34 @@ class Claim:
         self._authority.read(lambda tx: passes.check_claim(tx, self.cluster_id, self._epoch))
 
     def __enter__(self) -> Self:
-        self._renewer.start()
+        self._renewal.__enter__()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._done.set()
-        self._renewer.join()
-        self._keep(0)
+        self._renewal.__exit__(None, None, None)
+        # If this fails the claim runs out.
+        with suppress(Refusal, Unreachable):
+            self.write(lambda tx: passes.give_up_claim(tx, self.cluster_id))
 
     def _renew(self) -> None:
-        while not self._done.wait(LASTS_SECONDS / 3):
-            self._keep(LASTS_SECONDS)
+        self.write(lambda tx: passes.keep_claim(tx, self.cluster_id, LASTS_SECONDS))
 
-    def _keep(self, seconds: int) -> None:
-        # If this fails the claim expires, and the pass is stopped at its next write or check.
-        with suppress(Refusal, Unreachable):
-            self.write(lambda tx: passes.keep_claim(tx, self.cluster_id, seconds))
+
+@contextmanager
+def renewing(renew: Callable[[], object]) -> Iterator[None]:
+    """Keeps a claim from running out for as long as the block lasts and the process runs."""
+    done = Event()
+
+    def keep() -> None:
+        while not done.wait(_RENEWED_EVERY_SECONDS):
+            # If the claim is lost, its holder is stopped at its next write or check.
+            with suppress(Refusal, Unreachable):
+                renew()
+
+    renewer = Thread(target=keep, name="tenure-claim", daemon=True)
+    renewer.start()
+    try:
+        yield
+    finally:
+        done.set()
+        renewer.join()

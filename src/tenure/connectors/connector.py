@@ -32,13 +32,18 @@ def connector_of(authority: Authority, cluster: Record) -> Connector:
 
 
 def take_turn(claim: Claim, connector: Connector, *, force: bool = False) -> PassReport:
-    """Run a pass, leave word of how it went, and give up the claim."""
+    """Run a pass, and give up the claim."""
     with claim:
-        try:
-            report = connector.run_pass(claim, force=force)
-        except Unreachable as error:
-            message = str(error)
-            claim.write(lambda tx: passes.store_failure(tx, claim.cluster_id, message))
-            raise
-        claim.write(lambda tx: passes.store_report(tx, claim.cluster_id, report))
-        return report
+        return run_and_report(claim, connector, force=force)
+
+
+def run_and_report(claim: Claim, connector: Connector, *, force: bool = False) -> PassReport:
+    """Run a pass, and leave word of how it went."""
+    try:
+        report = connector.run_pass(claim, force=force)
+    except Unreachable as error:
+        message = str(error)
+        claim.write(lambda tx: passes.store_failure(tx, claim.cluster_id, message))
+        raise
+    claim.write(lambda tx: passes.store_report(tx, claim.cluster_id, report))
+    return report

@@ -1,19 +1,20 @@
 """Running every cluster's connector for as long as a server is up."""
 
 import logging
-import math
 import time
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
+from functools import partial
 from threading import Event, Thread
-from typing import Self
+from typing import Any, Self
 
 from tenure.authority import Authority
 from tenure.authority.connectors import passes
 from tenure.authority.connectors.asking import connected_clusters
 from tenure.authority.reading import Reading, Record
+from tenure.authority.writing import Writing
 from tenure.connectors.claims import Claim
-from tenure.connectors.connector import connector_of, take_turn
+from tenure.connectors.connector import connector_of, run_and_report
 from tenure.connectors.kubernetes.worker import Watcher
 from tenure.core.refusal import Refusal, Unreachable
 
@@ -50,39 +51,57 @@ class Schedule:
         rest = max(0, took - _QUICK_SECONDS) if reached else _REST_IF_UNREACHED_SECONDS
         self.not_before = min(self.due, now + rest)
 
+    def shifted(self, seconds: float) -> "Schedule":
+        """The same by a clock that is so far ahead."""
+        return Schedule(self.due + seconds, self.not_before + seconds, self.failures)
+
 
 class _Worker:
-    """One cluster's passes, each on a thread, so that a cluster that hangs delays no other."""
+    """One cluster's passes, each on a thread, so that a cluster that hangs delays no other.
+
+    Each pass leaves its schedule in the database. So all servers know when the next is due, the
+    first to get to it runs it, and none is missed when a server goes.
+    """
 
     def __init__(self, authority: Authority) -> None:
         self.thread: Thread | None = None
         self._authority = authority
         self._schedule = Schedule()
+        # The schedule as it was last stored, and the journal's last number that it allows for.
+        self._stored: Any = None
         self._seen: int | None = None
         self._complaint = ""
 
     def look(self, tx: Reading, cluster: Record) -> None:
         if self.thread and self.thread.is_alive():
             return
+        turns = passes.turns_at(tx, cluster.id)
+        # A server that has just started does not wait: it may be the cure of what went wrong.
+        if turns.schedule and turns.schedule != self._stored and self._seen is not None:
+            self._seen = turns.schedule["seen"]
+            self._schedule = Schedule(*turns.schedule["next"]).shifted(time.monotonic() - tx.now)
+        self._stored = turns.schedule
         self._seen, has_news = passes.news_after(tx, cluster.id, self._seen)
-        if has_news:
+        if has_news or turns.is_abandoned:
             self._schedule.wake()
-        if time.monotonic() >= self._schedule.due:
+        if time.monotonic() >= self._schedule.due and not turns.is_claimed:
             self.thread = Thread(target=self._run, args=[cluster], name="tenure-pass", daemon=True)
             self.thread.start()
 
     def _run(self, cluster: Record) -> None:
-        complaint, reached, began, more_in = "", False, time.monotonic(), math.inf
+        # The authority's own timer reports a database that is out of reach.
+        with suppress(Refusal, Unreachable):
+            if claim := Claim.take(self._authority, cluster.id):
+                with claim:
+                    self._run_pass(claim, cluster)
+                    claim.write(partial(self._store_schedule, cluster_id=cluster.id))
+
+    def _run_pass(self, claim: Claim, cluster: Record) -> None:
+        reached, began = False, time.monotonic()
         try:
-            # Whoever has the claim may have read the records before the news, so try again.
-            if not (claim := Claim.take(self._authority, cluster.id)):
-                return
-            report = take_turn(claim, connector_of(self._authority, cluster))
-            more_in = claim.more_in
-            complaint, reached = (
-                "" if report.ok else "Not all is enforced. See `tenure status`.",
-                True,
-            )
+            report = run_and_report(claim, connector_of(self._authority, cluster))
+            complaint = "" if report.ok else "Not all is enforced. See `tenure status`."
+            reached = True
         except (Refusal, Unreachable) as error:
             complaint = str(error)
         except Exception as error:
@@ -93,7 +112,13 @@ class _Worker:
         self._complaint = complaint
         now = time.monotonic()
         self._schedule.after_pass(now, ok=not complaint, reached=reached, took=now - began)
-        self._schedule.due = min(self._schedule.due, now + more_in)
+        if reached:
+            self._schedule.due = min(self._schedule.due, now + claim.more_in)
+
+    def _store_schedule(self, tx: Writing, cluster_id: str) -> None:
+        shared = self._schedule.shifted(tx.now - time.monotonic())
+        self._stored = {"seen": self._seen, "next": list(astuple(shared))}
+        passes.store_schedule(tx, cluster_id, self._stored)
 
 
 class Runner:
@@ -120,9 +145,13 @@ class Runner:
 
     def _watch(self) -> None:
         while not self._stopped.wait(_LOOK_SECONDS):
-            # The authority's own timer reports a database that is out of reach.
-            with suppress(Unreachable):
+            try:
                 self._authority.read(self._look)
+            except Unreachable:
+                pass  # The authority's own timer reports it.
+            except Exception:
+                log.exception("Running the connectors has a bug.")
+                self._stopped.wait(_REST_IF_UNREACHED_SECONDS)
 
     def _look(self, tx: Reading) -> None:
         for cluster in connected_clusters(tx):

@@ -3,7 +3,16 @@
 import uuid
 from pathlib import Path
 
-from sqlalchemy import JSON, Column, Connection, MetaData, PrimaryKeyConstraint, String, Table, inspect
+from sqlalchemy import (
+    JSON,
+    Column,
+    Connection,
+    MetaData,
+    PrimaryKeyConstraint,
+    String,
+    Table,
+    inspect,
+)
 
 from tenure.core.refusal import Refusal, Unreachable
 from tenure.store.database import Database, missing

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import func, or_, select
 
@@ -20,6 +20,22 @@ _NO_NEWS = (
     *("lease.ready", "lease.clear", "lease.linger"),
     *("session.invite", "session.begin", "session.end"),
 )
+
+
+class Turns(NamedTuple):
+    """How the processes' turns at one connector stand."""
+
+    is_claimed: bool = False
+    # The last claim ran out, so its pass may never have finished.
+    is_abandoned: bool = False
+    schedule: Any = None
+
+
+def turns_at(tx: Reading, cluster_id: str) -> Turns:
+    query = select(passes.c.claimed_until, passes.c.schedule).filter_by(cluster_id=cluster_id)
+    if not (row := tx.execute(query).first()):
+        return Turns()
+    return Turns(row.claimed_until > tx.now, 0 < row.claimed_until <= tx.now, row.schedule)
 
 
 def take_claim(tx: Writing, cluster_id: str, seconds: int) -> int | None:
@@ -43,6 +59,14 @@ def check_claim(tx: Reading, cluster_id: str, epoch: int) -> None:
 
 def keep_claim(tx: Writing, cluster_id: str, seconds: int) -> None:
     _update(tx, cluster_id, claimed_until=tx.now + seconds)
+
+
+def give_up_claim(tx: Writing, cluster_id: str) -> None:
+    _update(tx, cluster_id, claimed_until=0)
+
+
+def store_schedule(tx: Writing, cluster_id: str, schedule: Any) -> None:
+    _update(tx, cluster_id, schedule=schedule)
 
 
 def cursor_of(tx: Reading, cluster_id: str) -> Any:

@@ -52,7 +52,10 @@ passes = Table(
     _part_of("cluster_id", "clusters"),
     # Each claim takes the next epoch, and only the latest may write.
     number("epoch"),
+    # 0 once the claim has been given up.
     number("claimed_until"),
+    # When the next pass is due, for whichever server gets to it.
+    document("schedule", null=True),
     number("last_at", null=True),
     number("last_good_at", null=True),
     document("report", null=True),

@@ -272,6 +272,7 @@ def upgrade() -> None:
         sa.Column("cluster_id", sa.Text, nullable=False),
         sa.Column("epoch", sa.BigInteger, nullable=False),
         sa.Column("claimed_until", sa.BigInteger, nullable=False),
+        sa.Column("schedule", sa.JSON),
         sa.Column("last_at", sa.BigInteger),
         sa.Column("last_good_at", sa.BigInteger),
         sa.Column("report", sa.JSON),

@@ -1,6 +1,6 @@
 """Users, their tokens, and projects."""
 
-from sqlalchemy import Boolean, Column, Table, UniqueConstraint, true
+from sqlalchemy import Boolean, Column, Table, UniqueConstraint
 
 from tenure.store.tables.columns import identity, metadata, number, reference, serial, text, unique
 from tenure.store.tables.custos import as_sent
@@ -14,7 +14,7 @@ users = Table(
     text("full_name", null=True),
     Column("admin", Boolean, nullable=False),
     Column("active", Boolean, nullable=False),
-    Column("name_is_login", Boolean, nullable=False, server_default=true()),
+    Column("name_is_login", Boolean, nullable=False, server_default="1"),
     as_sent(),
 )
 

@@ -146,7 +146,7 @@ def upgrade() -> None:
         sa.Column("full_name", sa.Text),
         sa.Column("admin", sa.Boolean, nullable=False),
         sa.Column("active", sa.Boolean, nullable=False),
-        sa.Column("name_is_login", sa.Boolean, server_default=sa.text("1"), nullable=False),
+        sa.Column("name_is_login", sa.Boolean, server_default="1", nullable=False),
         sa.Column("as_sent", sa.JSON),
         sa.PrimaryKeyConstraint("serial", name="pk_users"),
         sa.UniqueConstraint("id", name="uq_users_id"),

@@ -17,8 +17,8 @@ from tenure.formats.times import parse_duration
 from tenure.store.tables import users
 from tenure.store.tables.notices import mailer, outbox, warnings_given
 
-# Longer than one message can take.
-CLAIM_SECONDS = 5 * MINUTE
+# How long a process that was killed keeps the others waiting.
+CLAIM_SECONDS = 10
 REST_AFTER_FAILURE = MINUTE
 REST_AFTER_REFUSAL = HOUR
 KEPT_SECONDS = 7 * DAY
@@ -71,6 +71,15 @@ def claim(tx: Writing, work: Work) -> int:
         tx.remove(warnings_given, key=key)
     tx.execute(outbox.delete().where(outbox.c.at < tx.now - KEPT_SECONDS))
     return epoch
+
+
+def renew(tx: Writing, epoch: int) -> None:
+    _keep(tx, epoch, CLAIM_SECONDS)
+
+
+def claimed_for(tx: Reading) -> int:
+    """Seconds until the claim runs out, or 0."""
+    return max(0, state.claimed_until - tx.now) if (state := _state(tx)) else 0
 
 
 def next_letter(tx: Reading) -> Letter | None:

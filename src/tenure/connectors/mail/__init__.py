@@ -8,6 +8,7 @@ from typing import Self
 from tenure.authority import Authority
 from tenure.authority.notices import outbox
 from tenure.authority.settings import mail_settings, portal_settings
+from tenure.connectors.claims import renewing
 from tenure.connectors.mail.messages import message_for
 from tenure.connectors.mail.smtp import MailFailure, Undeliverable, send
 from tenure.core.refusal import Refusal, Unreachable
@@ -43,7 +44,8 @@ class Mailer:
             epoch = self._authority.write(lambda tx: outbox.claim(tx, work))
             failure = None
             try:
-                self._send_what_is_due(epoch)
+                with renewing(lambda: self._authority.write(lambda tx: outbox.renew(tx, epoch))):
+                    self._send_what_is_due(epoch)
             except MailFailure as error:
                 failure = str(error)
                 log.warning("Notices cannot be sent: %s", failure)
@@ -51,13 +53,16 @@ class Mailer:
 
     def _run(self) -> None:
         while not self._stopped.is_set():
+            claimed_for = 0
             try:
+                # Asked first, so that a claim that runs out just after the turn is not missed.
+                claimed_for = self._authority.glance(outbox.claimed_for)
                 self.take_turn()
             except Unreachable:
                 pass  # The authority's own timer reports a database that is out of reach.
             except Exception:
                 log.exception("Sending notices has a bug.")
-            self._stopped.wait(INTERVAL_SECONDS)
+            self._stopped.wait(min(claimed_for or INTERVAL_SECONDS, INTERVAL_SECONDS))
 
     def _send_what_is_due(self, epoch: int) -> None:
         while not self._stopped.is_set() and (letter := self._authority.read(outbox.next_letter)):

@@ -7,8 +7,8 @@ from tenure.api.server import Server
 
 
 @contextmanager
-def serving(authority):
-    server = Server(authority, "127.0.0.1", 0)
+def serving(authority, **options):
+    server = Server(authority, "127.0.0.1", 0, **options)
     thread = Thread(target=server.run)
     thread.start()
     try:

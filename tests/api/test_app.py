@@ -132,6 +132,7 @@ def test_a_lost_database_is_503_though_the_server_is_healthy(http, authority, mo
     monkeypatch.setattr(authority, "submit", raising(Unreachable("No database.")))
     assert failure(http.get("/readyz")) == failure(http.get("/v1/me")) == (503, "unreachable")
     assert http.get("/healthz").status_code == 200
+    assert "No database." not in http.get("/readyz").text
 
 
 def test_a_bug_is_logged_and_not_shown(http, authority, monkeypatch, caplog):

@@ -7,19 +7,32 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 
+from tenure.api.observing import note_refusal
 from tenure.core.refusal import Refusal, Unreachable, invalid, quoted
 
-_STATUSES = {"invalid": 400, "unauthenticated": 401, "forbidden": 403, "not_found": 404}
+_STATUSES = {
+    "invalid": 400,
+    "unauthenticated": 401,
+    "forbidden": 403,
+    "not_found": 404,
+    "rate_limit": 429,
+}
 
 
 def status_of(refusal: Refusal) -> int:
     return _STATUSES.get(refusal.code, 409)
 
 
+def headers_of(refusal: Refusal) -> dict[str, str]:
+    if refusal.code == "rate_limit":
+        return {"Retry-After": str(refusal.details["retry_after"])}
+    return {"WWW-Authenticate": "Bearer"} if refusal.code == "unauthenticated" else {}
+
+
 # The handlers are coroutines because Starlette would give a plain function a thread.
 async def _refused(request: Request, refusal: Refusal) -> Response:
-    headers = {"WWW-Authenticate": "Bearer"} if refusal.code == "unauthenticated" else None
-    return JSONResponse(refusal.to_json(), status_of(refusal), headers)
+    note_refusal(request, refusal.code)
+    return JSONResponse(refusal.to_json(), status_of(refusal), headers_of(refusal))
 
 
 async def _unreachable(request: Request, error: Unreachable) -> Response:
@@ -34,6 +47,7 @@ async def _not_served(request: Request, error: HTTPException) -> Response:
         refusal = invalid(f"{path} does not take {request.method}.")
     else:
         refusal = invalid(error.detail)
+    note_refusal(request, refusal.code)
     return JSONResponse(refusal.to_json(), error.status_code, error.headers)
 
 

@@ -44,6 +44,7 @@ _FAILURES = {
     "404": "Something named does not exist.",
     "409": "Refused by a rule, which `code` names.",
     "413": "The body is over the route's limit.",
+    "429": "The token is over the server's rate limit. `Retry-After` says how long to wait.",
     "503": "The database did not answer. A write may or may not have happened.",
 }
 _KEY = {

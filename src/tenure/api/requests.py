@@ -25,7 +25,15 @@ async def result_of(future: Future[T]) -> T:
 
 async def verified_credentials(request: Request, authority: Authority) -> Credentials:
     """Await this first, so that no stranger's body is ever read."""
-    scheme, _, secret = request.headers.get("authorization", "").partition(" ")
+    credentials = await _verified(request.headers.get("authorization", ""), authority)
+    # Only now, so that strangers cannot fill its memory.
+    if rate_limit := request.app.state.rate_limit:
+        rate_limit.count(credentials)
+    return credentials
+
+
+async def _verified(authorization: str, authority: Authority) -> Credentials:
+    scheme, _, secret = authorization.partition(" ")
     secret = secret.strip()
     if scheme.lower() == SCHEME.lower():
         return await result_of(munge.verify(authority, secret))

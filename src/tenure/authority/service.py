@@ -121,6 +121,10 @@ class Authority:
     def endpoint(self, credentials: Credentials) -> Endpoint:
         return _DirectEndpoint(self, credentials)
 
+    @property
+    def waiting_writes(self) -> int:
+        return self._writer.waiting
+
     def ping(self) -> None:
         self._read(lambda _: None)
 

@@ -32,7 +32,7 @@ from tenure.store.tables import (
 
 _WITHHELD: dict[str, Any] = {"email": None, "admin": None, "logins": {}}
 _FIELDS = ("email", "full_name", "admin", "active", "name_is_login")
-_SECRET_PREFIX = "tnr_"
+SECRET_PREFIX = "tnr_"
 
 
 @handler
@@ -124,7 +124,7 @@ def create_token(tx: Writing, request: contract.CreateToken) -> contract.NewToke
     if tx.caller.expires is not None and user.id == tx.caller.user_id:
         # Or a token could outlive itself by making another.
         expires = min(expires or tx.caller.expires, tx.caller.expires)
-    secret = _SECRET_PREFIX + secrets.token_urlsafe(32)
+    secret = SECRET_PREFIX + secrets.token_urlsafe(32)
     values = {"user_id": user.id, "label": request.label, "created": tx.now, "expires": expires}
     token = tx.add(tokens, id=f"T{tx.next_seq}", digest=access.digest(secret), **values)
     details = {"user": user.name, "label": request.label, "expires": expires}
@@ -149,7 +149,7 @@ def list_tokens(tx: Reading, request: contract.ListTokens) -> Page[contract.Toke
 
 @handler
 def revoke_token(tx: Writing, request: contract.RevokeToken) -> contract.Token:
-    if request.token.startswith(_SECRET_PREFIX):
+    if request.token.startswith(SECRET_PREFIX):
         raise invalid("That is a token's secret. Give its id, as `tenure token list` shows it.")
     token = find(tx, tokens, request.token)
     user = tx.get(users, token.user_id)

@@ -68,6 +68,10 @@ class Writer:
                 self._arrived.notify()
         return request.answer
 
+    @property
+    def waiting(self) -> int:
+        return len(self._waiting)
+
     def close(self) -> None:
         with self._arrived:
             self._is_closing = True

@@ -18,7 +18,7 @@ from tenure.authority import Authority
 from tenure.cli import calls, demo_history, main
 from tenure.cli.invocation import keep_open, wants_json
 from tenure.cli.options import flag
-from tenure.cli.server import run_until_stopped
+from tenure.cli.server import stop_on_signals
 from tenure.cli.terminal import print_json, say
 from tenure.contract.operation import Endpoint
 from tenure.contract.sessions import CreateLoginLink
@@ -146,10 +146,13 @@ class _DemoSite:
 
 def _serve(site: _DemoSite, answer: dict[str, Any]) -> None:
     from tenure.api.server import Server
+    from tenure.cli.logs import start_logging
 
     site.clock = time.time
     site.authority.keep_time()
     server, token = Server(site.authority, DEFAULT_HOST, 0), site.tokens["admin"]
+    start_logging(as_json=False)
+    stop_on_signals(server)
     links = {
         user: site.authority.call(CreateLoginLink(user=user, expires="+7d"), token).url
         for user in _ROLES
@@ -162,7 +165,8 @@ def _serve(site: _DemoSite, answer: dict[str, Any]) -> None:
             say(f"  {user}, {role}\n    {links[user]}")
         say("\nFor commands as its administrator, such as `tenure login-link --user ben`:")
         say(f"\n  export TENURE_URL={server.url} TENURE_TOKEN={token}\n")
-    run_until_stopped(server)
+    sys.stdout.flush()
+    server.run()
 
 
 def _program() -> str:

@@ -1,5 +1,6 @@
 """The Python client of a Tenure server."""
 
+import logging
 import re
 import time
 import uuid
@@ -19,6 +20,9 @@ RETRY_PAUSES = (0.1, 0.4, 1.0)
 
 _CONNECT_SECONDS = 10
 _TOKEN = re.compile(r"[!-~]+")
+_SECONDS = re.compile(r"[0-9]{1,6}")
+
+log = logging.getLogger(__name__)
 
 
 class _Error(Reply):
@@ -34,7 +38,8 @@ class Client(Endpoint):
     """Carries operations to a server. One client may be shared between threads.
 
     Every write has an idempotency key, so it is sent again if the connection drops, and still
-    happens once. `timeout` is how many seconds to wait for an answer.
+    happens once. `timeout` is how many seconds to wait for an answer, or for a server's rate limit
+    to let a request through.
     """
 
     def __init__(self, url: str, token: str | Munge, *, timeout: float = 300) -> None:
@@ -43,6 +48,7 @@ class Client(Endpoint):
             raise Refusal("unauthenticated", "The token is empty, or holds more than a token.")
         self.url = str(address).rstrip("/")
         self._token = token
+        self._timeout = timeout
         self._http = httpx.Client(
             base_url=address,
             timeout=httpx.Timeout(timeout, connect=min(timeout, _CONNECT_SECONDS)),
@@ -85,12 +91,28 @@ class Client(Endpoint):
             raise invalid(f"This request does not fit in a URL: {error}.") from None
 
     def _send(self, request: httpx.Request) -> httpx.Response:
-        for pause in RETRY_PAUSES:
+        pauses, patience = list(RETRY_PAUSES), self._timeout
+        dropped: httpx.RequestError | None = None
+        while True:
             try:
-                return self._send_once(request)
-            except (httpx.NetworkError, httpx.RemoteProtocolError):
-                time.sleep(pause)
-        return self._send_once(request)
+                response = self._send_once(request)
+            except (httpx.NetworkError, httpx.RemoteProtocolError) as error:
+                if not pauses:
+                    raise
+                dropped = error
+                time.sleep(pauses.pop(0))
+                continue
+            if not (wait := _wait_asked_by(response)):
+                return response
+            if wait > patience:
+                # A refusal says that nothing happened, but the try that was dropped may have.
+                if dropped:
+                    raise dropped
+                return response
+            if wait > 1:
+                log.warning("Waiting %d s for the rate limit of %s.", wait, self.url)
+            time.sleep(wait)
+            patience -= wait
 
     def _send_once(self, request: httpx.Request) -> httpx.Response:
         token = self._token
@@ -111,6 +133,11 @@ class Client(Endpoint):
                 f"(HTTP {response.status_code} {response.reason_phrase}{moved})."
             ) from None
         raise Unreachable(f"{self.url}: {refusal.message}") if response.is_server_error else refusal
+
+
+def _wait_asked_by(response: httpx.Response) -> int:
+    seconds = response.headers.get("retry-after", "") if response.status_code == 429 else ""
+    return int(seconds) if _SECONDS.fullmatch(seconds) else 0
 
 
 def _parse_url(url: str) -> httpx.URL:

@@ -18,6 +18,7 @@ Code = Literal[
     "forbidden",
     "unauthenticated",
     "invalid",
+    "rate_limit",
 ]
 
 

@@ -11,7 +11,8 @@ from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
 from tenure.api.custos.paths import PATHS
-from tenure.api.errors import status_of
+from tenure.api.errors import headers_of, status_of
+from tenure.api.observing import note_refusal
 from tenure.api.requests import (
     idempotency_key,
     json_object,
@@ -51,8 +52,11 @@ class _Handler:
         try:
             response = await self._answer(request, kind, collection)
         except Refusal as refusal:
+            note_refusal(request, refusal.code)
             response = _refused(request, kind, refusal)
+            response.headers.update(headers_of(refusal))
         except HTTPException as error:
+            note_refusal(request, "invalid")
             response = _error(error.status_code, f"invalid input: {error.detail}")
         except Unreachable as error:
             response = _error(503, str(error))
@@ -85,16 +89,15 @@ def _refused(request: Request, kind: type[Call], refusal: Refusal) -> Response:
     status, message = status_of(refusal), refusal.message
     if status == 401:
         code = "invalid_token" if request.headers.get("authorization") else "missing_bearer"
-        response = _error(status, message, code=code, message=message)
-        response.headers["WWW-Authenticate"] = "Bearer"
-        return response
+        return _error(status, message, code=code, message=message)
     if status == 403:
         return _error(status, message, code="insufficient_privilege", message=message)
     if status == 404:
         return _error(status, "record not found")
     if status == 400:
         return _error(status, f"invalid input: {message}")
-    return _error(status, f"record already exists: {message}" if kind is Create else message)
+    is_repeat = status == 409 and kind is Create
+    return _error(status, f"record already exists: {message}" if is_repeat else message)
 
 
 def _error(status: int, text: str, **later_fields: str) -> Response:

@@ -1,0 +1,64 @@
+"""Counting each request, and logging it if asked."""
+
+import logging
+from time import perf_counter
+
+from starlette.requests import Request
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from tenure.core.refusal import Code
+
+_REFUSAL = "tenure.refusal"
+_METHODS = frozenset(("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"))
+_OTHER = "other"
+_LONGEST_PATH = 500
+
+access_log = logging.getLogger("tenure.access")
+
+
+def note_refusal(request: Request, code: Code) -> None:
+    request.scope[_REFUSAL] = code
+
+
+class Observer:
+    """Plain ASGI, since every grant passes through it."""
+
+    def __init__(self, app: ASGIApp, *, logs: bool) -> None:
+        self._app = app
+        self._logs = logs
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        # Only a caller who has hung up gets no answer.
+        began, status = perf_counter(), 400
+
+        async def send_noting_status(message: Message) -> None:
+            nonlocal status
+            status = message.get("status", status)
+            await send(message)
+
+        try:
+            await self._app(scope, receive, send_noting_status)
+        except BaseException:
+            status = 500
+            raise
+        finally:
+            self._record(scope, status, perf_counter() - began)
+
+    def _record(self, scope: Scope, status: int, seconds: float) -> None:
+        method, refusal, metrics = scope["method"], scope.get(_REFUSAL), scope["app"].state.metrics
+        if "route" in scope and status != 405 and method in _METHODS:
+            metrics.count_request(method, scope["route"].path_format, status, seconds)
+        else:
+            metrics.count_request(_OTHER, _OTHER, status, seconds)
+        if refusal:
+            metrics.count_refusal(refusal)
+        if self._logs:
+            # The query is left out, since a sign-in's holds secrets.
+            fields = {
+                "client": (scope.get("client") or [""])[0],
+                "method": method,
+                "path": scope["path"][:_LONGEST_PATH],
+                "status": status,
+                "seconds": round(seconds, 4),
+            } | ({"refusal": refusal} if refusal else {})
+            access_log.info(" ".join(map(str, fields.values())), extra={"fields": fields})

@@ -4,17 +4,14 @@ Usage: python -m benchmarks.leases [--seconds S] [--rounds N] [--database sqlite
 """
 
 import argparse
-import socket
-import subprocess
 import sys
 import tempfile
-import time
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from itertools import count
-from os import environ
 from statistics import median
 
-from benchmarks.load import post_for
+from benchmarks.load import lease_for
+from benchmarks.processes import listening, serving
 from benchmarks.sites import create_site, lease_requests
 from tenure.authority import LOCAL, Authority
 from tenure.contract.leases import ListLeases
@@ -25,38 +22,16 @@ CONNECTIONS = 32
 SIZES = (1024, 16_384)
 
 
-@contextmanager
-def listening(port, *arguments, **variables):
-    command = [sys.executable, "-m", *map(str, arguments)]
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen(
-        command, env={**environ, "TENURE_URL": "", **variables}, **quiet
-    ) as server:
-        try:
-            while not _accepts(port):
-                if server.poll() is not None:
-                    raise SystemExit(f"{command} ended with status {server.returncode}")
-                time.sleep(0.05)
-            yield
-        finally:
-            server.terminate()
-
-
-def _accepts(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
-
-
 def measure_naive(location, seconds):
     port = free_port()
-    with listening(port, "benchmarks.naive_server", location, port, "secret"):
-        return post_for(seconds, CONNECTIONS, port, "/v1/leases", "secret", lease_requests())
+    with listening(port, sys.executable, "-m", "benchmarks.naive_server", location, port, "secret"):
+        return lease_for(seconds, CONNECTIONS, port, "secret", lease_requests())
 
 
 def measure_tenure(location, seconds, nodes):
     token, port = create_site(location, nodes), free_port()
-    with listening(port, "tenure", "serve", "--port", port, TENURE_DB=location):
-        load = post_for(seconds, CONNECTIONS, port, "/v1/leases", token, lease_requests())
+    with serving(port, location):
+        load = lease_for(seconds, CONNECTIONS, port, token, lease_requests())
     with Authority(location) as authority:
         stored = sum(1 for _ in authority.endpoint(LOCAL).each(ListLeases()))
         problems = authority.call(CheckSite(), LOCAL).problems
@@ -72,7 +47,7 @@ def compare(name, new_location, seconds, rounds):
         runs["naive"].append(measure_naive(new_location(), seconds))
         for nodes in SIZES:
             runs[nodes].append(measure_tenure(new_location(), seconds, nodes))
-    rates = {case: median(r.statuses[201] / r.seconds for r in rs) for case, rs in runs.items()}
+    rates = {case: median(r.grants_a_second for r in rs) for case, rs in runs.items()}
     for case, loads in runs.items():
         p50, p99 = (median(load.milliseconds(at) for load in loads) for at in (0.5, 0.99))
         label = case if case == "naive" else f"{case:,} nodes"

@@ -14,14 +14,9 @@ def create_site(location, nodes):
     token = Authority.create(location)
     cpus = nodes * CPUS_A_NODE
     numbers = range(ALLOCATIONS)
-    cluster = {
-        "name": "hpc",
-        "nodes": [{"names": f"n[1-{nodes}]", "cpus": CPUS_A_NODE, "memory": "128GiB"}],
-        "resources": [{"name": "cpu", "type": "cpu", "rate": "1.25"}],
-    }
     leaves = [{"name": f"group{n}", "max": {"cpu": cpus // 2}} for n in numbers]
     site = {
-        "clusters": [cluster],
+        "clusters": [cluster_of(nodes)],
         "users": [f"user{n}" for n in numbers],
         "quota": {"org": {"name": "root", "max": {"cpu": cpus}, "children": leaves}},
         "projects": [
@@ -32,6 +27,14 @@ def create_site(location, nodes):
     with Authority(location) as authority:
         authority.call(ApplySite.parse({"site": site}), LOCAL)
     return token
+
+
+def cluster_of(nodes):
+    return {
+        "name": "hpc",
+        "nodes": [{"names": f"n[1-{nodes}]", "cpus": CPUS_A_NODE, "memory": "128GiB"}],
+        "resources": [{"name": "cpu", "type": "cpu", "rate": "1.25"}],
+    }
 
 
 def lease_requests(seed=1):

@@ -1,9 +1,10 @@
 """What the writer keeps in memory. All of it can be rebuilt from the tables, and none is stored."""
 
 from collections.abc import Callable, Collection, Iterator
+from functools import cache
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, bindparam, select
+from sqlalchemy import ColumnElement, Select, bindparam, select
 
 from tenure.authority.maintenance.windows import windows_of
 from tenure.authority.reading import Memo, Reading
@@ -112,6 +113,7 @@ class Index:
             self.tallies.pop(Scope(ClusterTally, entry.cluster_id), None)
         elif entry.action.startswith("quota."):
             self.tallies.pop(Scope(QuotaTally), None)
+            self.memo.forest = None
 
     def put(self, id_: str, lease: Lease | None) -> None:
         old = self.leases.pop(id_, None)
@@ -126,12 +128,14 @@ class Index:
 
     def load(self, tx: Reading, scope: Scope) -> Tally:
         """The index must have caught up with `tx`."""
-        tally, condition = _BLANK_TALLIES[scope.kind](tx, scope.id)
-        for row in tx.execute(_OPEN_LEASES.where(condition)):
-            if row.id not in self.leases:
-                self.put(row.id, lease_of(row))
-        for lease in self.leases.values():
-            tally.exchange(None, lease)
+        tally = _BLANK_TALLIES[scope.kind](tx, scope.id)
+        ids = tx.execute(_ids_of(scope.kind), {"id": scope.id}).scalars().all()
+        if not all(id_ in self.leases for id_ in ids):
+            for row in tx.execute(_OPEN_LEASES.where(_COVERED[scope.kind]), {"id": scope.id}):
+                if row.id not in self.leases:
+                    self.put(row.id, lease_of(row))
+        for id_ in ids:
+            tally.exchange(None, self.leases[id_])
         self.tallies[scope] = tally
         return tally
 
@@ -170,9 +174,20 @@ def _scopes_of(lease: Lease) -> Iterator[Scope]:
     yield Scope(QueueTally)
 
 
-_BLANK_TALLIES: dict[type[Tally], Callable[[Reading, str], tuple[Tally, ColumnElement[bool]]]] = {
-    ClusterTally: lambda tx, id_: (_cluster_tally(tx, id_), leases.c.cluster_id == id_),
-    AllocationTally: lambda _, id_: (AllocationTally(id_), leases.c.allocation_id == id_),
-    QuotaTally: lambda tx, _: (QuotaTally(tx.forest), leases.c.open),
-    QueueTally: lambda _tx, _: (QueueTally(), leases.c.state == State.WAITING.value),
+@cache
+def _ids_of(kind: type[Tally]) -> Select[str]:
+    return select(leases.c.id).where(leases.c.open, _COVERED[kind])
+
+
+_BLANK_TALLIES: dict[type[Tally], Callable[[Reading, str], Tally]] = {
+    ClusterTally: _cluster_tally,
+    AllocationTally: lambda _, id_: AllocationTally(id_),
+    QuotaTally: lambda tx, _: QuotaTally(tx.forest),
+    QueueTally: lambda _tx, _: QueueTally(),
+}
+_COVERED: dict[type[Tally], ColumnElement[bool]] = {
+    ClusterTally: leases.c.cluster_id == bindparam("id"),
+    AllocationTally: leases.c.allocation_id == bindparam("id"),
+    QuotaTally: leases.c.open,
+    QueueTally: leases.c.state == State.WAITING.value,
 }

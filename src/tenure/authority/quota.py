@@ -39,7 +39,7 @@ def show_quota(tx: Reading, request: contract.ShowQuota) -> contract.Quota:
 @handler
 def import_quota(tx: Writing, request: contract.ImportQuota) -> contract.Quota:
     given = {tree: trees.read_tree(root.model_dump(), tree) for tree, root in request.trees.items()}
-    store_trees(tx, tx.site.quota | given)
+    store_trees(tx, tx.quota_trees | given)
     # An import sets the trees afresh even where they are the same, unlike applying a site file.
     tx.record("quota.import", ", ".join(given))
     forget_displacements(tx)
@@ -82,7 +82,7 @@ def _described(tx: Reading, used: Used) -> dict[str, contract.QuotaNode]:
         strays[node.parent].append(node)
     written = {
         (tree, node["name"]): node
-        for tree, root in tx.site.quota.items()
+        for tree, root in tx.quota_trees.items()
         for node, _ in trees.walk(trees.write_tree(root))
     }
 

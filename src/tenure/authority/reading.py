@@ -40,6 +40,8 @@ class Memo:
     def __init__(self) -> None:
         self.rows: defaultdict[Table, dict[Hashable, Sequence[Record]]] = defaultdict(dict)
         self.derived: dict[Hashable, Any] = {}
+        # Too dear to work out again after every write. A `quota.` journal entry outdates it.
+        self.forest: Forest | None = None
 
 
 class Reading:
@@ -85,8 +87,15 @@ class Reading:
         return self.derived("zone", lambda: parse_zone(self.site.timezone))
 
     @property
+    def quota_trees(self) -> dict[str, Any]:
+        trees: dict[str, Any] = self.rows(tables.quota)[0].trees
+        return trees
+
+    @property
     def forest(self) -> Forest:
-        return self.derived("forest", lambda: Forest(self.site.quota))
+        if self._memo.forest is None:
+            self._memo.forest = Forest(self.quota_trees)
+        return self._memo.forest
 
     def time(self, text: str, field: str, *, end: bool = False) -> int:
         return parsed(field, lambda: parse_time(text, self.now, self.zone, end=end))

@@ -68,9 +68,10 @@ class Authority:
         with closing(Database(location, create=True)) as database, database.writing() as connection:
             schema.create(connection, database.name)
             clock = clock or database.now
-            site = {"epoch": str(uuid.uuid4()), "timezone": "UTC", "quota": {}}
+            site = {"epoch": str(uuid.uuid4()), "timezone": "UTC"}
             first = {"actor": TENURE.name, "action": "site.init", "subject": "site", "details": {}}
             connection.execute(tables.site.insert(), site)
+            connection.execute(tables.quota.insert(), {"trees": {}})
             connection.execute(tables.journal.insert(), {"seq": 1, "at": int(clock()), **first})
             tx = Writing(connection, Index(), clock)
             add_user(tx, AddUser(name=FIRST_ADMINISTRATOR, admin=True))

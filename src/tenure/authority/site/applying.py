@@ -50,7 +50,7 @@ def apply_site(tx: Writing, request: contract.ApplySite) -> contract.Changes:
     for user in document.users:
         with located(f"user {user.name}"):
             _apply_user(tx, user, prune=prune)
-    trees_before = tx.site.quota
+    trees_before = tx.quota_trees
     quota.apply_trees(tx, document.quota, prune=prune)
     for project in document.projects:
         with located(f"project {project.name}"):
@@ -58,7 +58,7 @@ def apply_site(tx: Writing, request: contract.ApplySite) -> contract.Changes:
     if prune:
         _prune(tx, document)
     over = quota.OverQuota([], [])
-    if tx.site.quota != trees_before or any(e["action"] == "lease.recount" for e in tx.entries):
+    if tx.quota_trees != trees_before or any(e["action"] == "lease.recount" for e in tx.entries):
         quota.check_leaves_in_use(tx)
         over = quota.over_quota(tx)
     changes = [

@@ -32,7 +32,7 @@ def export_site(tx: Reading, request: contract.ExportSite) -> contract.Export:
         clusters=[_cluster(tx, cluster) for cluster in tx.rows(tables.clusters)],
         resources=[_resource(tx, r) for r in tx.rows(tables.resources) if r.cluster_id is None],
         users=[_user(tx, user) for user in tx.rows(tables.users)],
-        quota={tree: quota.written(root) for tree, root in tx.site.quota.items()},
+        quota={tree: quota.written(root) for tree, root in tx.quota_trees.items()},
         projects=[_project(tx, project) for project in tx.rows(tables.projects)],
     )
     return contract.Export(site=site)

@@ -22,13 +22,13 @@ from tenure.core.quota.node import Node as QuotaNode
 from tenure.core.quota.use import Use
 from tenure.formats.quota.trees import SETTINGS, Node, read_tree, walk, write_tree
 from tenure.store.lease_rows import lease_of
-from tenure.store.tables import allocations, leases, site
+from tenure.store.tables import allocations, leases, quota
 
 _MOST_LEASES_NAMED = 10
 
 
 def apply_trees(tx: Writing, entries: Mapping[str, QuotaEntry], *, prune: bool) -> None:
-    stored: dict[str, Node] = tx.site.quota
+    stored = tx.quota_trees
     trees = {} if prune else dict(stored)
     for tree, entry in entries.items():
         root = read_tree(entry.model_dump(), f"quota.{tree}")
@@ -37,9 +37,9 @@ def apply_trees(tx: Writing, entries: Mapping[str, QuotaEntry], *, prune: bool) 
 
 
 def store_trees(tx: Writing, trees: dict[str, Node]) -> None:
-    stored: dict[str, Node] = tx.site.quota
+    stored = tx.quota_trees
     parsed("quota", Forest, trees)
-    tx.change(site, tx.site, {"quota": trees})
+    tx.change(quota, tx.rows(quota)[0], {"trees": trees})
     for tree in stored | trees:
         old, new = (_flat(roots[tree]) if tree in roots else {} for roots in (stored, trees))
         for name in old | new:
@@ -64,7 +64,9 @@ def check_leaves_in_use(tx: Writing, *, allow_strays: bool = False) -> None:
         for id_, under in tx.execute(
             select(leases.c.id, leases.c.under).where(leases.c.open)
         ).all():
-            uses += [("lease", id_, *place) for place in under.items() if place[0] in tx.site.quota]
+            uses += [
+                ("lease", id_, *place) for place in under.items() if place[0] in tx.quota_trees
+            ]
     for noun, name, tree, leaf in uses:
         if tx.forest.problem_with({tree: leaf}):
             subject = f"The quota leaf {tree}/{leaf}"

@@ -16,7 +16,7 @@ _ALWAYS_KNOWN = {CPU, MEMORY, DISK, GPU, NODE, BILLING, LEASES}
 def likely_slips(tx: Reading) -> Iterator[str]:
     described = [cluster for cluster in tx.rows(clusters) if cluster.totals["nodes"]]
     types = _ALWAYS_KNOWN.union(*(cluster.totals["components"] for cluster in described))
-    named = [named for tree, root in tx.site.quota.items() for named in _types_in(tree, root)]
+    named = [named for tree, root in tx.quota_trees.items() for named in _types_in(tree, root)]
     for cluster in described:
         for resource in tx.rows(resources, cluster_id=cluster.id):
             subject = f"The resource {resource_name(tx, resource)}"

@@ -19,7 +19,7 @@ from tenure.store.tables.columns import metadata
 from tenure.store.tables.leases import leases
 from tenure.store.tables.ledger import balances, consumption, ledger
 from tenure.store.tables.people import logins, managers, projects, tokens, users
-from tenure.store.tables.site import journal, replies, site
+from tenure.store.tables.site import journal, quota, replies, site
 
 __all__ = [
     "access",
@@ -45,6 +45,7 @@ __all__ = [
     "portal",
     "projects",
     "provisioning",
+    "quota",
     "rates",
     "replies",
     "requests",

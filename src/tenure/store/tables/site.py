@@ -11,10 +11,12 @@ site = Table(
     # Tells this database from one put in its place, whose journal may be just as long.
     text("epoch"),
     text("timezone"),
-    document("quota"),
     document("portal", null=True),
     document("mail", null=True),
 )
+
+# One row. It is apart from `site` because it can be large, and few operations need it.
+quota = Table("quota", metadata, serial(), document("trees"))
 
 journal = Table(
     "journal",

@@ -102,6 +102,12 @@ def upgrade() -> None:
     )
     op.create_index("ix_organizations_originated_id", "organizations", ["originated_id"])
     op.create_table(
+        "quota",
+        sa.Column("serial", SERIAL, nullable=False),
+        sa.Column("trees", sa.JSON, nullable=False),
+        sa.PrimaryKeyConstraint("serial", name="pk_quota"),
+    )
+    op.create_table(
         "replies",
         sa.Column("caller", sa.Text, nullable=False),
         sa.Column("key", sa.Text, nullable=False),
@@ -125,7 +131,6 @@ def upgrade() -> None:
         sa.Column("serial", SERIAL, nullable=False),
         sa.Column("epoch", sa.Text, nullable=False),
         sa.Column("timezone", sa.Text, nullable=False),
-        sa.Column("quota", sa.JSON, nullable=False),
         sa.Column("portal", sa.JSON),
         sa.Column("mail", sa.JSON),
         sa.PrimaryKeyConstraint("serial", name="pk_site"),

@@ -1,13 +1,16 @@
 """A site the size of a national centre, on PostgreSQL."""
 
 import random
+import tempfile
 import time
 from itertools import islice
+from pathlib import Path
 
 import psycopg
 
 from benchmarks.sites import CPUS_A_NODE, cluster_of
 from tenure.authority import LOCAL, Authority
+from tenure.authority.backups import restore
 from tenure.contract.leases import CreateLease
 from tenure.contract.site import ApplySite
 
@@ -41,19 +44,23 @@ WHERE balances.allocation_id = totals.allocation_id
 
 def create_national_site(url):
     """Gives an administrator's token."""
-    token = Authority.create(url)
-    with Authority(url) as authority:
-        authority.call(ApplySite.parse({"site": _site()}), LOCAL)
+    # The engine builds it soonest on SQLite.
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "site.db")
+        token = Authority.create(str(file))
+        _fill(str(file))
+        restore(file, url, lambda rows: None)
     _add_history(url)
-    with Authority(url) as authority:
+    return token
+
+
+def _fill(location):
+    with Authority(location) as authority:
+        authority.call(ApplySite.parse({"site": _site()}), LOCAL)
         requests = (CreateLease(**fields) for fields in islice(_open_leases(), OPEN_LEASES))
         while batch := list(islice(requests, 1000)):
             for answer in [authority.submit(request, LOCAL) for request in batch]:
                 answer.result()
-    with psycopg.connect(url, autocommit=True) as connection:
-        connection.execute("VACUUM ANALYZE")
-        connection.execute("CHECKPOINT")
-    return token
 
 
 def lease_requests(seed):
@@ -125,7 +132,9 @@ def _site():
 def _add_history(url):
     each, step = LEDGER_ENTRIES // (ALLOCATIONS * MEMBERS), 3 * 86_400
     last = int(time.time()) - 60 * 86_400
-    with psycopg.connect(url) as connection:
+    with psycopg.connect(url, autocommit=True) as connection:
         connection.execute(
             _HISTORY, {"first": last - (each - 1) * step, "last": last, "step": step}
         )
+        connection.execute("VACUUM ANALYZE")
+        connection.execute("CHECKPOINT")

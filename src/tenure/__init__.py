@@ -39,8 +39,10 @@ if TYPE_CHECKING:
     from tenure.contract.clusters import HardwareChange as HardwareChange
     from tenure.contract.clusters import ImportCluster as ImportCluster
     from tenure.contract.clusters import ListClusters as ListClusters
+    from tenure.contract.clusters import ListNodeKinds as ListNodeKinds
     from tenure.contract.clusters import MarkDown as MarkDown
     from tenure.contract.clusters import MarkUp as MarkUp
+    from tenure.contract.clusters import NodeKind as NodeKind
     from tenure.contract.clusters import Pool as Pool
     from tenure.contract.clusters import RemoveCluster as RemoveCluster
     from tenure.contract.clusters import ShowCalendar as ShowCalendar

@@ -59,6 +59,7 @@ ALLOWED = {
         t.ShowCluster(cluster="hpc"),
         t.ShowCalendar(cluster="hpc"),
         t.ShowOccupancy(cluster="hpc"),
+        t.ListNodeKinds(cluster="hpc"),
         t.ListOutlooks(),
         t.ListResources(),
         t.ShowResource(resource="hpc/cpu"),

@@ -25,9 +25,11 @@ app = typer.Typer()
 @app.command()
 def log(
     since: Annotated[str | None, option("TIME", "All from then on, such as -2d.")] = None,
+    until: Annotated[str | None, option("TIME", "Only what is before then.")] = None,
     last: Annotated[
         int | None, typer.Option(min=1, max=10**9, metavar="N", help="Only the last N.")
     ] = None,
+    action: Annotated[str | None, option("NAME", "Such as lease.extend, or lease.")] = None,
     actor: Annotated[str | None, option("USER", "Only what this user did.")] = None,
     project: OnlyProject = None,
     allocation: OnlyAllocation = None,
@@ -42,6 +44,8 @@ def log(
         order="newest",
         limit=last and min(last, MAX_PAGE),
         since=since,
+        until=until,
+        action=action,
         actor=actor,
         project=project,
         allocation=allocation,

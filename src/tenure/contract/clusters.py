@@ -5,7 +5,18 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from tenure.contract.fields import HostList, Id, Line, Name, Ref, Several, Text, VertexPath, When
+from tenure.contract.fields import (
+    HostList,
+    Id,
+    Line,
+    Name,
+    Ref,
+    Several,
+    Text,
+    Units,
+    VertexPath,
+    When,
+)
 from tenure.contract.operation import (
     ADMINISTRATORS,
     MAX_LARGE_BODY,
@@ -32,6 +43,7 @@ class Cluster(Reply):
     id: str
     name: str
     timezone: str | None = Field(description="Of its accounting records; null for the site's.")
+    connector: str | None = Field(description="Its kind, such as `slurm`.")
     nodes: int
     cpus: int
     memory_mb: int
@@ -41,6 +53,16 @@ class Cluster(Reply):
     components: dict[str, int] = Field(description="A shared card counts once.")
     pools: list[Pool]
     down: list[str]
+
+
+class NodeKind(Reply):
+    """Nodes that have the same amounts and models."""
+
+    nodes: str = Field(description="A Slurm host list.")
+    size: int
+    amounts: dict[str, Units] = Field(description="Of each node.")
+    models: dict[str, dict[str, int]] = Field(description="Each node's devices, by type and model.")
+    features: list[str] = Field(description="Those that all of them have.")
 
 
 class AffectedLease(Reply):
@@ -104,6 +126,15 @@ class ShowCluster(Operation[Cluster]):
     """Show a cluster's totals."""
 
     route = Route("GET", "/v1/clusters/{cluster}")
+    access = SIGNED_IN
+
+    cluster: Ref
+
+
+class ListNodeKinds(Listing[NodeKind]):
+    """List the kinds of node that a cluster has."""
+
+    route = Route("GET", "/v1/clusters/{cluster}/node-kinds")
     access = SIGNED_IN
 
     cluster: Ref

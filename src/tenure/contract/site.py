@@ -162,6 +162,10 @@ class ListJournal(Listing[JournalEntry]):
 
     order: Literal["oldest", "newest"] = "oldest"
     since: When | None = None
+    until: When | None = None
+    action: Line | None = Field(
+        None, description="Such as `lease.extend`, or `lease` for all such."
+    )
     actor: Ref | None = None
     project: Ref | None = None
     allocation: Ref | None = None

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from tenure.contract.fields import Id, Line, Money, Ref, ServiceUnits, Text, When
+from tenure.contract.fields import Id, Line, Money, Ref, ServiceUnits, Text, Units, When
 from tenure.contract.operation import (
     ADMINISTRATORS,
     SIGNED_IN,
@@ -83,6 +83,7 @@ class Job(Reply):
     state: str | None
     partition: str | None
     nodes: str | None = Field(description="A Slurm host list.")
+    amounts: dict[str, Units] = Field(description="What it was given, by type.")
     start: datetime | None
     end: datetime | None
     seconds: int

@@ -1,3 +1,3 @@
 """Clusters: their records, their hardware as it changes, and their calendars."""
 
-HANDLER_MODULES = ("calendar", "hardware", "records")
+HANDLER_MODULES = ("calendar", "hardware", "kinds", "records")

@@ -68,9 +68,13 @@ def view_of(tx: Reading, request: contract.CalendarFields) -> View:
     start = tx.time(request.start or "now", "start")
     end = tx.optional_time(request.end, "end", end=True) or min(start + _DEFAULT_SPAN, LAST_TIME)
     records.check_order(tx, start, end)
-    stored = tx.execute(hardware.select().filter_by(cluster_id=cluster.id)).one()
-    graph = _graph(msgspec.json.encode((stored.graph, stored.marks)))
+    graph = stored_graph(tx, cluster)
     return View(cluster, graph, _chosen_nodes(cluster, graph, request), start, end)
+
+
+def stored_graph(tx: Reading, cluster: Record) -> Graph:
+    stored = tx.execute(hardware.select().filter_by(cluster_id=cluster.id)).one()
+    return _graph(msgspec.json.encode((stored.graph, stored.marks)))
 
 
 def taken(tx: Reading, view: View) -> _Taken:

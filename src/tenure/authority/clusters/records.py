@@ -108,7 +108,10 @@ def short_path(graph: Graph, place: tuple[int, int]) -> str:
 
 
 def present_cluster(row: Record) -> contract.Cluster:
-    return contract.Cluster(id=row.id, name=row.name, timezone=row.timezone, **row.totals)
+    kind = row.connector["kind"] if row.connector else None
+    return contract.Cluster(
+        id=row.id, name=row.name, timezone=row.timezone, connector=kind, **row.totals
+    )
 
 
 def _given_zone(request: contract.AddCluster | contract.ChangeCluster) -> dict[str, Any]:

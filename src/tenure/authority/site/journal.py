@@ -28,6 +28,11 @@ def list_journal(tx: Reading, request: contract.ListJournal) -> Page[contract.Jo
         query = query.filter_by(actor=user.name if user else request.actor)
     if request.since:
         query = query.where(journal.c.at >= tx.time(request.since, "since"))
+    if request.until:
+        query = query.where(journal.c.at < tx.time(request.until, "until", end=True))
+    if action := request.action:
+        is_beneath = journal.c.action.startswith(f"{action}.", autoescape=True)
+        query = query.where((journal.c.action == action) | is_beneath)
     newest_first = request.order == "newest"
     return records.page(tx, request, query, journal.c.seq, _present, newest_first=newest_first)
 

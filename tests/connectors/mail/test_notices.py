@@ -11,7 +11,8 @@ from tenure.authority.records import find
 from tenure.contract.allocations import ChangeAllocation
 from tenure.contract.connectors import PassReport, SlurmSettings
 from tenure.contract.leases import ExtendLease, ReleaseLease
-from tenure.contract.money import Deposit
+from tenure.contract.maintenance import AddMaintenance
+from tenure.contract.money import Deposit, RefundJobs
 from tenure.contract.projects import ChangeProject
 from tenure.contract.requests import ApproveRequest, DenyRequest, RequestChange
 from tenure.contract.usage import PostUsage
@@ -19,7 +20,7 @@ from tenure.contract.users import ChangeUser
 from tenure.core.leases.reservations import reservation_name
 from tenure.store.tables import clusters
 from tests.authority.quota.halves import HALVES, borrow
-from tests.jobs import poll, run
+from tests.jobs import poll, report, run
 from tests.labs.browser import link_for
 from tests.servers import serving
 from tests.site import at
@@ -120,6 +121,22 @@ def test_a_holder_hears_of_a_release_only_if_someone_else_made_it(site, post):
     message = post.collect()["ben"]
     assert message["Subject"] == "[Tenure] Lease taken was released"
     assert "ana wrote:\r\n> It is needed." in message.get_content()
+
+
+def test_a_holder_hears_of_maintenance_on_the_nodes_of_a_running_lease(site, post):
+    site.lease(id="storm", user="ben", nodes=1, duration="8h")
+    site.call(AddMaintenance(cluster="hpc", nodes="n1", start="+2h", duration="1h"))
+    text = post.text_to("ben")
+    assert text.startswith("Lease storm overlaps maintenance.")
+    assert "covers n1 from 2027-03-01 11:00 UTC" in text
+
+
+def test_the_pi_hears_of_a_refund_and_its_reason(site, post):
+    report(site, run("1", cpus=4))
+    site.call(RefundJobs(cluster="hpc", jobs=["1"], reason="Power cut"), by="admin")
+    assert post.text_to("ana").startswith(
+        "tides was refunded 4 SU.\nadmin refunded 1 job.\n> Power cut\n"
+    )
 
 
 def test_a_borrower_hears_why_it_was_preempted_and_when_it_runs_again(site, post):

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from tenure.authority.index import latest
 from tenure.authority.notices.notice import Notice, administrators, cited, managers_of, page
 from tenure.authority.reading import Reading, Record
-from tenure.core.ledger.money import show_su
+from tenure.core.leases.want import counted
+from tenure.core.ledger.money import parse_su, show_su
 from tenure.store.tables import allocations, journal, leases, projects, users
 from tenure.store.tables.requests import requests
 
@@ -23,9 +24,12 @@ _LEASE_NEWS = {
     "lease.replace": "has been given other hardware",
     "lease.move": "was moved",
     "lease.cut": "was cut back",
+    "lease.warn": "overlaps maintenance",
+    "lease.wait": "cannot start yet",
+    "lease.revert": "could not be changed",
 }
 # After these, the lease's last note says why.
-_NOTED = ("lease.preempt", "lease.fail", "lease.lapse", "lease.cut")
+_NOTED = {f"lease.{verb}" for verb in ("preempt", "fail", "lapse", "cut", "warn", "wait", "revert")}
 
 
 def events_after(tx: Reading, seq: int) -> tuple[list[Notice], int]:
@@ -40,6 +44,8 @@ def _of_lease(tx: Reading, entry: Record) -> Notice | None:
     lease = tx.row(leases, id=entry.lease_id)
     if not lease or not lease.user_id or tx.get(users, lease.user_id).name == entry.actor:
         return None
+    if "with" in entry.details:
+        return None  # A network that follows its machine is no news of its own.
     allocation = tx.get(allocations, lease.allocation_id)
     text = f"This happened at {tx.show(entry.at)}. Its allocation is {allocation.name}."
     if lease.open and lease.end > tx.now:
@@ -89,6 +95,19 @@ def _of_expiry(tx: Reading, entry: Record) -> Notice | None:
     )
 
 
+def _of_refund(tx: Reading, entry: Record) -> Notice | None:
+    if not (allocation := tx.row(allocations, id=entry.allocation_id)):
+        return None
+    amount = show_su(parse_su(entry.details["amount"]))
+    return Notice(
+        managers_of(tx, allocation.project_id),
+        entry.at,
+        f"{allocation.name} was refunded {amount}",
+        f"{entry.actor} refunded {counted(entry.details['jobs'], 'job')}.{cited(entry.reason)}",
+        page("allocations", allocation.name, "ledger"),
+    )
+
+
 def _subject_of(tx: Reading, request: Record) -> str:
     allocation = tx.row(allocations, id=request.allocation_id)
     name = allocation.name if allocation else request.allocation_name
@@ -106,4 +125,5 @@ _READERS: dict[str, Callable[[Reading, Record], Notice | None]] = {
     "request.approve": _of_decision,
     "request.deny": _of_decision,
     "allocation.expire": _of_expiry,
+    "ledger.refund": _of_refund,
 }

@@ -137,7 +137,7 @@ class _DemoSite:
 
     def _as(self, user: str) -> Endpoint:
         if user not in self.tokens:
-            self.tokens[user] = self._as("admin").call(CreateToken(user=user)).token
+            self.tokens[user] = self._as("admin").call(CreateToken(user=user, label="Laptop")).token
         return self.authority.endpoint(self.tokens[user])
 
     def _set_clock(self, now: int) -> None:

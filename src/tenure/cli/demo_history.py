@@ -1,7 +1,9 @@
 """The demo site's past. What people ask for is made up, and the authority decides all of it."""
 
 from collections.abc import Callable, Iterator
+from datetime import date, timedelta
 from itertools import count
+from operator import attrgetter
 from random import Random
 from typing import Any, NamedTuple
 
@@ -85,24 +87,6 @@ _REQUESTS: dict[int, tuple[str, Operation[Any], Callable[[str], Operation[Any]] 
         None,
     ),
 }
-_PLANS: tuple[tuple[str, Operation[Any]], ...] = (
-    ("admin", MarkDown(cluster="hpc", nodes=["n32"], reason="A memory module has failed.")),
-    (
-        "admin",
-        AddMaintenance(
-            cluster="hpc", nodes=["n[17-32]"], start="+5d", duration="12h", reason="New firmware."
-        ),
-    ),
-    ("eli", CreateLease(id="sweep", nodes=2, gpus=4, cpus="16", duration="30h", preemptable=True)),
-    (
-        "ben",
-        CreateLease(id="deadline", nodes=2, gpus=4, cpus="16", start="+5d", duration="2d"),
-    ),
-    (
-        "ana",
-        CreateLease(id="class", allocation="climate-course", nodes=2, start="+6d", duration="3h"),
-    ),
-)
 
 
 def live_through(first: int, call: Call, set_clock: Callable[[int], None]) -> None:
@@ -117,7 +101,10 @@ def live_through(first: int, call: Call, set_clock: Callable[[int], None]) -> No
         user, request, decide = _REQUESTS.get(day, ("", None, None))
         asked = request and call(user, request)
         set_clock(morning + DAY)
-        runs += [run for load in _WORKLOADS for run in _runs(load, day, morning, job_ids)]
+        today = [run for load in _WORKLOADS for run in _runs(load, day, morning)]
+        for run in sorted(today, key=attrgetter("submit")):
+            id_ = str(next(job_ids))
+            runs.append(run._replace(id=id_, label=id_))
         # Weekly, which is quicker than daily, and whenever someone is about to look.
         if day % 7 == 6 or day == _OUTAGE_DAY or day + 1 in _REQUESTS:
             call("admin", RecordJobs(cluster="hpc", runs=list(runs)))
@@ -127,11 +114,33 @@ def live_through(first: int, call: Call, set_clock: Callable[[int], None]) -> No
         if day == _OUTAGE_DAY:
             why = "The scratch file system was down."
             call("admin", RefundJobs(cluster="hpc", start="-1d", end="now", reason=why))
-    for user, plan in _PLANS:
+    for user, plan in _plans(moment(first + DAYS * DAY).date()):
         call(user, plan)
 
 
-def _runs(load: Workload, day: int, morning: int, ids: Iterator[int]) -> Iterator[JobRun]:
+def _plans(today: date) -> Iterator[tuple[str, Operation[Any]]]:
+    """The coming week. It leaves the tour n[01-24] for three days, and two GPU nodes."""
+
+    def at(days: int, hour: int) -> str:
+        return f"{today + timedelta(days=days)} {hour:02}:00"
+
+    yield "admin", MarkDown(cluster="hpc", nodes=["n32"], reason="A memory module has failed.")
+    window = {"start": at(5, 6), "duration": "20h", "reason": "New firmware."}
+    yield "admin", AddMaintenance.parse({"cluster": "hpc", "nodes": "n[17-32]"} | window)
+    gpus = {"nodes": 2, "gpus": 4, "cpus": "16"}
+    for user, id_, allocation, start, duration, size in (
+        ("eli", "sweep", "vision", "now", "30h", gpus | {"preemptable": True}),
+        ("ben", "deadline", "vision", at(4, 9), "2d", gpus),
+        ("dev", "spin-up", "climate", at(1, 8), "3d", {"nodes": 4, "on": "n[25-28]"}),
+        ("cho", "docking", "proteins", at(2, 12), "1d", {"nodes": 2, "on": "n[29-30]"}),
+        ("fay", "hindcast", "climate", at(4, 8), "36h", {"nodes": 8, "on": "n[05-12]"}),
+        ("ana", "class", "climate-course", at(6, 10), "3h", {"nodes": 2, "on": "n[01-02]"}),
+    ):
+        term = {"id": id_, "allocation": allocation, "start": start, "duration": duration}
+        yield user, CreateLease.parse(term | size)
+
+
+def _runs(load: Workload, day: int, morning: int) -> Iterator[JobRun]:
     week, weekday = day // 7, moment(morning).weekday()
     if week not in load.weeks:
         return
@@ -143,9 +152,9 @@ def _runs(load: Workload, day: int, morning: int, ids: Iterator[int]) -> Iterato
         start = morning + chance.randrange(DAY - seconds)
         (state,) = chance.choices(("COMPLETED", "FAILED", "TIMEOUT"), (18, 1, 1))
         state = "NODE_FAIL" if day == _OUTAGE_DAY else state
-        id_, gpus = str(next(ids)), chance.choice(load.gpus)
+        gpus = chance.choice(load.gpus)
         node = f"g{chance.randint(3, 4)}" if gpus else f"n{chance.randint(21, 32)}"
         submit, end = start - chance.randrange(HOUR), start + seconds
-        run = JobRun(id_, id_, submit, start, end, seconds, state, "", load.account, models={})
+        run = JobRun("", "", submit, start, end, seconds, state, "", load.account, models={})
         amounts = {CPU: chance.choice(load.cpus) * MILLI} | ({"gpu": gpus} if gpus else {})
         yield run._replace(user=chance.choice(load.users), nodes=node, amounts=amounts)

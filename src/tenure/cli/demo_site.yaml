@@ -8,7 +8,7 @@ clusters:
   - name: hpc
     nodes:
       - {names: "n[01-32]", cpus: 64, memory: 256GiB}
-      - {names: "g[1-4]", cpus: 32, memory: 512GiB, gpus: 4, features: [a100]}
+      - {names: "g[1-4]", cpus: 32, memory: 512GiB, gpus: {a100: 4}, features: [nvlink]}
     resources:
       - {name: cpu, type: cpu, rate: 1}
       - {name: gpu, type: gpu, rate: 20}

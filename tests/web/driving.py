@@ -2,6 +2,9 @@
 
 from axe_playwright_python.sync_playwright import Axe
 
+_CUT_OFF = """[...document.querySelectorAll(".table:has(table)")]
+    .filter(table => table.scrollWidth > table.clientWidth + 1).map(table => table.ariaLabel)"""
+
 
 def follow(page, name, within=None):
     scope = page.get_by_role("navigation", name=within) if within else page
@@ -34,11 +37,12 @@ def status(page):
 
 
 def faults_of(page):
-    """What axe-core finds with everything unfolded, and whether the page overflows its screen."""
+    """What axe-core finds with everything unfolded, and what does not fit the screen."""
     page.evaluate("document.querySelectorAll('details').forEach(d => d.open = true)")
     faults = [
         f"{page.url}: {fault['id']}: {fault['nodes'][0]['html'][:150]}"
         for fault in Axe().run(page).response["violations"]
     ]
     is_too_wide = page.evaluate("document.documentElement.scrollWidth > innerWidth")
-    return faults + [f"{page.url} is too wide"] * is_too_wide
+    faults += [f"{page.url} is too wide"] * is_too_wide
+    return faults + [f"{page.url}: {name} is cut off" for name in page.evaluate(_CUT_OFF)]

@@ -13,6 +13,8 @@ WIDE, PHONE = {"width": 1280, "height": 800}, {"width": 360, "height": 740}
 # What a form shows before it is confirmed: where, what is typed, and the button.
 PREVIEWS = (
     ("/allocations/tides/people", {"Paste a list": "cho"}, "Preview"),
+    ("/allocations/tides/people/ben", {}, "Remove from tides"),
+    ("/admin/unmatched", {"Allocation for": "tides"}, "Charge"),
     ("/people/ben", {}, "Remove everywhere"),
     ("/leases/tides-lease", {}, "Release all"),
     ("/leases/tides-lease", {"By how long": "9d"}, "See the price"),

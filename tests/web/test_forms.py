@@ -48,6 +48,13 @@ def test_a_refused_form_keeps_what_was_typed_and_marks_the_field(ana):
     (marked,) = [found for _, found in document.elements if "aria-invalid" in found]
     assert (answer.status_code, marked["name"], marked["value"]) == (400, "more", "lots")
     assert "A deadline" in document.text
+    assert "more:" not in document.text
+
+
+def test_the_queue_never_begins_now_what_was_asked_for_later(site, ana):
+    asked = {"allocation": "tides", "nodes": "1", "duration": "1h", "start": "2027-03-08T09:00"}
+    answer = ana.post("/portal/book", data=asked | {"csrf": ana.csrf, "action": "join_queue"})
+    assert (answer.status_code, site.all(ListLeases())) == (400, [])
 
 
 def test_an_uploaded_class_list_is_previewed_and_then_confirmed_without_the_file(site, ana):

@@ -46,10 +46,36 @@ def test_decide_requests(site, page):
     assert [request.state for request in site.all(ListRequests())] == ["approved", "denied"]
 
     follow(page, "Audit log")
-    fill(page, {"Who": "admin", "Allocation": "yeast"})
+    page.get_by_label("What").select_option("Requests")
+    fill(page, {"Who": "admin", "Allocation": "yeast", "Until": "2027-03-01"})
     press(page, "Show")
     expect(page.get_by_role("row").last).to_contain_text("Use what you have")
     expect(page.get_by_role("row")).to_have_count(2)
+
+
+def test_take_on_a_new_pi_and_grant_them_gpus(site, page):
+    follow(page, "People")
+    fill(page, {"Login": "dev"})
+    page.get_by_label("Email", exact=True).fill("dev@example.org")
+    press(page, "Add them")
+    fill(page, {"Short name": "stars"})
+    press(page, "Add the project")
+    fill(page, {"Short name": "nova", "Budget": "500", "Why": "A start-up allocation"})
+    page.get_by_label("hpc/cpu").check()
+    press(page, "Send the request")
+    press(page, "Approve")
+    follow(page, "See the allocation")
+    for resource, at_once in (("hpc/gpu", "2"), ("hpc/gpu", "1")):
+        page.get_by_label("Resource").select_option(resource)
+        fill(page, {"At once": at_once})
+        press(page, "Set the grant")
+    press(page, "Withdraw hpc/cpu")
+    press(page, "Withdraw it")
+    fill(page, {"SU to add": "-100"})
+    press(page, "Deposit")
+    nova = site.balance("nova")
+    assert (nova.project, nova.granted) == ("stars", 400)
+    assert [(grant.resource, grant.amount) for grant in nova.grants] == [("hpc/gpu", 1)]
 
 
 def test_close_the_month(site, page):
@@ -59,6 +85,8 @@ def test_close_the_month(site, page):
     follow(page, "Unmatched accounts: 1")
     fill(page, {"Allocation for old-tides": "tides"})
     press(page, "Charge the jobs of old-tides")
+    assert site.balance().charged == 4
+    press(page, "Charge them")
     expect(page.get_by_text("Every recorded job has an allocation.")).to_be_visible()
 
     follow(page, "Statements")

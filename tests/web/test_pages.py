@@ -13,7 +13,8 @@ from tenure.web.rendering import ROOT
 from tests.web.tour import LINE, SECRET, TEXT, Document, addresses, furnish
 
 ODD = ("", "\x00", "9" * 40, "0001-01-01", "9999-12-31", "n[1-999999999]")
-QUERY_FIELDS = {"search", "ends_by", "by", "month", "job", "start", "end", "since", "duration"}
+QUERY_FIELDS = {"search", "ends_by", "by", "month", "job", "start", "end", "duration"}
+QUERY_FIELDS |= {"since", "until", "action", "where"}
 
 
 @pytest.fixture
@@ -27,7 +28,10 @@ def changes(site):
 
 def test_the_root_leads_to_a_portal_that_works_before_anything_is_set_up(visitor_for):
     admin = visitor_for("admin")
-    assert admin.get("/").url.path == ROOT
+    home = admin.get("/")
+    assert home.url.path == ROOT
+    assert "This site has no cluster yet" in home.text
+    assert "Slurm job number" not in home.text
     for page in all_pages():
         if "{" not in page.path:
             assert admin.get(ROOT + page.path).status_code == 200, page.path

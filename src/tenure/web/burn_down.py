@@ -29,6 +29,8 @@ class BurnDown(NamedTuple):
     # At the present pace, until the budget or the term runs out.
     ahead: str
     today: tuple[float, float]
+    # Where the budget runs out, if that is before the chart ends.
+    runs_out: float | None
     amounts: list[Tick]
     times: list[Tick]
 
@@ -41,10 +43,10 @@ def burn_down(outlook: Outlook, now: datetime) -> BurnDown | None:
     first, (latest, unspent) = points[0][0], points[-1]
     last = max(outlook.end or min(outlook.runs_out or now, now + _HORIZON), first + _DAY)
     step = _round_step(most)
-    top = step * math.ceil(most / step)
 
     def place(when: datetime, amount: float) -> tuple[float, float]:
-        return round(100 * ((when - first) / (last - first)), 2), round(100 - 100 * amount / top, 2)
+        across = (when - first) / (last - first)
+        return round(100 * across, 2), round(100 - 100 * amount / most, 2)
 
     stop = min(outlook.runs_out or last, last)
     then = max(unspent - float(outlook.per_day) * ((stop - latest) / _DAY), 0)
@@ -54,8 +56,9 @@ def burn_down(outlook: Outlook, now: datetime) -> BurnDown | None:
         area=f"{past}V100H0Z",
         ahead=_path(today, place(stop, then)) if unspent and stop > latest else "",
         today=today,
+        runs_out=place(stop, 0)[0] if latest < stop < last else None,
         amounts=[
-            Tick(place(first, n * step)[1], short(n * step)) for n in range(round(top / step) + 1)
+            Tick(place(first, n * step)[1], short(n * step)) for n in range(int(most / step) + 1)
         ],
         times=[Tick(place(when, 0)[0], label) for when, label in _time_ticks(first, last, now)],
     )

@@ -1,5 +1,6 @@
 """The geometry of the calendar. Across is in percent, and down is in rows."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from datetime import date, datetime, time, timedelta, tzinfo
 from itertools import groupby
@@ -31,6 +32,8 @@ class Block(NamedTuple):
     width: float
     row: int
     rows: int
+    # How far across its top row is its own, and so free for a label.
+    room: float
 
 
 class Span(NamedTuple):
@@ -67,13 +70,21 @@ class Span(NamedTuple):
             when += self.zoom.between_ticks
 
 
-def blocks(calendar: Calendar, span: Span) -> Iterator[Block]:
+def blocks(calendar: Calendar, span: Span, user: str) -> list[Block]:
+    """In the order of drawing. Where a node is shared, what the user can open goes on top."""
     row_of = {node: row for row, node in enumerate(calendar.nodes)}
-    # Leases go on top of whatever else is on their nodes.
-    for busy in sorted(calendar.busy, key=lambda busy: busy.kind == "lease"):
+    covered: dict[int, list[tuple[float, float]]] = defaultdict(list)
+    found = []
+    for busy in sorted(
+        calendar.busy, key=lambda b: (b.user != user, not b.lease, b.kind != "lease")
+    ):
         left = span.place(busy.start)
         width = round(span.place(busy.end) - left, 3)
         rows = sorted(row_of[node] for node in busy.nodes)
         for _, run in groupby(enumerate(rows), lambda pair: pair[1] - pair[0]):
             (_, first), *rest = run
-            yield Block(busy, left, width, first, 1 + len(rest))
+            room = min([width, *(start - left for start, end in covered[first] if end > left)])
+            found.append(Block(busy, left, width, first, 1 + len(rest), room))
+        for row in rows:
+            covered[row].append((left, left + width))
+    return found[::-1]

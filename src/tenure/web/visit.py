@@ -106,6 +106,17 @@ class Visit(Endpoint):
             raise refusal
         self.refusal = self.refusal or refusal
 
+    @property
+    def refused_field(self) -> str | None:
+        name = self.refusal.message.partition(": ")[0] if self.refusal else ""
+        return name if name in self.form or name in self.query else None
+
+    @property
+    def complaint(self) -> str:
+        """The refusal, less the name that the API has for a field: its form marks it instead."""
+        message = self.refusal.message if self.refusal else ""
+        return message.removeprefix(f"{self.refused_field}: ")
+
     def typed(self, name: str, otherwise: str = "") -> str:
         value = (self.form if name in self.form else self.query).get(name)
         return value.strip() if isinstance(value, str) else otherwise

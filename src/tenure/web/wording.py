@@ -11,9 +11,12 @@ from typing import Any
 from jinja2 import pass_context
 from jinja2.runtime import Context
 
-from tenure.contract.reports import Balance
+from tenure.contract.money import LedgerEntry
+from tenure.contract.reports import Balance, StatementLine
+from tenure.contract.resources import Resource
 from tenure.core import hostlist
 from tenure.core.leases.want import counted
+from tenure.core.ledger.entries import GRANTING
 from tenure.core.times import DAY, HOUR, MINUTE
 
 _NOUNS = {"cpu": "CPU", "gpu": "GPU", "memory": "GiB", "disk": "GiB disk"}
@@ -23,6 +26,43 @@ _NEAR = timedelta(days=300)
 _NEVER = 9999
 _JOURNAL_TIME = re.compile(r"2[0-9-]{9}T[0-9:]{8}Z")
 _CENT = Decimal("0.01")
+# What Slurm counts for a job beside its hardware.
+_NOT_HARDWARE = ("billing", "energy", "node")
+_LEASE_NEWS = {
+    "act": "Action asked for",
+    "acted": "Action ended",
+    "admit": "Left the queue",
+    "adopt": "Adopted",
+    "apply": "Changed",
+    "clear": "Cleared",
+    "create": "Booked",
+    "cut": "Cut back",
+    "end": "Ended",
+    "evict": "Evicted",
+    "expire": "Expired",
+    "extend": "Extended",
+    "fail": "Failed",
+    "force": "Quarantine lifted",
+    "grow": "Grown",
+    "lapse": "Lapsed",
+    "linger": "Still being cleared",
+    "lose": "Lost hardware",
+    "modify": "Change asked for",
+    "move": "Moved",
+    "preempt": "Preempted",
+    "provision": "Being set up",
+    "quarantine": "Quarantined",
+    "queue": "Joined the queue",
+    "redeem": "Redeemed",
+    "refuse": "Refused by the cluster",
+    "release": "Released",
+    "replace": "Given other hardware",
+    "revert": "Change undone",
+    "shrink": "Partly released",
+    "start": "Started",
+    "wait": "Delayed",
+    "warn": "Overlaps maintenance",
+}
 
 
 def number(value: Decimal | float) -> str:
@@ -38,6 +78,12 @@ def exact(value: Decimal) -> str:
 def cents(value: Decimal) -> str:
     """For columns that are added up by eye."""
     return f"{value:,.2f}"
+
+
+def signed(entry: LedgerEntry | StatementLine) -> str:
+    """What it does to the balance."""
+    amount = entry.amount if entry.kind in GRANTING else -entry.amount
+    return f"{amount:+,.2f}".replace("-", "\N{MINUS SIGN}")
 
 
 def percent_of(part: Decimal | float, whole: Decimal | float) -> float:
@@ -58,9 +104,9 @@ def shortfall(balance: Balance) -> Decimal:
 
 def short(value: float) -> str:
     """For an axis: `250k`."""
-    for size, suffix in ((1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")):
-        if abs(value) >= size:
-            return f"{value / size:g}{suffix}"
+    for least, suffix in ((1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")):
+        if abs(value) >= least:
+            return f"{value / least:g}{suffix}"
     return f"{value:g}"
 
 
@@ -76,11 +122,20 @@ def amounts(by_type: Mapping[str, float]) -> str:
     )
 
 
+def size(by_type: Mapping[str, float]) -> str:
+    """Of a job or a node."""
+    return amounts({type_: n for type_, n in by_type.items() if type_ not in _NOT_HARDWARE})
+
+
+def rate(resource: Resource) -> str:
+    return f"{exact(resource.rate)} SU per {unit(resource.type)}-hour" if resource.rate else "Free"
+
+
 def duration(seconds: float) -> str:
     """Its two largest units: `2 d 4 h`."""
     parts, rest = [], int(seconds)
-    for name, size in (("d", DAY), ("h", HOUR), ("min", MINUTE)):
-        count, rest = divmod(rest, size)
+    for name, length in (("d", DAY), ("h", HOUR), ("min", MINUTE)):
+        count, rest = divmod(rest, length)
         if count:
             parts.append(f"{count} {name}")
     return " ".join(parts[:2]) or f"{rest} s"
@@ -88,15 +143,32 @@ def duration(seconds: float) -> str:
 
 def roughly(span: timedelta) -> str:
     seconds = abs(span.total_seconds())
-    for name, size, least in (("month", 30.44 * DAY, 3), ("day", DAY, 2), ("hour", HOUR, 2)):
-        if seconds >= least * size:
-            return counted(round(seconds / size), name)
+    for name, length, least in (("month", 30.44 * DAY, 3), ("day", DAY, 2), ("hour", HOUR, 2)):
+        if seconds >= least * length:
+            return counted(round(seconds / length), name)
     return counted(max(round(seconds / MINUTE), 1), "minute")
 
 
+def lease_news(action: str) -> str:
+    verb = action.removeprefix("lease.")
+    return _LEASE_NEWS.get(verb, verb.capitalize())
+
+
 @pass_context
+def details(context: Context, found: Mapping[str, Any]) -> list[str]:
+    """Those of an entry of the journal, each in a few words."""
+
+    def words(name: str, value: Any) -> str:
+        if name == "total_su":
+            return f"price: {number(Decimal(value))} SU"
+        if name == "amounts":
+            return amounts(value)
+        return f"{name.replace('_', ' ')}: {plain(context, value)}"
+
+    return [words(name, value) for name, value in found.items()]
+
+
 def plain(context: Context, value: object) -> str:
-    """A value from the journal's details."""
     if isinstance(value, dict) and value.keys() == {"from", "to"}:
         return f"{plain(context, value['from'])} → {plain(context, value['to'])}"
     if isinstance(value, dict):
@@ -161,18 +233,22 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "clock": _local(_clock),
     "counted": counted,
     "day": _local(_day),
+    "details": details,
     "duration": duration,
     "exact": exact,
     "from_now": _local(_from_now),
     "hostlist": hostlist.compress,
     "last_day": _local(_last_day),
+    "lease_news": lease_news,
     "month": lambda text: f"{date.fromisoformat(f'{text}-01'):%b %Y}",
     "near_day": _local(_near_day),
     "number": number,
     "percent_of": percent_of,
-    "plain": plain,
+    "rate": rate,
     "roughly": roughly,
     "shortfall": shortfall,
+    "signed": signed,
+    "size": size,
     "tail": lambda text, most: text if len(text) <= most else f"…{text[1 - most :]}",
     "typed_end": _local(_typed_end),
     "typed_start": _local(_typed_start),

@@ -4,11 +4,21 @@ from typing import Any
 
 from starlette.responses import Response
 
-from tenure.contract.allocations import ChangeAllocation, ListGrants
+from tenure.contract.allocations import (
+    AddGrant,
+    ChangeAllocation,
+    ChangeGrant,
+    ListGrants,
+    RemoveGrant,
+    ShowAllocation,
+    ShowGrant,
+)
 from tenure.contract.money import Deposit
+from tenure.contract.operation import MAX_PAGE
 from tenure.contract.outlooks import ShowOutlook
 from tenure.contract.projects import ShowProject
 from tenure.contract.reports import ListBalances
+from tenure.contract.resources import ListResources
 from tenure.web.burn_down import burn_down
 from tenure.web.page import page
 from tenure.web.visit import Visit
@@ -34,14 +44,30 @@ def overview(visit: Visit) -> Response:
         chart=burn_down(outlook, visit.now),
         project=visit.ask(ShowProject, project=outlook.project),
         grants=visit.rows(ListGrants, **visit.path),
+        resources={found.name: found for found in visit.ask(ListResources, limit=MAX_PAGE).items},
     )
 
 
 @overview.action("The budget is changed.")
 def deposit(visit: Visit) -> None:
-    visit.submit(Deposit, "amount", "reason", **visit.path)
+    visit.submit(Deposit, "reason", **visit.path, amount=visit.typed("service_units"))
 
 
 @overview.action("The allocation is changed.")
 def change_allocation(visit: Visit) -> None:
     visit.submit(ChangeAllocation, "status", **visit.path, end=visit.typed("end") or None)
+
+
+@overview.action("The grant is set.")
+def set_grant(visit: Visit) -> None:
+    granted = [grant.resource for grant in visit.ask(ShowAllocation, **visit.path).grants]
+    kind = ChangeGrant if visit.typed("resource") in granted else AddGrant
+    limits = {name: visit.typed(name) or "0" for name in ("amount", "minutes")}
+    visit.submit(kind, "resource", **visit.path, **limits)
+
+
+@overview.action("The grant is withdrawn.", previews=True)
+def remove_grant(visit: Visit) -> object:
+    if visit.is_preview:
+        return visit.ask(ShowGrant, "resource", **visit.path)
+    return visit.submit(RemoveGrant, "resource", **visit.path)

@@ -38,7 +38,7 @@ def calendar(visit: Visit) -> Response:
         span=span,
         zooms=ZOOMS,
         calendar=few,
-        blocks=blocks(few, span) if few and len(few.busy) <= _MOST_STRETCHES else None,
+        blocks=blocks(few, span, visit.user) if few and len(few.busy) <= _MOST_STRETCHES else None,
         stretches=few and visit.rows_of(few.busy),
         occupancy=occupancy,
         nodes=nodes,

@@ -5,6 +5,7 @@ from starlette.responses import Response
 from tenure.contract.clusters import ListClusters
 from tenure.contract.money import Refunded, RefundJobs
 from tenure.contract.operation import MAX_PAGE
+from tenure.contract.reports import Balance, ShowBalance
 from tenure.contract.usage import ListJobs, ListUnknownAccounts, MapAccount
 from tenure.web.page import page
 from tenure.web.visit import Visit
@@ -15,10 +16,12 @@ def unmatched(visit: Visit) -> Response:
     return visit.show("admin/unmatched.html", accounts=visit.rows(ListUnknownAccounts))
 
 
-@unmatched.action("The account's jobs are charged, and its later ones will be.")
-def map_account(visit: Visit) -> None:
-    while visit.ask(MapAccount, "cluster", "account", "allocation").waiting:
+@unmatched.action("The account's jobs are charged, and its later ones will be.", previews=True)
+def map_account(visit: Visit) -> Balance:
+    mapping = MapAccount.parse(visit.filled("cluster", "account", "allocation"))
+    while not visit.is_preview and visit.call(mapping).waiting:
         pass
+    return visit.ask(ShowBalance, "allocation")
 
 
 @page("/admin/unmatched/jobs", "unmatched")

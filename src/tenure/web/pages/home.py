@@ -4,8 +4,10 @@ from typing import Any
 
 from starlette.responses import Response
 
+from tenure.contract.clusters import ListClusters
 from tenure.contract.connectors import ExplainJob, ShowStatus
 from tenure.contract.leases import ListLeases
+from tenure.contract.operation import MAX_PAGE
 from tenure.contract.outlooks import ListOutlooks
 from tenure.contract.pending import ExplainPendingJobs
 from tenure.contract.reports import ListBalances
@@ -30,6 +32,7 @@ def home(visit: Visit) -> Response:
         charts=[burn_down(outlook, visit.now) for outlook in outlooks.items],
         pending=pending,
         leases=visit.ask(ListLeases, user=visit.user, limit=_FEW),
+        clusters=visit.ask(ListClusters, limit=MAX_PAGE).items,
         duties=_duties(visit) if visit.is_admin else None,
     )
 
@@ -47,5 +50,5 @@ def _duties(visit: Visit) -> dict[str, Any]:
     return {
         "ending": visit.ask(ListBalances, ends_by="+30d", limit=_MOST_COUNTED),
         "unmatched": visit.ask(ListUnknownAccounts, limit=_MOST_COUNTED),
-        "connectors": visit.ask(ShowStatus).connectors,
+        "status": visit.ask(ShowStatus),
     }

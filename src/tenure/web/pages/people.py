@@ -18,8 +18,8 @@ from tenure.contract.members import (
 )
 from tenure.contract.operation import MAX_PAGE
 from tenure.contract.people import ListPeople, RemoveLeaver
-from tenure.contract.projects import ChangeProject, ListProjects
-from tenure.contract.users import ChangeUser, ListUsers, ShowUser
+from tenure.contract.projects import AddProject, ChangeProject, ListProjects
+from tenure.contract.users import AddUser, ChangeUser, ListUsers, ShowUser
 from tenure.core.refusal import Refusal, invalid, quoted
 from tenure.formats.class_list import ClassList, Person, parse_class_list
 from tenure.web.page import page
@@ -88,8 +88,10 @@ def remove_manager(visit: Visit) -> None:
     visit.submit(ChangeProject, project=_project(visit), remove_managers=[visit.path["user"]])
 
 
-@member.action("They are no longer a member.")
-def remove_member(visit: Visit) -> str:
+@member.action("They are no longer a member.", previews=True)
+def remove_member(visit: Visit) -> object:
+    if visit.is_preview:
+        return visit.ask(ListPeople, **visit.path)
     visit.submit(RemoveMember, **visit.path)
     return url("allocations", visit.path["allocation"], "people")
 
@@ -97,6 +99,11 @@ def remove_member(visit: Visit) -> str:
 @page("/people", "people")
 def users(visit: Visit) -> Response:
     return visit.show("people.html", users=visit.rows(ListUsers, "search"))
+
+
+@users.action("The user is added.")
+def add_user(visit: Visit) -> str:
+    return url("people", visit.submit(AddUser, "name", "full_name", "email").name)
 
 
 @page("/people/{user}", "people")
@@ -120,6 +127,12 @@ def remove_leaver(visit: Visit) -> object:
 @user.action("The user is changed.")
 def change_user(visit: Visit) -> None:
     visit.submit(ChangeUser, "active", **visit.path)
+
+
+@user.action("The project is added. Its PI can ask for an allocation, or you can do so here.")
+def add_project(visit: Visit) -> str:
+    project = visit.submit(AddProject, "name", "title", pi=visit.path["user"])
+    return url("ask", project=project.name)
 
 
 def _project(visit: Visit) -> str:

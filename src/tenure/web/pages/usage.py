@@ -6,7 +6,6 @@ from tenure.contract.money import ListLedger
 from tenure.contract.reports import ListStatements, ShowStatement, SummarizeUsage, UsageSummary
 from tenure.contract.statement_rows import CSV_COLUMNS, csv_rows
 from tenure.contract.usage import ListJobs
-from tenure.core.ledger.entries import GRANTING
 from tenure.web.months import days_of, recent_months
 from tenure.web.page import page
 from tenure.web.pages.allocations import show_tab
@@ -57,9 +56,7 @@ def statement(visit: Visit) -> Response:
     found = visit.ask(ShowStatement, "month", **visit.path)
     rows = visit.rows_of(found.lines, _STATEMENT_LINES)
     months = recent_months(visit.now)
-    return show_tab(
-        visit, "statement.html", statement=found, rows=rows, months=months, granting=GRANTING
-    )
+    return show_tab(visit, "statement.html", statement=found, rows=rows, months=months)
 
 
 @page("/allocations/{allocation}/statement.csv", "allocations")

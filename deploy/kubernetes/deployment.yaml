@@ -22,9 +22,8 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: tenure
-          # An image of your own, with `pip install 'tenure[kubernetes,postgres]'`.
-          image: registry.example.org/tenure:0.1.0
-          command: [tenure, serve, --host, 0.0.0.0]
+          # Built from deploy/Containerfile, whose command serves. kustomization.yaml says where it is.
+          image: tenure
           env:
             - name: TENURE_DB
               valueFrom:

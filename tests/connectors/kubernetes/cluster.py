@@ -79,9 +79,18 @@ class Namespace:
         self.lab, self.name = lab, f"{stem}-{uuid.uuid4().hex[:6]}"
         self.path = f"/api/v1/namespaces/{self.name}"
         self.jobs = f"/apis/batch/v1/namespaces/{self.name}/jobs"
-        lab.call("POST", "/api/v1/namespaces", {"metadata": {"name": self.name}})
+        self._create()
+
+    def _create(self):
+        self.lab.call("POST", "/api/v1/namespaces", {"metadata": {"name": self.name}})
         # Its controller may have been quicker.
-        lab.client.post(f"{self.path}/serviceaccounts", json={"metadata": {"name": "default"}})
+        self.lab.client.post(f"{self.path}/serviceaccounts", json={"metadata": {"name": "default"}})
+
+    def recreate(self):
+        """Once it is terminating and empty. Its controller would take another 14 s."""
+        self.lab.client.put(f"{self.path}/finalize", json={"metadata": {"name": self.name}})
+        eventually(lambda: self.lab.client.get(self.path).status_code == 404)
+        self._create()
 
     def pod(self, name, labels=None, annotations=None, ownerReferences=None, **spec):  # noqa: N803
         metadata = {"name": name, "labels": labels, "annotations": annotations}

@@ -55,9 +55,8 @@ def test_selectors_affinity_taints_and_cordons_decide_the_node(site, cluster, ea
     earth.pod("any-taint", nodeSelector={"disk": "drum"}, tolerations=[{"operator": "Exists"}])
     earth.pod("intolerant", nodeSelector={"disk": "drum"})
 
-    assert "4 of 4 nodes are ruled out: 2 by its node selector or affinity" in site.told(
-        earth, "intolerant"
-    )
+    told = site.told(earth, "intolerant")
+    assert "It waits for the nodes to change. 4 of 4 nodes are ruled out: 2 by its node sel" in told
     assert earth.bound() == {
         "by-selector": "old",
         "by-affinity": "new",
@@ -140,6 +139,31 @@ def test_a_notebooks_volume_is_made_for_the_node_that_tenure_selects(site, clust
     cluster.lab.call("PATCH", path, {"spec": {"volumeName": earth.name}})
     site.settle()
     assert earth.bound() == {"notebook": "b1"}
+
+
+def test_a_claim_that_is_being_deleted_takes_no_new_pod(site, cluster, earth):
+    cluster.node("b1", labels={"zone": "b"})
+    volume(cluster.lab, earth.name, "b")
+    earth.pod("late", **claim(earth, "data", volumeName=earth.name))
+    path = f"{earth.path}/persistentvolumeclaims/data"
+    cluster.lab.call("PATCH", path, {"metadata": {"finalizers": ["test/keep"]}})
+    cluster.lab.call("DELETE", path)
+
+    assert "The claim data is being deleted" in site.told(earth, "late")
+
+
+def test_a_booking_avoids_the_control_plane_and_says_what_keeps_its_pods_off(site, cluster, earth):
+    for name, key in (("a", "node-role.kubernetes.io/control-plane"), ("b", "nvidia.com/gpu")):
+        cluster.node(name, taints=[{"key": key, "effect": "NoSchedule"}])
+    site.settle()
+    lease = site.lease(allocation="earth", nodes=1)
+    earth.pod("p", {"tenure/lease": lease.id})
+    earth.pod("theirs", nodeName="b", schedulerName="default-scheduler")
+
+    told = site.told(earth, "p", f"p may run on no node of lease {lease.id}")
+
+    assert (lease.nodes, "1 by the taint nvidia.com/gpu" in told) == (["b"], True)
+    assert f"Pods that are not of lease {lease.id} run on its b." in site.report.not_enforced
 
 
 def test_an_init_container_larger_than_the_rest_sets_the_size(site, cluster, earth):

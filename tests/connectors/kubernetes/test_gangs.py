@@ -7,6 +7,7 @@ from tests.connectors.kubernetes.cluster import (
     pod_spec,
     task_group,
 )
+from tests.labs.slurm import eventually
 
 pytestmark = ON_REAL_KUBERNETES
 
@@ -160,6 +161,12 @@ def test_a_pytorch_job_holds_room_for_workers_of_the_size_that_it_declares(site,
     site.settle()
 
     assert earth.bound() == {"master": "plain", "w0": "fast", "w1": "fast"}
+
+    done = {"status": {"phase": "Succeeded"}}
+    eventually(lambda: earth.get("w0")["status"]["phase"] == "Running")
+    cluster.lab.call("PATCH", f"{earth.path}/pods/w0/status", done)
+    site.settle()
+    assert site.used(type_="gpu") == 1
 
 
 def test_a_ray_cluster_starts_with_its_head_and_its_workers(site, cluster, earth):

@@ -10,7 +10,16 @@ from tenure.authority.connectors.asking import connected_clusters
 from tenure.authority.gangs.keeping import leases_on
 from tenure.connectors.claims import Claim
 from tenure.connectors.kubernetes.scheduler import Scheduler
-from tenure.core.gangs.world import Declaration, Membership, Namespace, Node, Pod, Role, World
+from tenure.core.gangs.world import (
+    Declaration,
+    Membership,
+    Namespace,
+    Node,
+    Owner,
+    Pod,
+    Role,
+    World,
+)
 from tenure.core.refusal import Unreachable
 
 SITE = """
@@ -42,10 +51,13 @@ class UnreliableCluster:
 
     def __init__(self, site, chance):
         self.site, self.chance, self.pods, self.failing = site, chance, {}, set()
+        self.jobs = {}
 
     def world(self):
         namespaces = {"earth": Namespace(), "life": Namespace()}
-        return World(pods=dict(self.pods), nodes=NODES, namespaces=namespaces)
+        return World(
+            pods=dict(self.pods), nodes=NODES, namespaces=namespaces, owners={"Job": self.jobs}
+        )
 
     def look_again_for(self, kinds):
         pass
@@ -70,17 +82,26 @@ class UnreliableCluster:
             "membership": Membership("pod group", f"g{number}", declaration=declaration),
             "created": int(self.site.clock()),
         }
+        if chance.random() < 0.5:
+            alike["membership"] = Membership("Job", f"g{number}")
+            job = Owner(f"job{number}", declaration, makes_pods=True, counts_successes=True)
+            self.jobs[f"{alike['namespace']}/g{number}"] = job
         for name in (f"g{number}-{n}" for n in range(size + chance.choice([-1, 0, 0, 0, 1]))):
             amounts = (("cpu", chance.choice([500, 1000, 3000])), ("pods", 1))
             self.pods[name] = Pod(uid=name, name=name, scheduler="tenure", amounts=amounts, **alike)
 
     def disturb(self):
+        now = int(self.site.clock())
         for name, pod in list(self.pods.items()):
             luck = self.chance.random()
             if luck < (0.6 if pod.deleted_by else 0.05):
                 del self.pods[name]
             elif luck < 0.1 and pod.is_running:
-                self.pods[name] = replace(pod, outcome="Succeeded")
+                self.pods[name] = replace(pod, outcome="Succeeded", finished_at=now)
+            if pod.is_running and luck < 0.03:
+                again = f"{name}-again"
+                self.pods[again] = replace(pod, uid=again, name=again, node="", deleted_by=None)
+        self.jobs = {key: job for key, job in self.jobs.items() if self.chance.random() > 0.05}
         self.failing = {name for name in self.pods if self.chance.random() < 0.1}
 
     def running(self):
@@ -109,7 +130,9 @@ def test_after_one_pass_every_running_pod_has_one_lease_and_every_lease_a_pod(bl
         assert all(seats[pod.uid, pod.node, pod.amounts] == 1 for pod in cluster.running())
         for lease in leases:
             pods = [cluster.pods.get(slot.pod) for slot in lease.gang.slots if slot.pod]
-            assert any(pod and not pod.outcome for pod in pods), lease
+            has_job = lease.gang.key in {job.uid for job in cluster.jobs.values()}
+            is_expecting = has_job and site.clock() < lease.gang.deadline
+            assert is_expecting or any(pod and not pod.outcome for pod in pods), lease
             assert lease.placement.amounts.get("cpu", 0) == sum(
                 dict(slot.amounts)["cpu"] for slot in lease.gang.slots if slot.node
             )

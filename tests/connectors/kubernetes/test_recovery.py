@@ -1,14 +1,13 @@
 """Whatever is deleted, and whenever Tenure stops, one pass makes use match what runs."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from decimal import Decimal
 
 import pytest
 
 from tenure.authority.connectors import passes
-from tenure.authority.gangs import admitting
 from tenure.connectors.kubernetes.acting import Actor
-from tenure.contract.quota import ImportQuota
+from tenure.contract.leases import ReleaseLease
 from tenure.core.refusal import Refusal
 from tests.connectors.kubernetes.cluster import ON_REAL_KUBERNETES, task_group
 from tests.labs.slurm import eventually
@@ -71,6 +70,7 @@ def test_deleting_a_pod_a_job_or_an_app_wrapper_frees_its_quota_in_one_pass(
 
 
 def test_deleting_a_namespace_frees_its_quota_and_drops_what_waits(site, cluster, earth, life):
+    """Life's goes while Tenure runs, and earth's while it is down."""
     cluster.nodes(1, cpu=4)
     for namespace in (earth, life):
         namespace.pod("a")
@@ -90,9 +90,13 @@ def test_deleting_a_namespace_frees_its_quota_and_drops_what_waits(site, cluster
     site.restart()
     earth.wait_until_gone()
     site.run_pass()
-    site.run_pass()
     assert (site.used(), site.report.errors, len(why_ended(site))) == (0, [], 5)
     assert f"The namespace {earth.name} is gone, with Pod {earth.name}/a." in why_ended(site)
+
+    earth.recreate()
+    earth.pod("a")
+    site.settle()
+    assert (earth.bound(), site.used()) == ({"a": "n1"}, 1)
 
 
 def test_a_gang_recreated_under_its_name_between_two_passes_runs_in_the_second(
@@ -207,6 +211,47 @@ def test_a_new_database_adopts_what_runs_from_its_start_even_over_quota(
     assert "6 in use + 1 asked > 4" in site.told(earth, "more")
 
 
+def test_a_new_database_finishes_a_gang_that_was_partly_bound(new_site, cluster, earth):
+    cluster.nodes(2, cpu=2)
+    earth.job("train", 4)
+    earth.bind(earth.pods()[0]["metadata"]["name"], "n2")
+
+    site = new_site()
+    site.settle()
+
+    assert (len(earth.bound()), site.used(), site.journal("lease.preempt")) == (4, 4, [])
+
+
+def test_a_running_pod_that_no_allocation_claims_is_left_running_and_shown(site, cluster, earth):
+    cluster.nodes(1, cpu=2)
+    stranger = cluster.namespace("stranger")
+    stranger.pod("stray", nodeName="n1")
+    earth.pod("mislabelled", {"tenure/allocation": "nobody"}, nodeName="n1")
+    earth.pod("next")
+
+    assert "no room" in site.told(earth, "next")
+    assert (site.used("earth"), list(stranger.bound())) == (1, ["stray"])
+    assert site.report.not_enforced == [
+        f"The namespace {stranger.name} runs 1 pod free of charge: with no allocation."
+    ]
+
+
+def test_placeholders_are_not_charged_for_while_tenure_is_down_past_their_deadline(
+    site, cluster, earth
+):
+    cluster.nodes(1)
+    earth.pod("driver", **task_group("driver", {"driver": (1, {"cpu": "1"}), "e": (3, {"cpu": 1})}))
+    site.settle()
+    site.advance(minutes=10)
+    site.run_pass()
+    site.restart()
+    site.advance(hours=9, minutes=50)
+
+    site.run_pass()
+
+    assert (site.used(), site.balance("earth").charged) == (1, Decimal("10.5"))
+
+
 def test_placeholders_outlive_a_restart_with_their_deadline_and_are_counted_once(
     site, cluster, earth
 ):
@@ -226,7 +271,9 @@ def test_placeholders_outlive_a_restart_with_their_deadline_and_are_counted_once
     assert site.used() == 2
 
 
-def test_a_terminating_pod_counts_until_it_is_gone_and_is_reported_if_stuck(site, cluster, earth):
+def test_a_terminating_pod_counts_until_it_is_gone_and_is_reported_if_stuck(
+    site, cluster, earth, monkeypatch
+):
     cluster.nodes(1, cpu=1)
     earth.pod("stuck", annotations=DEAD_NODE)
     site.settle()
@@ -234,10 +281,13 @@ def test_a_terminating_pod_counts_until_it_is_gone_and_is_reported_if_stuck(site
     earth.pod("next")
     site.restart()
     site.advance(minutes=10)
+    monkeypatch.setattr(Actor, "evict", lambda *_: pytest.fail("It was evicted again"))
+    site.call(ReleaseLease(lease=site.leases()[0].id))
 
     site.settle()
 
     assert (site.used(), earth.bound()) == (1, {})
+    assert [lease.state for lease in site.leases()] == ["ending", "waiting"]
     assert f"The pod {earth.name}/stuck was to stop by" in site.report.not_enforced[0]
 
 
@@ -270,6 +320,32 @@ def test_a_finished_pod_is_charged_until_it_finished_though_it_stays(site, clust
     (lease,), (container,) = site.leases(all=True), earth.get("p")["status"]["containerStatuses"]
     assert lease.end == datetime.fromisoformat(container["state"]["terminated"]["finishedAt"])
     assert (lease.end_reason, site.used()) == ("finished", 0)
+
+
+@pytest.mark.parametrize(("exit_code", "reason"), [("0", "finished"), ("1", "failed")])
+def test_a_short_job_is_charged_until_its_pods_ended_and_not_until_its_controller_says_so(
+    site, cluster, earth, exit_code, reason
+):
+    cluster.nodes(1)
+    earth.job("quick", 1, annotations=DEAD_NODE, job={"backoffLimit": 0})
+    site.settle()
+    (before,), (name,) = site.leases(), earth.bound()
+    end = before.start + timedelta(seconds=36)
+    ended = {"exitCode": int(exit_code), "finishedAt": f"{end:%Y-%m-%dT%H:%M:%SZ}"}
+    container = {"name": "main", "image": "none", "state": {"terminated": ended}}
+    status = {"phase": "Failed" if ended["exitCode"] else "Succeeded"}
+    site.advance(minutes=5)
+    site.run_pass()
+    cluster.lab.call(
+        "PATCH",
+        f"{earth.path}/pods/{name}/status",
+        {"status": status | {"containerStatuses": [container]}},
+    )
+
+    site.until(lambda: not site.leases())
+
+    lease = site.show(before)
+    assert (lease.end_reason, lease.end, lease.charged) == (reason, end, Decimal("0.01"))
 
 
 def test_a_pod_that_vanished_unseen_is_charged_until_it_was_last_seen(site, cluster, earth):
@@ -317,6 +393,23 @@ def test_a_pod_on_an_unknown_node_takes_quota_and_then_its_machine(site, cluster
     assert "no room" in site.told(earth, "late")
 
 
+def test_a_node_that_vanishes_takes_only_its_own_pods_out_of_their_lease(site, cluster, earth):
+    cluster.nodes(2, gpus=1, labels={"nvidia.com/gpu.product": "A100"})
+    earth.gang("g", 2, gpus=1)
+    site.settle()
+    site.advance(hours=1)
+    site.run_pass()
+
+    cluster.lab.call("DELETE", f"/api/v1/nodes/{earth.bound()['g-0']}")
+    site.settle()
+    assert site.used(type_="gpu") == 2
+    earth.delete("g-0")
+    site.settle()
+    site.advance(hours=1)
+
+    assert (site.used(type_="gpu"), site.balance("earth").charged) == (1, 33)
+
+
 def test_a_foreign_pod_takes_room_and_no_quota_and_is_never_a_victim(site, cluster, earth):
     cluster.nodes(1, cpu=4)
     earth.pod("theirs", cpu=3, nodeName="n1", **FOREIGN)
@@ -339,9 +432,7 @@ def test_pending_pods_queue_by_their_original_arrival(site, cluster, earth):
     assert list(earth.bound()) == ["z-older"]
 
 
-def test_an_eviction_that_was_decided_is_carried_out_after_a_restart(
-    site, cluster, earth, monkeypatch
-):
+def test_an_eviction_that_was_decided_is_carried_out_after_a_restart(site, cluster, earth):
     cluster.nodes(1, cpu=1)
     earth.pod("victim")
     site.settle()
@@ -354,99 +445,6 @@ def test_an_eviction_that_was_decided_is_carried_out_after_a_restart(
     site.until(lambda: "urgent" in earth.bound())
 
     assert (site.show(victim).end_reason, site.show(newcomer).state) == ("preempted", "active")
-
-
-def test_a_use_follows_the_leases_through_a_resize_with_nothing_counted_twice(site, cluster, earth):
-    cluster.nodes(1, cpu=8)
-    earth.gang("g", 2)
-    site.settle()
-    resized = (
-        '{"spec": {"containers": [{"name": "main", "resources": {"requests": {"cpu": "5"}}}]}}'
-    )
-    cluster.lab.kubectl(f"patch pod -n {earth.name} g-0 --subresource resize -p '{resized}'")
-    earth.delete("g-1")
-
-    site.run_pass()
-
-    assert site.used() == sum(lease.amounts["cpu"] for lease in site.leases()) == 5
-
-
-def test_b_c_pods_orphaned_by_their_job_keep_one_lease_which_ends_with_them(site, cluster, earth):
-    cluster.nodes(1)
-    earth.job("train", 2)
-    site.settle()
-    cluster.lab.call("DELETE", f"{earth.jobs}/train?propagationPolicy=Orphan")
-    eventually(lambda: not cluster.lab.call("GET", earth.jobs)["items"])
-    site.settle()
-    assert [lease.amounts["pods"] for lease in site.leases(all=True)] == [2]
-
-    earth.delete(*earth.bound())
-    site.run_pass()
-
-    assert (site.leases(), site.used()) == ([], 0)
-
-
-def test_d_a_pod_recreated_under_its_name_is_not_bound_in_the_old_ones_place(
-    site, cluster, earth, monkeypatch
-):
-    cluster.nodes(1, cpu=1)
-    earth.pod("p")
-    real = Actor.bind
-
-    def swap_first(actor, bindings, now):
-        if bindings := list(bindings):
-            earth.delete("p")
-            earth.pod("p", cpu=4)
-        real(actor, bindings, now)
-
-    with monkeypatch.context() as patch:
-        patch.setattr(Actor, "bind", swap_first)
-        site.run_pass()
-    site.settle()
-    entries = len(site.journal())
-    site.restart()
-    site.run_pass()
-
-    assert (earth.bound(), site.used(), len(site.journal())) == ({}, 0, entries)
-
-
-def test_e_a_decision_that_does_not_commit_binds_nothing_and_holds_nothing(
-    site, cluster, earth, monkeypatch
-):
-    cluster.nodes(1)
-    earth.gang("g", 2)
-    real = admitting.run_queue
-
-    def fail_afterwards(tx):
-        real(tx)
-        raise OSError("The disk is full")
-
-    with monkeypatch.context() as patch, pytest.raises(OSError, match="disk"):  # noqa: PT012
-        patch.setattr(admitting, "run_queue", fail_afterwards)
-        site.run_pass()
-    assert (earth.bound(), site.used(), site.leases(all=True)) == ({}, 0, [])
-
-    site.run_pass()
-    assert (len(earth.bound()), site.used()) == (2, 2)
-
-
-def test_f_a_lease_ends_though_its_leaf_and_its_namespaces_entry_are_gone(
-    site, cluster, earth, life
-):
-    cluster.nodes(1)
-    earth.pod("p")
-    site.settle()
-    site.configure(namespaces={life.name: "life"}, earth_has={"quota": {"org": "life"}})
-    site.call(
-        ImportQuota.parse({"trees": {"org": {"name": "root", "children": [{"name": "life"}]}}})
-    )
-    site.settle()
-    assert site.used() == 1
-
-    earth.delete("p")
-    site.run_pass()
-
-    assert (site.leases(), site.used()) == ([], 0)
 
 
 def test_a_scheduler_that_has_lost_its_claim_binds_nothing(site, cluster, earth):

@@ -58,9 +58,8 @@ def test_killed_in_the_middle_of_binding_a_gang_it_finishes_after_a_restart(
 
         earth.delete_job("train")
         eventually(life.bound)
-    assert f"Job {earth.name}/train is gone" in " ".join(
-        tenure(f"log --lease {lease['id']} --json").split()
-    )
+    log = " ".join(tenure(f"log --lease {lease['id']}").split())
+    assert f"Job {earth.name}/train is gone" in log
 
 
 def test_one_allocation_pays_for_a_slurm_job_and_a_pod_and_its_statement_shows_both(

@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from tenure.connectors.kubernetes import mirror
+from tenure.connectors.kubernetes import mirror, scheduler
 from tenure.connectors.runner import Runner
 from tenure.contract.connectors import ShowStatus
-from tenure.core.refusal import Unreachable
+from tenure.core.refusal import Refusal, Unreachable
 from tests.connectors.kubernetes.cluster import ON_REAL_KUBERNETES
 from tests.labs.slurm import eventually
 
@@ -26,6 +26,10 @@ def site(site, relay, cluster, tmp_path):
 
 def is_running(site):
     return [lease.state for lease in site.leases()] == ["active"]
+
+
+def errors_of(site):
+    return " ".join(site.call(ShowStatus()).connectors[0].errors)
 
 
 def test_a_deletion_is_noticed_though_the_watch_expires_breaks_or_stalls_instead(
@@ -57,15 +61,33 @@ def test_an_event_that_is_lost_without_trace_is_made_up_for_by_the_next_listing(
     monkeypatch.setattr(mirror, "RELIST_SECONDS", 1)
     relay.watch_line = lambda line: "" if '"DELETED"' in line else line
     with Runner(site.authority):
-        earth.pod("p")
+        earth.gang("g", 4)
         eventually(lambda: is_running(site))
         (old,) = site.leases()
 
-        earth.delete("p")
-        earth.pod("p", cpu=4)
+        earth.delete(*earth.bound())
+        earth.gang("g", 4)
 
-        eventually(earth.bound)
+        eventually(lambda: len(earth.bound()) == 4)
     assert (site.show(old).state, site.used()) == ("ended", 4)
+
+
+def test_a_namespaces_deletions_that_each_arrive_twice_free_its_quota_once(
+    site, relay, cluster, earth
+):
+    relay.watch_line = lambda line: f"{line}\n{line}" if '"DELETED"' in line else line
+    with Runner(site.authority):
+        earth.pod("a")
+        earth.pod("b")
+        eventually(lambda: len(earth.bound()) == 2)
+        listings = relay.count(LIST_PODS)
+
+        cluster.lab.call("DELETE", earth.path)
+        earth.delete("a", "b")
+
+        eventually(lambda: not site.leases())
+    assert (site.used(), len(site.journal("lease.end")), errors_of(site)) == (0, 2, "")
+    assert relay.count(LIST_PODS) == listings
 
 
 def test_a_listing_that_fails_halfway_ends_no_lease(site, relay, earth, monkeypatch):
@@ -113,6 +135,35 @@ def test_a_kind_that_may_not_be_read_keeps_only_its_own_pods_waiting(site, relay
     assert list(earth.bound()) == ["lone"]
 
 
+def test_a_partly_bound_gang_is_finished_though_its_job_cannot_be_read(site, relay, earth):
+    earth.job("train", 2)
+    last = earth.pods()[1]["metadata"]["name"]
+    relay.answer = lambda _, path: f"{last}/binding" in path and (500, b"etcd is slow")
+    site.run_pass()
+    site.restart()
+    relay.answer = lambda _, path: "/jobs?" in path and (503, b"Starting")
+
+    site.run_pass()
+
+    assert (len(earth.bound()), len(site.leases(all=True))) == (2, 1)
+
+
+def test_an_object_nested_too_deeply_to_read_stops_only_its_own_kind(site, cluster, earth):
+    deep = '{"a":' * 5000 + "1" + "}" * 5000
+    head = '"apiVersion":"ray.io/v1","kind":"RayCluster","metadata":{"name":"deep"}'
+    path, client = earth.path_of("RayCluster"), cluster.lab.client
+    as_json = {"Content-Type": "application/json"}
+    assert client.post(path, content=f'{{{head},"spec":{deep}}}', headers=as_json).is_success
+    earth.pod("lone")
+    try:
+        site.settle()
+    finally:
+        client.delete(f"{path}/deep")
+
+    assert list(earth.bound()) == ["lone"]
+    assert "Tenure cannot list rayclusters" in site.report.not_enforced[0]
+
+
 def test_a_token_that_is_rotated_is_read_again(site, relay, earth, tmp_path):
     (token := tmp_path / "token").write_text("expired")
     site.configure(kubeconfig=relay.kubeconfig(tmp_path, tokenFile=str(token)))
@@ -129,11 +180,21 @@ def test_a_token_that_is_rotated_is_read_again(site, relay, earth, tmp_path):
 def test_status_tells_of_an_outage_and_scheduling_resumes_by_itself(site, relay, earth):
     relay.answer = lambda *_: (503, b"Starting")
 
-    def errors():
-        return " ".join(site.call(ShowStatus()).connectors[0].errors)
-
     earth.pod("p")
     with Runner(site.authority):
-        eventually(lambda: "Tenure cannot list pods. Kubernetes answered 503" in errors())
+        eventually(lambda: "Tenure cannot list pods. Kubernetes answered 503" in errors_of(site))
         relay.answer = lambda *_: None
-        eventually(lambda: earth.bound() and not errors())
+        eventually(lambda: earth.bound() and not errors_of(site))
+
+
+def test_a_refusal_that_stops_every_pass_is_shown_and_not_taken_for_a_takeover(
+    site, earth, monkeypatch
+):
+    def refuse(*_, **__):
+        raise Refusal("invalid", "Nobody expected this.")
+
+    monkeypatch.setattr(scheduler, "admit", refuse)
+    earth.pod("p")
+
+    with Runner(site.authority):
+        eventually(lambda: "Nobody expected this." in errors_of(site))

@@ -19,6 +19,17 @@ def test_a_job_wants_as_many_pods_as_it_may_run_and_has_left_to_do():
     assert counts(Job, spec, annotations={"kueue.x-k8s.io/job-min-parallelism": "2"}) == {"": 2}
 
 
+def test_an_indexed_job_does_not_wait_for_the_indexes_that_it_has_given_up():
+    status = {"succeeded": 5, "failedIndexes": "1,3-5"}
+    assert counts(Job, {"parallelism": 4, "completions": 10}, status) == {"": 1}
+
+
+def test_an_app_wrapper_need_not_declare_the_pod_sets_that_its_controller_infers():
+    spec = {"components": [{"podSets": [{}]}, {"template": {}}, {"template": {}}]}
+    inferred = [{"podSets": [{}]}, {"podSets": [{"replicas": 3}]}, {"podSets": None}]
+    assert counts(AppWrapper, spec, {"componentStatus": inferred}) == {"": 4}
+
+
 def test_a_job_that_is_suspended_or_has_failed_wants_none():
     assert counts(Job, {"suspend": True}) == {"": 0}
     assert counts(Job, {}, {"conditions": [{"type": "Failed", "status": "True"}]}) == {"": 0}

@@ -124,6 +124,7 @@ def test_a_declaration_that_makes_no_sense_is_a_problem_of_that_pod_alone():
     assert "at most 10,000 pods" in in_task_group(group(count=10**9)).problem
     assert "'lots' is not a quantity" in in_task_group(group(cpu="lots")).problem
     assert "has no group 'w'" in in_task_group(group(name="other")).problem
+    assert "is not a name" in in_task_group(group(name="w\x1b[2J")).problem
     assert "Soft or Hard" in in_task_group(group(), "gangSchedulingStyle=firm").problem
     assert "from 1 to 86,400" in in_task_group(group(), "placeholderTimeoutInSeconds=-5").problem
     assert GROUPS in in_task_group('[{"x": ' + "[" * 100_000).problem

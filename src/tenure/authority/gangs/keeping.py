@@ -1,6 +1,6 @@
 """Changes to leases that pods already have, and to the hardware beneath them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -25,6 +25,9 @@ from tenure.core.leases.want import Want, size_in_words
 from tenure.core.placement import FOREVER, Graph, Shape
 from tenure.core.refusal import Refusal
 
+# Each rewrites its whole lease while other writers wait. The rest are left for the next pass.
+_MOST_REFITS = 50
+
 
 def leases_on(tx: Writing, cluster_id: str) -> dict[str, Lease]:
     return tx.tally(ClusterTally, cluster_id).leases
@@ -47,10 +50,16 @@ def refit(
     tx: Writing, cluster_id: str, refits: Sequence[Refit], nodes: Mapping[str, Node]
 ) -> dict[str, Refusal]:
     """By UID, why each pod that still has no slot got none."""
-    refusals = {}
+    refusals: dict[str, Refusal] = {}
+    answers: dict[Hashable, Refusal | None] = {}
     for each in refits:
         lease = leases_on(tx, cluster_id).get(each.lease_id)
-        if lease and not lease.is_over and (refusal := _refit(tx, lease, each, nodes)):
+        if not lease or lease.is_over:
+            continue
+        question = (lease.version, role_of(each.pod), each.pod.amounts, each.eligible)
+        if question not in answers and len(answers) < _MOST_REFITS:
+            answers[question] = _refit(tx, lease, each, nodes)
+        if refusal := answers.get(question):
             refusals[each.pod.uid] = refusal
     return refusals
 

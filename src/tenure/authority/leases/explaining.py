@@ -143,6 +143,9 @@ def reasons_for(tx: Writing, waiter: Waiter) -> Iterator[Refusal]:
     if refusal := why_hopeless(admission, want, term):
         give_up = "delete its pods" if lease.gang else f"release {lease.id}"
         advice = f"Waiting will not help. Have this changed, or {give_up}."
+        if lease.gang and refusal.code == "unsatisfiable":
+            # An autoscaler may add nodes, and a cordon or a host port may be given up.
+            advice = "It waits for the nodes to change."
         yield refusal.adding(advice, waiting_helps=False)
     for other in admission.objections(want, term):
         if not refusal or other.message != refusal.message:

@@ -75,7 +75,8 @@ class Copy:
             version = self._list_all()
             self.unread = None
             return version
-        except (Unreachable, msgspec.DecodeError) as error:
+        except Exception as error:
+            # Whatever it was, the copy must not pass for complete.
             self._fail(error, began)
             return None
         finally:
@@ -122,7 +123,7 @@ class Copy:
                     version = self._apply(_event(line))
                 if time.monotonic() < began + _SHORTEST_WATCH_SECONDS:
                     return
-        except (Unreachable, msgspec.DecodeError) as error:
+        except Exception as error:
             log.debug("The watch of %s ended: %s", self.source.plural, error)
 
     def _apply(self, event: _Event) -> str:

@@ -33,13 +33,16 @@ from tenure.core.gangs.world import World
 from tenure.core.leases.foreign import ForeignUse
 from tenure.core.leases.lease import Lease
 from tenure.core.leases.states import EndReason
-from tenure.core.refusal import Refusal
 from tenure.store.tables import clusters
 
 # So many are decided in one transaction, while those before them are being bound.
 BATCH = 100
 
 T = TypeVar("T")
+
+
+class Superseded(Exception):
+    """The connector's settings have changed, so this scheduler must make way for another."""
 
 
 class Scheduler:
@@ -77,7 +80,7 @@ class Scheduler:
     def _scene(self, world: World, was_watched: bool, tx: Writing) -> Scene:
         cluster = tx.row(clusters, id=self._cluster.id)
         if not cluster or cluster.connector != self._cluster.connector:
-            raise Refusal("conflict", "The connector's settings have changed.")
+            raise Superseded
         leases = dict(keeping.leases_on(tx, cluster.id))
         rules = tx.derived(
             ("kubernetes", cluster.id),

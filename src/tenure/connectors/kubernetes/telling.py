@@ -80,7 +80,7 @@ def _wording(scene: Scene, pod: Pod, refusals: Sequence[Refusal]) -> tuple[str, 
 
 def _oversize(scene: Scene, pod: Pod) -> str:
     group = scene.group_of(pod)
-    declaration = scene.declaration_of(group) if isinstance(group, Group) else None
+    declaration = group.declaration if isinstance(group, Group) else None
     for role in declaration.roles if isinstance(declaration, Declaration) else ():
         declared = dict(role.amounts or pod.amounts)
         if role.name == role_of(pod) and any(n > declared.get(t, 0) for t, n in pod.amounts):

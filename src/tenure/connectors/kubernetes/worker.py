@@ -11,7 +11,7 @@ from tenure.authority.reading import Reading, Record
 from tenure.authority.writing import Writing
 from tenure.connectors.claims import Claim
 from tenure.connectors.kubernetes.connector import KubernetesConnector
-from tenure.connectors.kubernetes.scheduler import Scheduler
+from tenure.connectors.kubernetes.scheduler import Scheduler, Superseded
 from tenure.contract.connectors import PassReport
 from tenure.core.refusal import Refusal, Unreachable
 
@@ -47,7 +47,7 @@ class Watcher:
             if claim := Claim.take(self._authority, cluster.id):
                 with claim:
                     self._schedule(claim, cluster)
-        except Refusal:
+        except (Superseded, Refusal):
             # Its settings have changed, or another process has taken over.
             return
         except Unreachable as error:
@@ -59,9 +59,10 @@ class Watcher:
         try:
             with connector.scheduler(self._woken.set) as scheduler:
                 self._run_passes(claim, cluster, scheduler)
-        except Refusal:
+        except Superseded:
             raise
         except Exception as error:
+            claim.check()
             message = str(error)
             if not isinstance(error, Unreachable):
                 message = f"The connector has a bug: {error!r}"

@@ -138,7 +138,7 @@ class Dispatch:
     def _in_turn(self, key: str, pods: list[Pod]) -> list[list[Pod]]:
         """The gang's minimum together, and then each of the rest."""
         scene, group = self._scene, self._scene.group_with(key)
-        declaration = scene.declaration_of(group) if group else None
+        declaration = group.declaration if group else None
         if isinstance(declaration, Refusal):
             self._plan.reasons |= {pod.uid: declaration for pod in pods}
             return []
@@ -165,10 +165,18 @@ class Dispatch:
             nodes = (n for n in host.placement.nodes if n not in taken and self._take(pod, n))
             if not (node := next(nodes, None)):
                 self._give_back(bindings)
-                refusal = Refusal("conflict", f"The nodes of lease {host.id} have no room for it.")
-                return self._refuse([Binding(pod, "") for pod in pods], refusal)
+                return self._refuse([Binding(p, "") for p in pods], self._why_not_on(host, pod))
             bindings.append(Binding(pod, node))
         return bindings
+
+    def _why_not_on(self, host: Lease, pod: Pod) -> Refusal:
+        eligible = self._scene.nodes_for(pod)
+        if isinstance(eligible, Refusal):
+            return eligible
+        if eligible.nodes.isdisjoint(host.placement.nodes):
+            sentence = f"{pod.name} may run on no node of lease {host.id}."
+            return Refusal("conflict", f"{sentence} {eligible.exclusions}".strip())
+        return Refusal("conflict", f"The nodes of lease {host.id} have no room for it.")
 
     def _refuse(self, bindings: Sequence[Binding], refusal: Refusal) -> Sequence[Binding]:
         self._plan.reasons |= {pod.uid: refusal for pod, _ in bindings}

@@ -58,7 +58,7 @@ class Arrivals:
 
     def _together(self, group: Group, pods: list[Pod]) -> None:
         scene = self._scene
-        declaration, lease = scene.declaration_of(group), scene.current.get(group.key)
+        declaration, lease = group.declaration, scene.current.get(group.key)
         if isinstance(declaration, Refusal):
             self._refuse(pods, declaration)
         elif len({scene.rules.payer(pod) for pod in pods}) > 1:

@@ -10,7 +10,7 @@ from tenure.core.placement.placement import Tally
 
 
 class Slot(Struct, frozen=True, omit_defaults=True, gc=False):
-    """Room for one pod. With no pod in it, it is a placeholder."""
+    """Room for one pod. With no pod in it, or one that has finished, it is a placeholder."""
 
     amounts: Tally
     role: str = ""

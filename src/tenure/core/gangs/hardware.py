@@ -6,13 +6,16 @@ from functools import lru_cache
 
 from tenure.core.amounts import CPU, GPU, PODS
 from tenure.core.gangs.gang import Slot
-from tenure.core.gangs.world import CORDON, NOT_READY, Node, Pod
+from tenure.core.gangs.world import Node, Pod
 from tenure.core.leases.foreign import ForeignUse
 from tenure.core.leases.lease import Holding
 from tenure.core.placement import FOREVER, Graph, Placement, Vertex
 from tenure.core.placement.groups import ROOT, ROOT_PATH
 from tenure.core.placement.placement import Share, Tally
 from tenure.core.placement.vertex import CORE, NODE
+
+# Kubernetes' own taints. A site's, such as those on GPU nodes, are for its pods to tolerate.
+_NOT_FOR_BOOKING = ("node.kubernetes.io/", "node-role.kubernetes.io/control-plane")
 
 # Each node's name, what it has for leases, and the model of its GPUs.
 Inventory = Sequence[tuple[str, Tally, str]]
@@ -51,11 +54,14 @@ def foreign_use_of(nodes: Mapping[str, Node], foreign: Iterable[Pod]) -> list[Fo
     closed = [
         (name, ((PODS, 1),))
         for name, node in nodes.items()
-        if CORDON in node.taints or NOT_READY in node.taints
+        if any(taint.key.startswith(_NOT_FOR_BOOKING) for taint in node.taints)
     ]
     return [
         ForeignUse(what, Holding(_placement(sorted(held), nodes), 0, FOREVER))
-        for what, held in (("pods without a lease", pods), ("cordoned or not ready", closed))
+        for what, held in (
+            ("pods without a lease", pods),
+            ("cordoned, unwell or kept for the control plane", closed),
+        )
         if held
     ]
 

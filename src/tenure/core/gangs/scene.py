@@ -25,7 +25,7 @@ class Group(NamedTuple):
     key: str
     title: str
     pods: list[Pod]
-    owner: Owner | None
+    declaration: Declaration | Refusal
 
 
 class Past(NamedTuple):
@@ -124,6 +124,10 @@ class Scene:
         pods = [pod for pod in self.world.pods.values() if pod.is_pending and self.may_bind(pod)]
         return sorted(pods, key=lambda pod: (pod.created, pod.name))
 
+    def is_open(self, namespace: str) -> bool:
+        found = self.world.namespaces.get(namespace)
+        return bool(found and not found.is_terminating)
+
     def may_bind(self, pod: Pod) -> bool:
         namespace = self.world.namespaces.get(pod.namespace)
         return self.rules.schedules(pod) and not (namespace and namespace.is_terminating)
@@ -164,28 +168,21 @@ class Scene:
     def group_with(self, key: str) -> Group | None:
         return self._groups[0].get(key)
 
-    def declaration_of(self, group: Group) -> Declaration | Refusal:
-        if group.owner:
-            problem = group.owner.problem
-            return invalid(f"{group.title}: {problem}") if problem else group.owner.declaration
-        memberships = (pod.membership for pod in group.pods if not (pod.outcome or pod.deleted_by))
-        declared = {
-            m.declaration for m in memberships if m and m.declaration and m.declaration.roles
-        }
-        if len(declared) > 1:
-            return invalid(f"The pods of {group.title} do not all declare the same gang.")
-        return declared.pop() if declared else Declaration()
+    def is_owner_unread(self, pod: Pod) -> bool:
+        """Its owner's kind could not be listed, which does not show that the owner is gone."""
+        unread = self.world.unread.get(pod.membership.kind) if pod.membership else None
+        return bool(unread and not unread.is_absent)
 
     def missing(self, key: str) -> Counter[str]:
         """By role, how many more pods the gang declares than have room or are done."""
         group, owner = self.group_with(key), self.owners.get(key)
-        declaration = self.declaration_of(group) if group else owner and owner.declaration
+        declaration = group.declaration if group else owner and owner.declaration
         if not isinstance(declaration, Declaration):
             return Counter()
         counts = Counter({role.name: role.count for role in declaration.roles})
         for pod in group.pods if group else ():
             if pod.outcome:
-                counted = pod.outcome == "Succeeded" and not (owner and owner.makes_pods)
+                counted = pod.outcome == "Succeeded" and not (owner and owner.counts_successes)
             elif pod.node:
                 counted = pod.uid not in self.going
             else:
@@ -214,13 +211,16 @@ class Scene:
     def _group(self, kind: str, name: str, uid: str, pods: list[Pod]) -> Group | Refusal:
         title, unread = f"{kind} {name}", self.world.unread.get(kind)
         if pods[0].membership and pods[0].membership.declaration:
-            return Group(title, title, pods, None)
+            return Group(title, title, pods, _declared_by(pods, title))
         owner = self.world.owners.get(kind, {}).get(name)
         if owner and uid in ("", owner.uid) and not owner.is_going:
-            return Group(owner.uid, title, pods, owner)
+            declaration = (
+                invalid(f"{title}: {owner.problem}") if owner.problem else owner.declaration
+            )
+            return Group(owner.uid, title, pods, declaration)
         is_absent = unread and unread.is_absent and unread.at > min(pod.created for pod in pods)
         if kind == APP_WRAPPER and is_absent:
-            return Group(title, title, pods, None)
+            return Group(title, title, pods, Declaration())
         return Refusal(
             "not_found", f"{title} was not found. {unread.message if unread else ''}".strip()
         )
@@ -233,6 +233,14 @@ class Scene:
         for pod in self.pending:
             if pod.ports and (lease := self.seats.get(pod.uid)) and lease.gang:
                 yield from ((pod, slot.node) for slot in lease.gang.slots if slot.pod == pod.uid)
+
+
+def _declared_by(pods: list[Pod], title: str) -> Declaration | Refusal:
+    memberships = (pod.membership for pod in pods if not (pod.outcome or pod.deleted_by))
+    declared = {m.declaration for m in memberships if m and m.declaration and m.declaration.roles}
+    if len(declared) > 1:
+        return invalid(f"The pods of {title} do not all declare the same gang.")
+    return declared.pop() if declared else Declaration()
 
 
 def role_of(pod: Pod) -> str:

@@ -1,7 +1,8 @@
 """Bringing each granted lease in line with its pods. Recovery is only the first time."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Iterator
+from itertools import chain
 
 from msgspec.structs import replace
 
@@ -81,6 +82,8 @@ class _Review:
         self._free: list[Slot] = []
         # By the time at which they came free, the slots that it gives up.
         self._dropped: defaultdict[int, list[Slot]] = defaultdict(list)
+        # The kinds of pod that no free slot suits.
+        self._misfits: set[Hashable] = set()
         self._is_crowded_out = False
         self._is_adopted = gang.is_adopted
 
@@ -106,7 +109,7 @@ class _Review:
         self._revise(after)
 
     def _look_at(self, slot: Slot) -> None:
-        scene, pod = self._scene, self._scene.world.pods.get(slot.pod)
+        pod = self._scene.world.pods.get(slot.pod)
         if not slot.pod:
             self._free.append(slot)
         elif pod and pod.is_running:
@@ -117,12 +120,20 @@ class _Review:
             else:
                 self._is_crowded_out |= not self._lease.is_set_up
                 self._free.append(replace(slot, pod=""))
-        elif self._awaits_pods() or not self._lease.is_set_up:
+        elif not self._lease.is_set_up:
             self._free.append(replace(slot, pod=""))
+        elif self._awaits_pods():
+            # A finished pod stays until it is replaced. If it never is, the charge ends with it.
+            self._free.append(slot if pod and pod.outcome else replace(slot, pod=""))
         else:
-            # Nobody knows when a pod went that nothing was watching, so it has the benefit.
-            noticed = scene.now if pod or scene.past.was_watched else scene.past.looked_at
-            self._dropped[(pod and pod.finished_at) or noticed].append(slot)
+            self._drop(slot)
+
+    def _drop(self, slot: Slot) -> None:
+        scene, pod = self._scene, self._scene.world.pods.get(slot.pod)
+        # Nobody knows when a change came that nothing was watching, so the payer has the benefit.
+        noticed = scene.now if pod or scene.past.was_watched else scene.past.looked_at
+        freed = (pod and pod.finished_at) or noticed
+        self._dropped[freed if slot.pod else min(freed, self._gang.deadline)].append(slot)
 
     def _seat_running(self, slot: Slot, pod: Pod) -> None:
         seat = Slot(pod.amounts, slot.role, pod.node, pod.uid)
@@ -131,8 +142,10 @@ class _Review:
 
     def _is_to_be_bound(self, pod: Pod) -> bool:
         scene, group = self._scene, self._scene.group_of(pod)
-        is_member = self._gang.key == pod.uid or (
-            isinstance(group, Group) and group.key == self._gang.key
+        is_member = (
+            self._gang.key == pod.uid
+            or (isinstance(group, Group) and group.key == self._gang.key)
+            or (scene.seats.get(pod.uid) is self._before and scene.is_owner_unread(pod))
         )
         return (
             is_member
@@ -157,25 +170,26 @@ class _Review:
     def _awaits_pods(self) -> bool:
         scene, gang = self._scene, self._gang
         is_in_time = scene.now < gang.deadline and scene.current.get(gang.key) is self._before
-        return is_in_time and scene.expects_pods(gang.key) and not self._is_namespace_gone()
+        return is_in_time and scene.expects_pods(gang.key) and scene.is_open(gang.namespace)
 
     def _keep_placeholders(self) -> None:
         """Seat the pods that have come, and give up the slots that no pod is expected for."""
         scene, gang = self._scene, self._gang
         is_current = scene.current.get(gang.key) is self._before
-        promised = (
-            [slot for pod in self._newcomers() if (slot := self._offer(pod))] if is_current else []
-        )
+        free: defaultdict[str, list[Slot]] = defaultdict(list)
+        for slot in self._free:
+            free[slot.role].append(slot)
+        offers = (self._offer(pod, free[role_of(pod)]) for pod in self._newcomers())
+        self._free = list(filter(None, offers)) if is_current else []
         missing = scene.missing(gang.key)
-        missing.subtract(s.role for s in (*self._filled, *promised) if self._was_missing(s))
+        missing.subtract(s.role for s in (*self._filled, *self._free) if self._was_missing(s))
         is_late = scene.now >= gang.deadline and self._lease.is_set_up
-        free, self._free = self._free, promised
-        for slot in free:
+        for slot in chain.from_iterable(free.values()):
             if is_current and not is_late and missing[slot.role] > 0:
                 missing[slot.role] -= 1
                 self._free.append(slot)
             else:
-                self._dropped[scene.now].append(slot)
+                self._drop(slot)
 
     def _was_missing(self, slot: Slot) -> bool:
         pod = self._scene.world.pods.get(slot.pod)
@@ -198,57 +212,58 @@ class _Review:
             elif self._is_to_be_bound(pod):
                 yield pod
 
-    def _offer(self, pod: Pod) -> Slot | None:
-        """A placeholder that is to be changed for the pod, if none will do as it is."""
-        slots = [slot for slot in self._free if slot.role == role_of(pod)]
-        if not slots:
+    def _offer(self, pod: Pod, free: list[Slot]) -> Slot | None:
+        """Takes one of the free slots. It is returned if it must first be changed for the pod."""
+        if not free:
             return None
         self._plan.taken.add(pod.uid)
         if pod.node:
-            slot = next((slot for slot in slots if slot.node == pod.node), slots[0])
-            self._free.remove(slot)
-            self._seat_running(slot, pod)
+            at = next((at for at, slot in enumerate(free) if slot.node == pod.node), 0)
+            self._seat_running(free.pop(at), pod)
             return None
-        suitable = next((slot for slot in slots if self._suits(slot, pod)), None)
-        self._free.remove(suitable or slots[0])
-        if suitable:
-            self._filled.append(replace(suitable, amounts=pod.amounts, pod=pod.uid))
-            return None
+        kind = (role_of(pod), pod.amounts, self._scene.nodes_for(pod))
+        for at, slot in enumerate(() if kind in self._misfits else free):
+            if self._suits(slot, pod):
+                self._filled.append(replace(free.pop(at), amounts=pod.amounts, pod=pod.uid))
+                return None
+        self._misfits.add(kind)
         eligible = self._scene.nodes_for(pod, heeds_promises=True)
         assert not isinstance(eligible, Refusal)
         self._plan.refits.append(Refit(self._lease.id, pod, eligible))
-        return slots[0]
+        return replace(free.pop(0), pod="")
 
     def _is_refitting(self) -> bool:
         return any(refit.lease_id == self._lease.id for refit in self._plan.refits)
-
-    def _is_namespace_gone(self) -> bool:
-        namespace = self._scene.world.namespaces.get(self._gang.namespace)
-        return not namespace or namespace.is_terminating
 
     def _why_over(self) -> tuple[EndReason, str]:
         if self._scene.must_go(self._before):
             return EndReason.PREEMPTED, "Its pods have left."
         return why_gone(self._scene, self._gang)
 
-    def _holding_what_stays(self, slots: tuple[Slot, ...]) -> tuple[Lease, int]:
+    def _without_dropped(self, *, is_ending: bool) -> tuple[Lease, int]:
         """Each slot that goes is paid for until it came free. Also the last such time."""
         scene, lease, time = self._scene, self._lease, self._scene.now
-        earliest = max(lease.since, lease.posted_until)
-        times = sorted(self._dropped)
-        for at, freed in enumerate(times):
+        earliest, nodes = max(lease.since, lease.posted_until), scene.world.nodes
+        left, times = _rooms(self._gang.slots), sorted(self._dropped)
+        for freed in times:
             time = min(max(freed, earliest), scene.now)
-            later = [slot for other in times[at + 1 :] for slot in self._dropped[other]]
-            if slots or later:
-                lease = lease.holding_instead(
-                    placement_of((*slots, *later), scene.world.nodes), time
-                )
+            if is_ending and freed == times[-1]:
+                break
+            # What stays keeps its start, unless a node has gone and taken its GPUs' model with it.
+            if (
+                freed == times[0]
+                and (held := placement_of(left.elements(), nodes)) != lease.placement
+            ):
+                lease = lease.holding_instead(held, time)
+            left -= _rooms(self._dropped[freed])
+            released = placement_of(self._dropped[freed], nodes)
+            lease = lease.without(released, placement_of(left.elements(), nodes), time)
         return lease, time
 
     def _end(self, reason: EndReason, why: str) -> None:
-        if self._free:
-            self._dropped[self._scene.now] += self._free
-        lease, time = self._holding_what_stays(())
+        for slot in self._free:
+            self._drop(slot)
+        lease, time = self._without_dropped(is_ending=True)
         self._plan.changes.append(ending(lease, time, reason, why, self._before))
 
     def _revise(self, gang: Gang) -> None:
@@ -257,7 +272,7 @@ class _Review:
             if self._lease is not before:
                 self._plan.changes.append(Change(before, self._lease, "lease.ready"))
             return
-        lease = replace(self._holding_what_stays(gang.slots)[0], gang=gang)
+        lease = replace(self._without_dropped(is_ending=False)[0], gang=gang)
         if (placement := placement_of(gang.slots, self._scene.world.nodes)) != lease.placement:
             lease = lease.holding_instead(placement, self._scene.now)
         action = "lease.shrink" if self._dropped else "lease.seat"
@@ -269,8 +284,7 @@ def why_gone(scene: Scene, gang: Gang) -> tuple[EndReason, str]:
     """Of a gang that has no pods left."""
     pods = [pod for slot in gang.slots if (pod := scene.world.pods.get(slot.pod))]
     outcomes = {pod.outcome for pod in pods if not pod.deleted_by}
-    namespace = scene.world.namespaces.get(gang.namespace)
-    if not namespace or namespace.is_terminating:
+    if not scene.is_open(gang.namespace):
         return EndReason.RELEASED, f"The namespace {gang.namespace} is gone, with {gang.owner}."
     if "" in outcomes:
         return EndReason.LAPSED, f"{gang.owner} no longer waits as it did."
@@ -281,6 +295,10 @@ def why_gone(scene: Scene, gang: Gang) -> tuple[EndReason, str]:
     if gang.key in scene.owners or gang.key == gang.owner:
         return EndReason.RELEASED, f"The pods of {gang.owner} are gone."
     return EndReason.RELEASED, f"{gang.owner} is gone."
+
+
+def _rooms(slots: Iterable[Slot]) -> Counter[Slot]:
+    return Counter(Slot(slot.amounts, node=slot.node) for slot in slots)
 
 
 def _is_within(slot: Slot, other: Slot) -> bool:

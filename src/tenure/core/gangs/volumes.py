@@ -32,6 +32,8 @@ def _affinity(key: str, world: World, in_use: Container[str]) -> Affinity | str:
     """Or else what is wrong with the claim."""
     if not (claim := world.claims.get(key)):
         return "was not found"
+    if claim.is_going:
+        return "is being deleted"
     if claim.is_for_one_pod and key in in_use:
         return "is ReadWriteOncePod, and another pod has it"
     if claim.volume:

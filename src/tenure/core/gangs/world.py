@@ -34,7 +34,7 @@ class Role(Struct, frozen=True):
     needs: Needs | None = None
 
 
-class Declaration(Struct, frozen=True):
+class Declaration(Struct, frozen=True, cache_hash=True):
     # Empty if nothing says how many pods there are to be.
     roles: tuple[Role, ...] = ()
     timeout: int = DEFAULT_TIMEOUT
@@ -124,8 +124,10 @@ class Owner(Struct, frozen=True):
     # It is being deleted.
     is_going: bool = False
     problem: str = ""
-    # It replaces pods that go, and so has already allowed for those that succeeded.
+    # It replaces pods that go.
     makes_pods: bool = False
+    # Its roles already leave out the pods that succeeded.
+    counts_successes: bool = False
 
 
 class VolumeClaim(Struct, frozen=True):
@@ -135,6 +137,7 @@ class VolumeClaim(Struct, frozen=True):
     storage_class: str = ""
     selected_node: str = ""
     is_for_one_pod: bool = False
+    is_going: bool = False
 
 
 class StorageClass(Struct, frozen=True):

@@ -73,14 +73,15 @@ class Candidates:
         if leaf and lack.leaf and not _is_in_reach(leaf, lack.leaf, lack.node):
             return
         by_time: dict[int, Claim] = {}
-        for claim in claims:
-            if lack.type in claim.amounts and claim.id not in self._newcomer.displaced_by:
-                time = max(claim.start, lack.time)
-                is_better = time not in by_time or expendability(claim) < expendability(
-                    by_time[time]
-                )
-                if is_better and lack.is_eased_by(claim):
-                    by_time[time] = claim
+        for claim in sorted(claims, key=expendability):
+            time = max(claim.start, lack.time)
+            if (
+                time not in by_time
+                and lack.type in claim.amounts
+                and claim.id not in self._newcomer.displaced_by
+                and lack.is_eased_by(claim)
+            ):
+                by_time[time] = claim
         for time, claim in by_time.items():
             if victim := self._on_best_ground(claim, leaf, lack, time):
                 yield victim

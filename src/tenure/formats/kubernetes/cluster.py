@@ -69,6 +69,7 @@ def read_claim(document: bytes | Raw) -> VolumeClaim:
         claim.spec.storage_class_name or "",
         claim.metadata.annotations.get(SELECTED_NODE, ""),
         is_for_one_pod="ReadWriteOncePod" in claim.spec.access_modes,
+        is_going=bool(claim.metadata.deletion_timestamp),
     )
 
 

@@ -21,6 +21,7 @@ MAX_TIMEOUT = DAY
 POD_GROUP, JOB, PYTORCH_JOB, RAY_CLUSTER = "PodGroup", "Job", "PyTorchJob", "RayCluster"
 RAY_HEAD = "(head)"
 
+_LONGEST_NAME = 253
 _YUNIKORN = "yunikorn.apache.org/"
 _TASK_GROUPS = f"{_YUNIKORN}task-groups"
 _PARAMETERS = f"{_YUNIKORN}schedulingPolicyParameters"
@@ -31,7 +32,7 @@ _OWNERS = {("batch", JOB), ("kubeflow.org", PYTORCH_JOB), ("ray.io", RAY_CLUSTER
 
 
 class _TaskGroup(specs.Spec, frozen=True, kw_only=True):
-    name: Annotated[str, msgspec.Meta(min_length=1)]
+    name: str
     min_member: Annotated[int, msgspec.Meta(ge=0)]
     min_resource: Quantities
 
@@ -77,7 +78,7 @@ def _in_task_group(pod: Metadata) -> Membership | None:
         declaration = _task_groups(groups, pod.annotations.get(_PARAMETERS, ""))
         if role not in (declared.name for declared in declaration.roles):
             raise invalid(f"{_TASK_GROUPS} has no group {quoted(role)}.")
-    return Membership("application", application[:253], role, declaration=declaration)
+    return Membership("application", _name(application), _name(role), declaration=declaration)
 
 
 @lru_cache(maxsize=256)
@@ -103,8 +104,16 @@ def _task_groups(text: str, parameters: str) -> Declaration:
 
 
 def _role(group: _TaskGroup) -> Role:
-    request = amounts_of(group.min_resource) | {PODS: 1}
-    return Role(group.name, group.min_member, tally_of(request), specs.needs_of(group, request))
+    request = amounts_of({_name(key): n for key, n in group.min_resource.items()}) | {PODS: 1}
+    needs = specs.needs_of(group, request)
+    return Role(_name(group.name), group.min_member, tally_of(request), needs)
+
+
+def _name(text: str) -> str:
+    """Kubernetes does not check an annotation, and this will be stored and shown to others."""
+    if not (0 < len(text) <= _LONGEST_NAME and text.isprintable()):
+        raise invalid(f"{quoted(text)} is not a name of 1 to {_LONGEST_NAME} printable characters.")
+    return text
 
 
 def _in_pod_group(pod: Metadata) -> Membership | None:

@@ -25,29 +25,6 @@ _LEAST_PARALLELISM = "kueue.x-k8s.io/job-min-parallelism"
 _FINAL = {"Complete", "Completed", "Succeeded", "Failed", "FailureTarget", "SuccessCriteriaMet"}
 
 
-class _Status(Fields, frozen=True):
-    succeeded: int = 0
-    phase: str = ""
-    state: str = ""
-    conditions: tuple[Condition, ...] | None = None
-
-    @property
-    def is_final(self) -> bool:
-        reached = (c.type for c in self.conditions or () if c.status == "True")
-        return not _FINAL.isdisjoint((self.phase, self.state, *reached))
-
-
-class Workload(Fields, frozen=True):
-    metadata: Metadata
-    status: _Status | None = None
-
-    def roles(self) -> Sequence[Role]:
-        raise NotImplementedError
-
-    def timeout(self) -> int | None:
-        return None
-
-
 class _Template(Fields, frozen=True):
     spec: specs.Spec | None = None
 
@@ -63,6 +40,47 @@ class _Replicas(Fields, frozen=True):
         return Role(name, count, tally_of(request), specs.needs_of(spec, request))
 
 
+class _Component(Fields, frozen=True):
+    pod_sets: tuple[_Replicas, ...] | None = None
+    custompodresources: tuple[_Replicas, ...] = ()
+
+    @property
+    def count(self) -> int:
+        return sum(each.replicas for each in self.pod_sets or self.custompodresources)
+
+
+class _Status(Fields, frozen=True):
+    succeeded: int = 0
+    # Of a Job, such as `1,3-5`. They are never tried again.
+    failed_indexes: str = ""
+    # Of an AppWrapper, with the pod sets that its controller has inferred.
+    component_status: tuple[_Component, ...] = ()
+    phase: str = ""
+    state: str = ""
+    conditions: tuple[Condition, ...] | None = None
+
+    @property
+    def is_final(self) -> bool:
+        reached = (c.type for c in self.conditions or () if c.status == "True")
+        return not _FINAL.isdisjoint((self.phase, self.state, *reached))
+
+    @property
+    def done(self) -> int:
+        runs = (run.split("-") for run in self.failed_indexes.split(",") if run)
+        return self.succeeded + sum(int(run[-1]) - int(run[0]) + 1 for run in runs)
+
+
+class Workload(Fields, frozen=True):
+    metadata: Metadata
+    status: _Status | None = None
+
+    def roles(self) -> Sequence[Role]:
+        raise NotImplementedError
+
+    def timeout(self) -> int | None:
+        return None
+
+
 class _JobSpec(Fields, frozen=True):
     parallelism: int = 1
     completions: int | None = None
@@ -73,11 +91,11 @@ class Job(Workload, frozen=True):
     spec: _JobSpec = _JobSpec()
 
     def roles(self) -> Sequence[Role]:
-        spec, succeeded = self.spec, self.status.succeeded if self.status else 0
+        spec, done = self.spec, self.status.done if self.status else 0
         if spec.completions is None:
-            count = 0 if succeeded else spec.parallelism
+            count = 0 if done else spec.parallelism
         else:
-            count = max(min(spec.parallelism, spec.completions - succeeded), 0)
+            count = max(min(spec.parallelism, spec.completions - done), 0)
         if (least := self.metadata.annotations.get(_LEAST_PARALLELISM)) is not None:
             with located(_LEAST_PARALLELISM):
                 count = min(count, whole_number(least, MAX_MEMBERS))
@@ -99,11 +117,6 @@ class PodGroup(Workload, frozen=True):
         return self.spec.schedule_timeout_seconds
 
 
-class _Component(Fields, frozen=True):
-    pod_sets: tuple[_Replicas, ...] = ()
-    custompodresources: tuple[_Replicas, ...] = ()
-
-
 class _Items(Fields, frozen=True):
     items: tuple[_Component, ...] = field(default=(), name="GenericItems")
 
@@ -122,9 +135,9 @@ class AppWrapper(Workload, frozen=True):
     spec: _AppWrapperSpec = _AppWrapperSpec()
 
     def roles(self) -> Sequence[Role]:
-        components = (*self.spec.components, *self.spec.resources.items)
-        count = sum(each.replicas for c in components for each in c.pod_sets + c.custompodresources)
-        count = self.spec.scheduling_spec.min_available or count
+        spec, inferred = self.spec, self.status.component_status if self.status else ()
+        components = inferred or spec.components or spec.resources.items
+        count = spec.scheduling_spec.min_available or sum(each.count for each in components)
         return [Role("", count)] if count else []
 
 
@@ -201,6 +214,7 @@ def read_owner(kind: type[Workload], document: bytes | Raw) -> Owner:
         Declaration(tuple(roles), timeout),
         bool(metadata.deletion_timestamp),
         makes_pods=kind in (Job, PyTorchJob, RayCluster),
+        counts_successes=kind is Job,
     )
 
 

@@ -1,4 +1,4 @@
-# Two machines and a network between them, for a cluster with a pool of subnets and one of VLANs:
+# Two machines and a network between them, for the site in handlers/site.yaml:
 #   tenure slice create examples/slice.yaml --cluster testbed
 name: pair
 duration: 4h

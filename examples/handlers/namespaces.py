@@ -37,7 +37,9 @@ def own_namespace(lease):
 
 
 def ports(network):
-    return {f"port{number}": interface for number, interface in enumerate(network["interfaces"])}
+    """A machine that has lost its node keeps its number, and has no port."""
+    numbered = enumerate(network["interfaces"])
+    return {f"port{number}": interface for number, interface in numbered if interface["nodes"]}
 
 
 def addresses(hardware):

@@ -1,8 +1,16 @@
 # Two clusters with handlers. The commands run in this file's folder.
 clusters:
   - name: testbed
-    nodes: [{names: "w[1-2]", cpus: 8, memory: 32GiB}]
+    nodes:
+      - names: w[1-2]
+        cpus: 8
+        memory: 32GiB
+        disk: 500GiB
+        devices:
+          - type: sharednic
+            functions: [{pci: "0000:e2:00.2"}, {pci: "0000:e2:00.3"}]
     pools:
+      - {name: tags, type: vlan, range: 100-199}
       - {name: lan, type: subnet, range: 10.7.0.0/16, prefix: 24}
       - {name: public, type: address, range: 192.0.2.0/28}
     resources: [{name: cpu, type: cpu, rate: 1}]
@@ -24,6 +32,7 @@ clusters:
       kind: handler
       create: &playbook [./ssh_keys.py, --inventory, inventory.ini]
       modify: *playbook
+      undo: *playbook
       delete: *playbook
       actions: {update-keys: *playbook}
 

@@ -39,7 +39,10 @@ def passes(tenure, location):
 
 
 def test_a_lease_from_its_create_to_its_quarantine(tenure, passes):
-    tenure("lease create --cpus 1 --for 1h --id vm")
+    tenure("lease create --cpus 1 --for 1h --id vm --ticket")
+    tenure("lease redeem vm --dry-run")
+    assert tenure.json("lease show vm")["state"] == "reserved"
+    tenure("lease redeem vm")
     passes.step()
     assert "outputs address=10.0.0.7" in words(tenure("lease show vm"))
     logs = tenure("lease logs vm")
@@ -53,6 +56,7 @@ def test_a_lease_from_its_create_to_its_quarantine(tenure, passes):
     passes.step()
     assert tenure.error("lease modify vm --cpus 3 --version 1", 1)["code"] == "conflict"
     assert "NAME=VALUE" in tenure("lease action vm reboot hard", 2)
+    assert "Dry run" in tenure("lease action vm reboot how=soft --dry-run")
     tenure("lease action vm reboot how=hard")
     passes.step()
     assert '"how":"hard"' in tenure.json("lease logs vm")[-1]["stdout"]

@@ -26,6 +26,12 @@ def test_the_example_slice_is_granted_shown_extended_and_released(tenure):
     assert "no open slices" in tenure("slice list")
 
 
+def test_the_example_slice_fits_the_example_site(tenure):
+    tenure(f"apply {EXAMPLE.parent}/handlers/site.yaml")
+    create = f"slice create {EXAMPLE} --cluster testbed --allocation experiments --user ana"
+    assert tenure.json(create)["state"] == "starting"
+
+
 def test_a_mistake_in_a_slice_file_is_placed(shell):
     Path("slice.yaml").write_text("machines: [{name: a, cpu: 2}]")
     error = shell.error("slice create slice.yaml", 2)

@@ -1,6 +1,7 @@
 """What the writer keeps in memory. All of it can be rebuilt from the tables, and none is stored."""
 
 from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -125,6 +126,16 @@ class Index:
             for scope in _scopes_of(either):
                 if tally := self.tallies.get(scope):
                     tally.exchange(old, new)
+
+    @contextmanager
+    def supposing(self, id_: str, lease: Lease | None) -> Iterator[None]:
+        """A lease is as given, or gone, until the block ends, as it may by a cold tally."""
+        stored = self.leases[id_]
+        self.put(id_, lease)
+        try:
+            yield
+        finally:
+            self.put(id_, stored)
 
     def load(self, tx: Reading, scope: Scope) -> Tally:
         """The index must have caught up with `tx`."""

@@ -44,7 +44,11 @@ def set_booking(
     clear: Annotated[Clear, clear_option(*_RULES, metavar="RULE")] = None,
     reason: Reason = None,
 ) -> None:
-    """Change a cluster's rules for booking. Leases already granted are kept."""
+    """Change a cluster's rules for booking.
+
+    A rule that is not named stays as it is, and --clear removes one. Leases already granted are
+    kept. Administrators are bound too, unless they add --beyond-policy to `lease create`.
+    """
     booking = change(
         ChangeBooking,
         clear,

@@ -50,18 +50,28 @@ def offer_delegation(
     ] = None,
     reason: Reason = None,
 ) -> None:
-    """Offer a part of each of some nodes to a partner; with no size, all of each."""
+    """Offer a part of each of some nodes to a partner; with no size, all of each.
+
+    A type that is not named is not lent. From the first offer on, the partner leases on this
+    cluster only within the delegations that it has claimed. A delegation sets nothing aside.
+
+    \b
+      tenure delegation offer lent --cluster edge --allocation north --on 'w[1-3]' --cpus 16
+      A --file has:  caps: [{on: w1, cpus: 16}, {on: w2, cpus: 8, gpus: 1}]
+    """
     sizes = {"cpus": cpus, "memory": memory, "disk": disk, "gpus": gpus, "components": component}
     given = {key: value for key, value in {"on": on, **sizes}.items() if value is not None}
     if bool(file) == bool(given):
         raise invalid("Name the nodes with --on, or give a --file; not both.")
-    document = read_document(file, load_yaml) or {"caps": [given]}
+    document = read_document(file, load_yaml) if file else {"caps": [given]}
+    if not document or document.keys() != {"caps"}:
+        raise invalid(f"{file}: Expected the one key `caps`, with a list of nodes and sizes.")
     offered = call(
         OfferDelegation,
         name=name,
         cluster=cluster,
         allocation=allocation,
-        caps=document.get("caps"),
+        caps=document["caps"],
         reason=reason,
     )
     then = f"Its PI can now run `tenure delegation claim {offered.name}`."
@@ -83,7 +93,7 @@ def show_delegation(name: Name) -> None:
 
 @app.command("claim")
 def claim_delegation(name: Name, reason: Reason = None) -> None:
-    """Take up a delegation. Once it has been reclaimed, only an administrator can."""
+    """Take up a delegation, as its PI or a manager; once reclaimed, as an administrator."""
     show(call(ClaimDelegation, delegation=name, reason=reason), _row, f"Claimed {name}.")
 
 
@@ -106,7 +116,7 @@ def _row(delegation: Delegation) -> View:
         "allocation": delegation.allocation,
         "cluster": delegation.cluster,
         "of each node": "; ".join(
-            f"{hostlist.compress(caps.nodes)}: {amounts(caps.amounts) if caps.amounts else 'all'}"
+            f"{hostlist.compress(caps.nodes)}: {', '.join(amounts(caps.amounts or {})) or 'all'}"
             for caps in delegation.caps
         ),
     }

@@ -211,9 +211,20 @@ def list_leases(
 
 
 @app.command("redeem")
-def redeem_lease(lease: LeaseId, reason: Reason = None, key: Key = None) -> None:
-    """Turn a ticket into a lease that starts. To do so again changes nothing."""
-    show_one(call(RedeemLease, key=key, lease=lease, reason=reason), f"Redeemed lease {lease}.")
+def redeem_lease(
+    lease: LeaseId,
+    version: Version = None,
+    reason: Reason = None,
+    key: Key = None,
+    dry_run: DryRun = False,
+) -> None:
+    """Turn a ticket, made by `create --ticket`, into a lease that starts.
+
+    To do so again changes nothing. A ticket that is not redeemed by 15 minutes into its term
+    lapses, and costs nothing. One that is redeemed in those minutes is charged from then.
+    """
+    after = call(RedeemLease, lease=lease, version=version, reason=reason, key=key, dry_run=dry_run)
+    show_one(after, f"{'Dry run: this would redeem' if dry_run else 'Redeemed'} lease {after.id}.")
 
 
 @app.command("extend")
@@ -276,8 +287,8 @@ def grow_lease(
 ) -> None:
     """Add hardware to a lease, for the rest of its term.
 
-    The sizes are added to what it holds: on a lease of 4 nodes, `--nodes 2` makes 6. To shrink a
-    lease, release a part of it.
+    The sizes are added to what it holds: on a lease of 4 nodes, `--nodes 2` makes 6. To say what
+    each node is to have in all, use `modify`. To shrink a lease, release a part of it.
     """
     shape = _shape(nodes, cpus, memory, gpus, component, feature, on, jobspec)
     shape |= {"disk": disk, "devices": device, "labels": label}

@@ -90,7 +90,10 @@ def change_maintenance(
     clear: Annotated[Clear, clear_option("end", "exempt-allocations", "exempt-users")] = None,
     dry_run: DryRun = False,
 ) -> None:
-    """Change a window's times, exemptions or reason."""
+    """Change a window's times, exemptions or reason.
+
+    Exemptions that are given replace those that it had. Leases are moved as by `add`.
+    """
     changed = change(
         ChangeMaintenance,
         clear,
@@ -116,7 +119,7 @@ def list_maintenance(
 
 @app.command("remove")
 def remove_maintenance(window: WindowId) -> None:
-    """Call a window off, or end it now."""
+    """Call a window off, or end it now. Leases that were moved stay where they are."""
     show_removed(call(RemoveMaintenance, window=window), f"the maintenance {window}")
 
 

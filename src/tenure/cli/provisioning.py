@@ -34,7 +34,8 @@ def modify_lease(
     """Give each node of a lease a new size, or other devices.
 
     The sizes are what it is to have: `--gpus 0` removes its GPUs. What is not named stays as it
-    is. For more nodes use `grow`, and for fewer, `release`.
+    is. For more nodes use `grow`, and for fewer, `release`. If the cluster's handler fails,
+    the lease keeps its old shape and price.
     """
     after = call(
         ModifyLease,
@@ -65,8 +66,12 @@ def run_action(
     version: Version = None,
     reason: Reason = None,
     key: Key = None,
+    dry_run: DryRun = False,
 ) -> None:
-    """Have a lease's handler carry out an action, such as reboot."""
+    """Have a lease's handler carry out an action, such as reboot.
+
+    The cluster's connector names its actions. This returns at once, and `lease logs` shows the run.
+    """
     asked = call(
         RunAction,
         lease=lease,
@@ -75,8 +80,10 @@ def run_action(
         version=version,
         reason=reason,
         key=key,
+        dry_run=dry_run,
     )
-    show_one(asked, f"Asked for {action}. `tenure lease logs {asked.id}` shows how it goes.")
+    done = f"Asked for {action}. `tenure lease logs {asked.id}` shows how it goes."
+    show_one(asked, f"Dry run: this would ask for {action}." if dry_run else done)
 
 
 @app.command("logs")

@@ -59,7 +59,19 @@ def create_slice(
     key: Key = None,
     dry_run: DryRun = False,
 ) -> None:
-    """Ask for machines and the networks between them, whole or not at all."""
+    """Ask for machines and the networks between them, whole or not at all.
+
+    Each becomes a lease. A machine takes the sizes of `lease create`. The file is such as:
+
+    \b
+      name: pair
+      duration: 4h
+      machines:
+        - {name: server, cpus: 4, memory: 16GiB, components: [sharednic=1]}
+        - {name: client, cpus: 2, memory: 8GiB}
+      networks:
+        - {name: lan, machines: [server, client], labels: [subnet, vlan]}
+    """
     document = read_document(file, load_yaml) or {}
     with located(str(file)):
         SliceDocument.parse(document)
@@ -113,7 +125,7 @@ def extend_slice(
     key: Key = None,
     dry_run: DryRun = False,
 ) -> None:
-    """Keep all of a slice for longer."""
+    """Keep all of a slice until one later end, or else change nothing."""
     _change(ExtendSlice, "extended", dry_run, slice=slice, by=by, end=until, reason=reason, key=key)
 
 

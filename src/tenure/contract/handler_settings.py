@@ -12,7 +12,7 @@ from tenure.formats.times import parse_duration
 
 MACHINE = "machine"
 _OTHER_TYPES = ("network",)
-_OPERATIONS = ("create", "modify", "undo", "delete", "status")
+OPERATIONS = ("create", "modify", "undo", "delete", "status")
 
 
 def _at_most_a_day(text: str) -> str:
@@ -47,6 +47,7 @@ class Handlers(Input):
     create: Command
     modify: Command
     delete: Command
+    undo: Command | None = Field(None, description="Takes back a failed `modify`, and must.")
     status: Command | None = None
     actions: dict[ActionName, Command] = Field({}, description="Such as `reboot`.")
     timeout: Interval | None = Field(None, description="By default, the machines' own, or 10m.")
@@ -55,7 +56,7 @@ class Handlers(Input):
     @field_validator("actions")
     @classmethod
     def _are_no_operations(cls, actions: dict[str, list[str]]) -> dict[str, list[str]]:
-        if taken := [name for name in actions if name in _OPERATIONS]:
+        if taken := [name for name in actions if name in OPERATIONS]:
             raise ValueError(f"An action cannot be called {taken[0]}.")
         return actions
 

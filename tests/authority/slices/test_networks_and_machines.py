@@ -1,23 +1,15 @@
-"""A network starts after its machines and ends before them. In FABRIC, networks outlive them."""
+"""A network starts after its machines and ends before them."""
 
-import pytest
-
-from tenure.authority.leases import confirming
 from tenure.authority.leases.saving import save_lease
-from tenure.authority.records import find, find_lease_row
+from tenure.authority.records import find_lease_row
 from tenure.contract.clusters import ImportCluster, MarkDown
 from tenure.contract.leases import ExtendLease, RedeemLease, ReleaseLease
 from tenure.contract.site import ListJournal
 from tenure.contract.slices import ExtendSlice, RedeemSlice, ReleaseSlice, ShowSlice
-from tenure.core.leases import dependencies
-from tenure.core.leases.states import EndReason
 from tenure.core.placement import Graph, Pool
 from tenure.store.lease_rows import lease_of
-from tenure.store.tables import clusters
-from tests.site import asking, at
-from tests.testbed import machine, pair
-
-HANDLED = {"kind": "handler", "create": ["true"], "modify": ["true"], "delete": ["true"]}
+from tests.site import at
+from tests.testbed import pair
 
 
 def members(slice_):
@@ -77,13 +69,28 @@ def test_a_network_is_extended_only_as_far_as_its_first_machine(site):
 
 
 def test_a_refused_extension_leaves_all_of_the_slice_running_as_it_was(site):
-    """In FABRIC it can fail the running lease, and an earlier end passes for a later one."""
     slice_ = site.call(pair())
     site.lease(labels="vlan=100", start="+90m")
     refusal = site.refusal(ExtendSlice(slice=slice_.id, by="1h"))
     assert (refusal.code, refusal.details["name"]) == ("busy", "lan")
     assert site.refusal(ExtendSlice(slice=slice_.id, end="+30m")).code == "term"
     assert site.call(ShowSlice(slice=slice_.id)) == slice_
+
+
+def test_a_refused_extension_offers_the_end_that_all_of_the_slice_could_have(site):
+    slice_ = site.call(pair())
+    site.lease(on=slice_.machines[0].nodes, start="+3h")
+    site.lease(labels="vlan=100", start="+2h")
+    refusal = site.refusal(ExtendSlice(slice=slice_.id, by="4h"))
+    assert (refusal.details["name"], refusal.details["latest_end"]) == ("a", "2027-03-01T11:00:00Z")
+    assert refusal.message.count("Latest possible end") == 1
+
+
+def test_the_end_offered_to_a_slice_is_the_latest_that_its_budget_allows(site):
+    slice_ = site.call(pair(user="cho", duration="30m"))
+    latest = site.refusal(ExtendSlice(slice=slice_.id, by="4h")).details["latest_end"]
+    assert latest == "2027-03-01T09:50:00Z"
+    assert site.call(ExtendSlice(slice=slice_.id, end=latest)).end == at(9, 50)
 
 
 def test_a_machine_that_is_put_off_takes_its_network_along_as_far_as_that_was_granted(site):
@@ -129,72 +136,3 @@ def test_a_network_is_redeemed_only_after_its_machines(site):
     assert site.call(RedeemSlice(slice=slice_.id)).state == "active"
     site.call(RedeemSlice(slice=slice_.id))
     assert order_of(site, "lease.redeem", slice_) == ["a", "b", "lan"]
-
-
-class BackEnd:
-    def __init__(self, site):
-        self._authority = site.authority
-        site.apply({"clusters": [{"name": "hpc", "connector": HANDLED}]})
-
-    def answers(self, question, lease):
-        return self._authority.read(lambda tx: question((o := self._open(tx))[lease.id], o))
-
-    def says(self, act, lease):
-        self._authority.write(lambda tx: act(tx, self._open(tx)[lease.id]))
-
-    def _open(self, tx):
-        cluster = find(tx, clusters, "hpc")
-        return {lease.id: lease for lease in confirming.open_leases(tx, cluster.id)}
-
-
-@pytest.fixture
-def back_end(site):
-    return BackEnd(site)
-
-
-def fail(tx, lease):
-    save_lease(tx, lease.ended(tx.now, EndReason.FAILED), "lease.fail")
-
-
-def test_a_back_end_sets_a_network_up_last_and_clears_it_first(site, back_end):
-    slice_ = site.call(pair())
-    a, b, lan = members(slice_)
-    (interface,) = back_end.answers(dependencies.interfaces, b)
-    assert (interface.network_lease, interface.addresses) == (lan.id, ("10.7.1.3/24",))
-    for lease in (a, b):
-        assert not back_end.answers(dependencies.may_set_up, lan)
-        back_end.says(confirming.confirm_set_up, lease)
-    assert back_end.answers(dependencies.may_set_up, lan)
-    assert site.call(ShowSlice(slice=slice_.id)).state == "starting"
-    back_end.says(confirming.confirm_set_up, lan)
-
-    site.advance(hours=1)
-    assert site.call(ShowSlice(slice=slice_.id)).state == "ending"
-    assert [back_end.answers(dependencies.may_clear, x) for x in (a, lan)] == [False, True]
-    back_end.says(confirming.confirm_cleared, lan)
-    assert back_end.answers(dependencies.may_clear, a)
-
-
-def test_a_failed_machine_fails_its_network_for_nothing_and_leaves_the_other(site, back_end):
-    a, b, lan = members(site.call(pair()))
-    back_end.says(confirming.confirm_set_up, a)
-    site.advance(minutes=10)
-    back_end.says(fail, b)
-    failed = site.show(lan)
-    assert (failed.state, failed.end_reason, failed.price) == ("ending", "failed", 0)
-    assert failed.notes == [f"It ended with its machine, lease {b.id} (failed)."]
-    assert site.show(a).state == "active"
-
-
-def test_devices_and_labels_are_held_while_starting_and_until_cleared(site, back_end):
-    """FABRIC's check misses holders that are being set up or closed."""
-    named = {"devices": "sharednic:vlan=2002"}
-    slice_ = site.call(pair(machines=[machine("a", **named), machine("b")]))
-    rivals = [asking(**named, dry_run=True), asking(labels="vlan=100", dry_run=True)]
-    assert [site.refusal(rival).code for rival in rivals] == ["busy", "busy"]
-    site.call(ReleaseSlice(slice=slice_.id))
-    site.advance(hours=2)
-    assert [site.refusal(rival).code for rival in rivals] == ["busy", "busy"]
-    for lease in reversed(members(slice_)):
-        back_end.says(confirming.confirm_cleared, lease)
-    assert [site.call(rival).state for rival in rivals] == ["starting", "starting"]

@@ -1,6 +1,8 @@
 import pytest
 
+from tests.connectors.handlers.puppet import Puppet
 from tests.connectors.handlers.rig import Rig
+from tests.testbed import TESTBED
 
 
 @pytest.fixture
@@ -11,3 +13,10 @@ def rig(site, tmp_path):
     yield rig
     rig.wait_for_handlers()
     assert rig.overlaps() == ""
+
+
+@pytest.fixture
+def puppet(blank_site):
+    """On the testbed, with its devices and pools."""
+    blank_site.apply(TESTBED)
+    return Puppet(blank_site)

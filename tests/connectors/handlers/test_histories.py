@@ -5,92 +5,92 @@ from contextlib import suppress
 
 import pytest
 
-from tenure.authority.provisioning.finishing import finish
-from tenure.authority.provisioning.runs import Result
-from tenure.authority.provisioning.starting import Starter
-from tenure.authority.records import find
 from tenure.contract.clusters import MarkDown, MarkUp
-from tenure.contract.leases import ExtendLease, GrowLease, ListLeases, ReleaseLease
+from tenure.contract.delegations import ClaimDelegation, OfferDelegation, ReclaimDelegation
+from tenure.contract.leases import ExtendLease, GrowLease, ListLeases, RedeemLease, ReleaseLease
+from tenure.contract.maintenance import AddMaintenance
 from tenure.contract.provisioning import ModifyLease, RunAction
+from tenure.contract.slices import ExtendSlice, RedeemSlice
 from tenure.core.refusal import Refusal
-from tenure.store.tables import clusters
 from tests.site import asking
+from tests.testbed import machine, pair
 
-NODES = ("n1", "n2", "n3", "n4", "g1")
+NODES = ("w1", "w2", "s1", "s2")
 
 
 class History:
-    def __init__(self, site, seed):
-        self.site, self.chance = site, random.Random(seed)
-        self.running, self.server = [], 0
+    def __init__(self, puppet, seed):
+        self.site, self.puppet, self.chance = puppet.site, puppet, random.Random(seed)
+        self.settings = {"retries": seed % 2} | ({"undo": ["true"]} if seed % 3 else {})
         # By lease: the nodes and amounts of its instance; None if a failure left them unknown.
         self.instances = {}
+        self.site.apply({"clusters": [{"name": "hpc", "nodes": [{"names": "s[1-2]", "cpus": 8}]}]})
+        caps = [{"on": "w1,s1", "cpus": 3}]
+        self.site.call(OfferDelegation(name="lent", cluster="hpc", allocation="yeast", caps=caps))
+        puppet.connect(**self.settings)
 
     def ask(self):
-        chance, leases = self.chance, self.site.all(ListLeases())
-        lease, node = chance.choice(leases).id if leases else "none", chance.choice(NODES)
+        pick, leases = self.chance.choice, self.site.all(ListLeases())
+        lease, slice_ = pick([(x.id, x.slice or "none") for x in leases] or [("none", "none")])
+        machines = [machine("a", cpus=1, labels=pick([[], "address"])), machine("b", cpus=1)]
+        term = {"start": pick(["now", "+5m", "earliest"]), "duration": "20m"}
+        term |= {"ticket": pick([True, False, False]), "user": pick(["ana", "ana", "cho"])}
         requests = [
             asking(cpus=2, duration="20m", queue=True, preemptable=True),
-            asking(nodes=1, duration="20m", start="earliest"),
-            ModifyLease(lease=lease, cpus=chance.randint(1, 6), gpus=chance.choice([0, 0, 1])),
-            ModifyLease(lease=lease, cpus=chance.randint(1, 6)),
-            GrowLease(lease=lease, nodes=1),
-            ReleaseLease(lease=lease, nodes=chance.choice([None, node])),
-            ExtendLease(lease=lease, by="5m"),
+            asking(cpus=pick([None, 2]), nodes=1, **term),
+            pair(machines=machines, **term),
+            pick([RedeemLease(lease=lease), RedeemSlice(slice=slice_)]),
+            ModifyLease(lease=lease, cpus=self.chance.randint(1, 6), gpus=pick([0, 0, 1])),
+            ModifyLease(lease=lease, cpus=self.chance.randint(1, 6)),
+            GrowLease(lease=lease, **pick([{"nodes": 1}, {"labels": "vlan"}])),
+            ReleaseLease(lease=lease, nodes=pick([None, pick(NODES)])),
+            pick([ExtendLease(lease=lease, by="5m"), ExtendSlice(slice=slice_, by="5m")]),
             RunAction(lease=lease, action="reboot"),
-            chance.choice([MarkDown, MarkUp, MarkUp])(cluster="hpc", nodes=node),
+            pick([MarkDown, MarkUp, MarkUp])(cluster="hpc", nodes=pick(NODES)),
+            AddMaintenance(cluster="hpc", nodes=pick(NODES), start="+3m", duration="3m"),
+            pick([ClaimDelegation, ClaimDelegation, ReclaimDelegation])(delegation="lent"),
         ]
         with suppress(Refusal):
-            self.site.call(chance.choice(requests))
+            self.site.call(pick(requests))
 
-    def start(self):
-        def begin(tx):
-            starter = Starter(tx, find(tx, clusters, "hpc"), [self.server])
-            return starter.start(lambda runner: runner != [self.server])
-
-        self.running += self.site.authority.write(begin).runs
-        assert len({run.lease_id for run in self.running}) == len(self.running)
-
-    def answer(self, failures=0.35):
-        if not self.running:
+    def answer(self, failures=0.3):
+        if not self.puppet.running:
             return
-        run = self.running.pop(self.chance.randrange(len(self.running)))
+        id_, run = self.chance.choice(list(self.puppet.running.items()))
         operation, fails = run.step.operation, self.chance.random() < failures
         if operation == "delete" and not fails:
-            self.instances.pop(run.lease_id, None)
+            self.instances.pop(id_, None)
         elif operation in ("create", "modify", "undo") and not fails:
-            self.instances[run.lease_id] = (run.document["nodes"], run.document["amounts"])
+            self.instances[id_] = (run.document["nodes"], run.document["amounts"])
         elif operation == "create":
-            self.instances[run.lease_id] = None
-        self.site.authority.write(lambda tx: finish(tx, run, Result("no." if fails else None)))
+            self.instances[id_] = None
+        self.puppet.answer(id_, fails=fails)
 
     def crash(self):
-        self.instances |= {r.lease_id: None for r in self.running if r.step.operation == "create"}
-        self.running, self.server = [], self.server + 1
+        runs = self.puppet.running.values()
+        self.instances |= {run.lease_id: None for run in runs if run.step.operation == "create"}
+        self.puppet.crash()
+
+    def switch(self):
+        self.puppet.connect(**self.settings, mode=self.chance.choice(["observe", *["manage"] * 3]))
 
     def wait(self):
         self.site.advance(seconds=self.chance.choice([1, 5, 60, 400]))
 
     def recover(self):
+        self.puppet.connect(**self.settings)
+        self.site.call(MarkUp(cluster="hpc", nodes=NODES))
         for _ in range(6):
             self.site.advance(minutes=5)
-            self.start()
-            while self.running:
+            while self.puppet.begin() or self.puppet.running or self.puppet.begin():
                 self.answer(failures=0)
-                self.start()
 
 
 @pytest.mark.parametrize("seed", range(2))
-def test_once_the_faults_stop_each_active_lease_has_an_instance_of_its_shape(site, rig, seed):
-    rig.connect(timeout="1d", retries=seed % 2)
-    history = History(site, seed)
-    events = {
-        history.ask: 9,
-        history.start: 6,
-        history.answer: 9,
-        history.wait: 3,
-        history.crash: 1,
-    }
+def test_once_the_faults_stop_each_active_lease_has_an_instance_of_its_shape(puppet, seed):
+    site, history = puppet.site, History(puppet, seed)
+    events = {history.ask: 20, puppet.begin: 12, history.answer: 20, history.wait: 5}
+    events |= {history.crash: 1, history.switch: 1}
     for event in history.chance.choices(list(events), list(events.values()), k=200):
         event()
     assert site.problems() == []
@@ -101,5 +101,5 @@ def test_once_the_faults_stop_each_active_lease_has_an_instance_of_its_shape(sit
 
     leases = site.all(ListLeases())
     assert [lease for lease in leases if lease.pending or lease.state == "ending"] == []
-    active = (lease for lease in leases if lease.state == "active" and lease.nodes)
+    active = (x for x in leases if x.state == "active" and (x.nodes or x.type == "network"))
     assert history.instances == {lease.id: (lease.nodes, lease.amounts) for lease in active} != {}

@@ -1,8 +1,7 @@
 """A lease from its create to its delete, when all goes well."""
 
-from tenure.contract.leases import ExtendLease, RedeemLease, ReleaseLease
+from tenure.contract.leases import RedeemLease, ReleaseLease
 from tenure.contract.provisioning import ListHandlerRuns, RunAction, SetSshKeys
-from tests.site import asking
 
 
 def test_a_lease_is_created_at_its_start_and_deleted_at_its_end(site, rig):
@@ -49,15 +48,6 @@ def test_a_ticket_is_created_only_when_redeemed_and_only_once(site, rig):
     assert rig.outcomes(ticket) == [("create", "done")]
 
 
-def test_an_extension_runs_no_handler_even_across_a_restart(site, rig):
-    lease = rig.running(nodes=1)
-    site.call(ExtendLease(lease=lease.id, by="1h"))
-    site.restart()
-    site.advance(minutes=90)
-    rig.settle()
-    assert (site.show(lease).state, rig.outcomes(lease)) == ("active", [("create", "done")])
-
-
 def test_a_lease_released_before_its_create_began_needs_no_handler(site, rig):
     lease = site.lease(nodes=1)
     site.call(ReleaseLease(lease=lease.id))
@@ -80,16 +70,6 @@ def test_a_release_waits_for_the_create_that_is_running(site, rig):
     rig.settle()
     assert rig.outcomes(lease) == [("create", "done"), ("delete", "done")]
     assert (site.show(lease).state, site.show(lease).charged, rig.live()) == ("ended", 0, [])
-
-
-def test_hardware_is_taken_while_it_is_being_created_and_deleted(site, rig):
-    first = site.lease(on="n1")
-    assert (first.state, site.refusal(asking(on="n1")).code) == ("starting", "busy")
-    rig.settle()
-    assert site.call(ReleaseLease(lease=first.id)).state == "ending"
-    assert site.refusal(asking(on="n1")).code == "busy"
-    rig.settle()
-    assert site.lease(on="n1").nodes == ["n1"]
 
 
 def test_a_successor_waits_until_its_hardware_has_been_cleared(site, rig):

@@ -6,7 +6,7 @@ from tenure import connectors
 from tenure.authority.provisioning.registry import registry_of
 from tenure.contract.connectors import Diagnose
 from tenure.contract.handler_settings import HandlerSettings
-from tenure.contract.site import ClusterEntry, ExportSite
+from tenure.contract.site import ClusterEntry
 from tenure.contract.slices import CreateSlice
 from tenure.core.refusal import Refusal
 
@@ -35,13 +35,6 @@ def test_a_bad_setting_is_named(change, complaint):
     with pytest.raises(Refusal) as caught:
         ClusterEntry.parse({"name": "hpc", "connector": connector})
     assert complaint in caught.value.message
-
-
-def test_a_type_that_collides_leaves_all_the_registered_handlers_as_they_were(site, rig):
-    before = site.call(ExportSite())
-    with pytest.raises(Refusal):
-        rig.connect(**OWN, types={"machine": OWN, "network": OWN})
-    assert site.call(ExportSite()) == before
 
 
 def test_a_network_with_no_handler_fails_and_leaves_its_machines_running(site, rig):

@@ -2,9 +2,10 @@
 
 import pytest
 
-from tenure.contract.leases import ReleaseLease
+from tenure.contract.leases import ReleaseLease, ShowLease
 from tenure.contract.provisioning import RunAction
 from tests.connectors.handlers.rig import HANDLER
+from tests.labs.slurm import eventually
 
 pytestmark = pytest.mark.services
 
@@ -50,6 +51,29 @@ def test_a_status_handler_that_fails_finds_nothing_missing(site, rig, survey):
         "machine vm: The status handler failed: it exited with status 1."
     ]
     assert rig.status().not_enforced[0].startswith("No orphaned machine can be found.")
+
+
+def test_a_status_that_hangs_delays_no_other_and_is_not_asked_again_meanwhile(site, rig):
+    for id_ in ("hung", "vm"):
+        rig.running(nodes=1, id=id_)
+    rig.connect(status=HANDLER, status_every="1s")
+    for question, id_ in (("list", "all"), ("status", "hung")):
+        rig.before(question, "gate")
+        rig.close_gate(id_)
+
+    def is_back():
+        site.advance(seconds=1)
+        rig.one_pass()
+        return "vm@n2" in rig.live() and not site.call(ShowLease(lease="vm")).pending
+
+    for _ in range(2):
+        (rig.folder / "live/vm@n2").unlink()
+        eventually(is_back)
+    assert "machine hung: Its handler has not answered yet." in rig.status().errors
+    asked = [call["id"] for call in rig.calls("status")]
+    assert (asked.count(None), asked.count("hung")) == (1, 1)
+    for id_ in ("all", "hung"):
+        rig.open_gate(id_)
 
 
 def test_a_machine_that_seems_missing_while_its_lease_changes_is_left_alone(site, rig, survey):

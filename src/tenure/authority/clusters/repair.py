@@ -13,7 +13,7 @@ from tenure.contract.clusters import AffectedLease
 from tenure.core import hostlist
 from tenure.core.amounts import describe
 from tenure.core.leases.admission import Term
-from tenure.core.leases.dependencies import machines_of, resource_type
+from tenure.core.leases.dependencies import machines_of
 from tenure.core.leases.lease import Lease
 from tenure.core.leases.replacement import replacements, together
 from tenure.core.leases.states import State
@@ -66,10 +66,10 @@ def _crowded_out(
 
 def _mend(tx: Writing, lease: Lease, lost: Placement | None) -> AffectedLease | None:
     admission = admission_for(tx, lease, counts_as_lease=False, is_repair=True)
-    found, still_short = replacements(lease, admission.calendar, admission.standing, tx.now)
+    found, still_short = replacements(lease, admission, tx.now)
     story = [f"Lost {_in_words(lost)}."] if lost else []
     if lost and still_short and lease.state is State.RESERVED:
-        may_start_later = _is_emptied(lease) and not found and not machines_of(lease)
+        may_start_later = lease.is_emptied and not found and not machines_of(lease)
         if moved := _moved_whole(tx, lease, or_later=may_start_later):
             story.append(f"Now starts {tx.show(moved.start)}, on {_in_words(moved.placement)}.")
             return AffectedLease(lease=lease.id, outcome="moved", message=" ".join(story))
@@ -82,7 +82,7 @@ def _mend(tx: Writing, lease: Lease, lost: Placement | None) -> AffectedLease | 
         return None
     if still_short:
         story.append(f"Short of {_in_words(still_short)}; pays only for what it holds.")
-        outcome = "emptied" if _is_emptied(lease) else "short"
+        outcome = "emptied" if lease.is_emptied else "short"
     elif lost:
         outcome = "moved" if lease.state is State.RESERVED else "replaced"
     else:
@@ -90,19 +90,12 @@ def _mend(tx: Writing, lease: Lease, lost: Placement | None) -> AffectedLease | 
     return AffectedLease(lease=lease.id, outcome=outcome, message=" ".join(story))
 
 
-def _is_emptied(lease: Lease) -> bool:
-    """A machine's labels are of no use without its hardware."""
-    spare = len(lease.placement.labels) if resource_type(lease) == "machine" else 0
-    return len(lease.placement.shares) == spare
-
-
 def _moved_whole(tx: Writing, lease: Lease, *, or_later: bool) -> Lease | None:
     """A lease that has not begun, placed afresh as if it held nothing."""
     term = Term(lease.start, lease.end - lease.start, or_later)
-    tx.index.put(lease.id, None)
-    admission = admission_for(tx, replace(lease, meter=()), is_repair=True)
-    granted = admission.attempt(Want(jobspec=lease.shape), term)
-    tx.index.put(lease.id, lease)
+    with tx.index.supposing(lease.id, None):
+        admission = admission_for(tx, replace(lease, meter=()), is_repair=True)
+        granted = admission.attempt(Want(jobspec=lease.shape), term)
     if isinstance(granted, Refusal):
         return None
     moved = lease.moved(granted.placement, granted.start)

@@ -2,7 +2,12 @@
 
 from tenure.authority import records
 from tenure.authority.leases.back_end import is_driven
-from tenure.authority.leases.confirming import end_gangs, leave_to_clock, store_foreign_use
+from tenure.authority.leases.confirming import (
+    end_gangs,
+    leave_to_clock,
+    open_leases,
+    store_foreign_use,
+)
 from tenure.authority.reading import Record
 from tenure.authority.writing import Writing
 from tenure.contract.connectors import ConnectorSettings
@@ -14,6 +19,10 @@ def set_connector(tx: Writing, cluster: Record, settings: ConnectorSettings | No
     if not (changed := tx.change(clusters, cluster, {"connector": document})):
         return
     tx.record("cluster.change", cluster.name, records.differences(changed), cluster_id=cluster.id)
+    if not settings or settings.kind != "handler":
+        made = [lease.id for lease in open_leases(tx, cluster.id) if lease.instance.may_exist]
+        advice = "Nothing would delete what its handlers made. Release first, or only observe."
+        records.refuse_naming(f"The connector of {cluster.name}", "lease", made, advice)
     if not settings or settings.kind != "kubernetes":
         end_gangs(tx, cluster)
     # What one kind of back end has confirmed means nothing to another.

@@ -55,24 +55,42 @@ def redeem(tx: Writing, lease: Lease) -> Lease:
 @handler
 def extend_lease(tx: Writing, request: contract.ExtendLease) -> contract.Lease:
     lease = granted_lease(tx, request)
+    outcome = extend(tx, lease, new_end(tx, lease.end, request.by, request.end))
+    if isinstance(outcome, Refusal):
+        latest = admission_for(tx, lease).latest_end(lease.placement, lease.end)
+        raise offering_end(tx, outcome, latest, lease.end)
+    return reply_for(tx, outcome)
+
+
+def new_end(tx: Writing, present: int, by: str | None, end: str | None) -> int:
+    if by is not None and end is None:
+        return present + parsed("by", parse_duration, by)
+    if end is not None and by is None:
+        return tx.time(end, "end", end=True)
+    raise invalid("Give either how much longer, or the new end.")
+
+
+def extend(tx: Writing, lease: Lease, end: int) -> Lease | Refusal:
+    """A refusal is returned, and not raised, if the hardware or a limit stands in the way."""
     check_may_take_more(tx, lease)
-    if request.by is not None and request.end is None:
-        end = lease.end + parsed("by", parse_duration, request.by)
-    elif request.end is not None and request.by is None:
-        end = tx.time(request.end, "end", end=True)
-    else:
-        raise invalid("Give either how much longer, or the new end.")
     check_length(end - lease.start)
     check_ends_by_its_machines(tx, lease, end)
     check_rates_were_known(tx, lease, lease.placement)
     if refusal := admission_for(tx, lease).extend(lease.placement, lease.end, end):
         if is_crowded_out(refusal) and quota_standing(tx, lease).use.could_evict(lease.under):
-            refusal = refusal.adding("An extension never evicts; a new lease from its end may.")
-        raise refusal
+            return refusal.adding("An extension never evicts; a new lease from its end may.")
+        return refusal
     if lease.policy.eviction:
         lease = lease.noting("It was extended, so that eviction is off.")
     details = {"end": {"from": iso(lease.end), "to": iso(end)}}
-    return reply_for(tx, save_lease(tx, lease.extended(end), "lease.extend", details))
+    return save_lease(tx, lease.extended(end), "lease.extend", details)
+
+
+def offering_end(tx: Writing, refusal: Refusal, latest: int, present: int) -> Refusal:
+    remedy = (
+        f"Latest possible end: {tx.show(latest)}{'' if latest > present else ', as it stands'}."
+    )
+    return refusal.adding(remedy, latest_end=iso(latest))
 
 
 @handler

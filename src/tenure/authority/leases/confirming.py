@@ -103,15 +103,13 @@ def end_gangs(tx: Writing, cluster: Record) -> None:
 
 
 def leave_to_clock(tx: Writing, cluster: Record) -> None:
-    """No back end will confirm anything from now on."""
+    """No back end will confirm anything from now on. What a handler has made is not forgotten."""
     for lease in open_leases(tx, cluster.id):
-        if lease.gang:
+        if lease.gang or lease.instance.may_exist:
             continue
         if lease.is_over:
             confirm_cleared(tx, lease)
-        elif lease.is_set_up or lease.state is State.STARTING or lease.instance.may_exist:
-            if wanted := lease.instance.wanted:
-                lease = lease.holding_instead(wanted, tx.now)
+        elif lease.is_set_up or lease.state is State.STARTING:
             unlinked = replace(lease.set_up(tx.now), is_set_up=False, instance=NO_INSTANCE)
             save_lease(tx, unlinked, "lease.unlink")
 

@@ -75,8 +75,7 @@ def _clear(tx: Writing, lease: Lease, window: Window, closed: set[str]) -> _Outc
 def _spare(tx: Writing, lease: Lease, kept: Placement, lost: Placement) -> Placement | None:
     """The like of all that it would lose."""
     without = replace(lease.holding_instead(kept, tx.now), short=lost)
-    tx.index.put(lease.id, without)
-    admission = admission_for(tx, without, counts_as_lease=False, is_repair=True)
-    found, still_short = replacements(without, admission.calendar, admission.standing, tx.now)
-    tx.index.put(lease.id, lease)
+    with tx.index.supposing(lease.id, without):
+        admission = admission_for(tx, without, counts_as_lease=False, is_repair=True)
+        found, still_short = replacements(without, admission, tx.now)
     return None if still_short else found

@@ -35,9 +35,19 @@ class Documents(NamedTuple):
             "previous": before and {key: before[key] for key in _HARDWARE},
             "login": login.login if login else shown["user"],
             "ssh_keys": keys_of(self.tx, lease.user_id) if lease.user_id else [],
-            "interfaces": [each._asdict() for each in interfaces(lease, self.open_leases)],
+            "interfaces": [
+                each._asdict() | _whereabouts(self.open_leases.get(each.machine_lease))
+                for each in interfaces(replace(lease, placement=placement), self.open_leases)
+            ],
         }
 
     def _holding(self, lease: Lease, placement: Placement) -> dict[str, Any]:
         reply = reply_for(self.tx, replace(lease, placement=placement))
         return reply.model_dump(mode="json") | {"resources": self.graph.resources_of(placement)}
+
+
+def _whereabouts(machine: Lease | None) -> dict[str, Any]:
+    if not machine or machine.is_emptied:
+        return {"nodes": [], "outputs": {}}
+    nodes = (machine.instance.applied or machine.placement).nodes
+    return {"nodes": list(nodes), "outputs": machine.instance.outputs}

@@ -14,10 +14,9 @@ from tenure.core.placement import Placement
 
 def move(tx: Writing, lease: Lease, not_on: Collection[str], why: str) -> bool:
     """Nothing is changed if there is no room elsewhere."""
-    stored, emptied = tx.index.leases[lease.id], lease.holding_instead(Placement(), tx.now)
-    tx.index.put(lease.id, emptied)
-    found = elsewhere(tx, emptied, lease.placement, not_on)
-    tx.index.put(lease.id, stored)
+    emptied = lease.holding_instead(Placement(), tx.now)
+    with tx.index.supposing(lease.id, emptied):
+        found = elsewhere(tx, emptied, lease.placement, not_on)
     if found:
         moved = lease.holding_instead(found, tx.now)
         moved = moved.noting(f"{why} It was moved to {hostlist.compress(found.nodes)}.")

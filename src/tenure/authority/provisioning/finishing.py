@@ -34,25 +34,34 @@ def finish(tx: Writing, run: Run, result: Result) -> None:
     sequel = _sequel(tx, lease, run, error) if error and lease.instance.may_exist else None
     if not runs.close(tx, lease, run, result, sequel) or not lease.instance.may_exist:
         return
-    if operation == "undo":
+    if operation == "undo" and error and sequel:
+        _show_error(tx, lease, error)
+    elif operation == "undo":
         _undone(tx, lease, run, error)
     elif not error:
         outputs = lease.instance.outputs | (result.outputs or {})
         done = _ON_SUCCESS.get(operation, _acted)
         done(tx, lease.with_instance(outputs=outputs, error=None), run)
-    elif run.step.attempt > run.retries:
+    elif run.step.attempt > run.handlers.retries:
         _ON_GIVING_UP.get(operation, _not_acted)(tx, lease, error)
 
 
 def _sequel(tx: Writing, lease: Lease, run: Run, error: str) -> Step | None:
-    """A delete never stops trying, nor does a modify that has no old shape to keep."""
-    operation, attempt = run.step.operation, run.step.attempt
-    is_spent = attempt > run.retries
+    """What frees hardware never stops trying, nor does a modify that has no old shape to keep.
+
+    But `modify`, standing in for `undo`, has one try. It may be that it never succeeds, and then
+    anyone could keep hardware from others by asking for it.
+    """
+    operation, attempt, _, cause = run.step
+    is_spent = attempt > run.handlers.retries
     if operation == "modify" and is_spent and lease.instance.wanted is not None:
         return Step("undo", cause=error)
-    if operation == "undo" or (is_spent and operation not in ("modify", "delete")):
+    if operation == "undo" and "undo" not in run.handlers.commands:
         return None
-    return Step(operation, attempt + 1, tx.now + min(2 ** min(attempt - 1, 10), _LONGEST_WAIT))
+    if is_spent and operation not in ("modify", "undo", "delete"):
+        return None
+    wait = min(2 ** min(attempt - 1, 10), _LONGEST_WAIT)
+    return Step(operation, attempt + 1, tx.now + wait, cause)
 
 
 def _created(tx: Writing, lease: Lease, run: Run) -> None:
@@ -61,9 +70,13 @@ def _created(tx: Writing, lease: Lease, run: Run) -> None:
         save_lease(tx, lease, "lease.ready")
     else:
         confirm_set_up(tx, lease)
-    # A machine that is created again has lost its place on its networks.
-    for network in networks_of(lease, tx.index.leases.values()):
-        if network.instance.phase is Phase.PRESENT and not network.pending:
+    _rejoin_networks(tx, lease)
+
+
+def _rejoin_networks(tx: Writing, machine: Lease) -> None:
+    """It has been created again, moved or lost, so its networks' `create` runs again."""
+    for network in networks_of(machine, tx.index.leases.values()):
+        if network.instance.phase is Phase.PRESENT and network.pending not in ("modify", "delete"):
             save_lease(tx, network.with_instance(phase=Phase.CREATING), "lease.provision")
 
 
@@ -82,6 +95,7 @@ def _deleted(tx: Writing, lease: Lease, run: Run) -> None:
         _try_elsewhere(tx, tx.index.leases[lease.id])
     else:
         save_lease(tx, replace(lease, instance=Instance()), "lease.vacate")
+        _rejoin_networks(tx, lease)
 
 
 def _try_elsewhere(tx: Writing, lease: Lease) -> None:
@@ -111,14 +125,16 @@ def _not_deleted(tx: Writing, lease: Lease, error: str) -> None:
 def _modified(tx: Writing, lease: Lease, run: Run) -> None:
     if lease.is_over:
         return
-    lease = lease.with_instance(applied=run.placement)
+    before, lease = lease.instance.applied, lease.with_instance(applied=run.placement)
     if lease.instance.wanted == run.placement:
         lease = asking_for_what_it_holds(tx, _keeping(lease, run.placement))
     save_lease(tx, lease, "lease.apply", describe_placement(run.placement))
+    if before and before.nodes != run.placement.nodes:
+        _rejoin_networks(tx, lease)
 
 
 def _not_modified(tx: Writing, lease: Lease, error: str) -> None:
-    if lease.instance.wanted is None and not lease.is_over:
+    if lease.instance.wanted is None:
         _show_error(tx, lease, error)
 
 
@@ -132,8 +148,8 @@ def _undone(tx: Writing, lease: Lease, run: Run, error: str | None) -> None:
 
 
 def _keeping(lease: Lease, winner: Placement) -> Lease:
-    """The loser is dropped from the last posting on, so it was held but is not paid for."""
-    return lease.holding_instead(winner, lease.posted_until)
+    """The loser is dropped from the request on, so it was held but is not paid for."""
+    return lease.holding_instead(winner, lease.since)
 
 
 def _acted(tx: Writing, lease: Lease, run: Run) -> None:
@@ -146,7 +162,7 @@ def _not_acted(tx: Writing, lease: Lease, error: str) -> None:
 
 
 def _show_error(tx: Writing, lease: Lease, error: str) -> None:
-    if lease.instance.error != error:
+    if lease.instance.error != error and not lease.is_over:
         save_lease(tx, lease.with_instance(error=error), "lease.trouble", {"why": error})
 
 

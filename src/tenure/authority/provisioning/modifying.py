@@ -1,5 +1,7 @@
 """Resizing a lease, and giving it other devices. It names the outcome, so a repeat does nothing."""
 
+from msgspec.structs import replace
+
 from tenure.authority.handlers import handler
 from tenure.authority.leases.changing import (
     check_may_take_more,
@@ -7,12 +9,14 @@ from tenure.authority.leases.changing import (
     granted_lease,
 )
 from tenure.authority.leases.reshaping import check_idle, reshape
+from tenure.authority.leases.saving import save_lease
 from tenure.authority.leases.showing import describe_placement, reply_for
 from tenure.authority.leases.standing import admission_for, calendar_of
 from tenure.authority.leases.wants import sizes_of
 from tenure.authority.writing import Writing
 from tenure.contract import leases
 from tenure.contract import provisioning as contract
+from tenure.core.amounts import Amounts
 from tenure.core.leases.admission import Term
 from tenure.core.leases.lease import Lease
 from tenure.core.leases.resizing import resized
@@ -31,7 +35,10 @@ def modify_lease(tx: Writing, request: contract.ModifyLease) -> leases.Lease:
     _check_has_sizes(lease)
     present = lease.instance.wanted or lease.placement
     kept, lacking = resized(graph, present, sizes, models, lease.shape)
+    was_short, lease = lease.short, replace(lease, short=_still_short(lease, sizes))
     if kept == present and not lacking:
+        if lease.short != was_short:
+            lease = save_lease(tx, lease, "lease.modify", describe_placement(kept))
         return reply_for(tx, lease)
     check_idle(lease)
     added = _admitted(tx, lease, lacking) if lacking else Placement()
@@ -54,6 +61,17 @@ def _check_has_sizes(lease: Lease) -> None:
         raise Refusal(
             "conflict", f"Lease {lease.id} holds whole nodes. Grow it, or release a part of it."
         )
+
+
+def _still_short(lease: Lease, sizes: Amounts) -> Placement:
+    """A size that is named is all that a node is to have, so nothing lost comes back on top."""
+    return Placement(
+        {
+            key: share
+            for key, share in lease.short.shares.items()
+            if key not in lease.placement.shares or sizes.keys().isdisjoint(dict(share.amounts))
+        }
+    )
 
 
 def _admitted(tx: Writing, lease: Lease, lacking: list[Want]) -> Placement:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from tenure.authority.handlers import handler
+from tenure.authority.leases.back_end import runs_handlers
 from tenure.authority.leases.confirming import open_leases, store_foreign_use
 from tenure.authority.leases.saving import save_lease
 from tenure.authority.leases.showing import reply_for
@@ -70,9 +71,11 @@ def lift_quarantine(tx: Writing, request: contract.LiftQuarantine) -> lease_cont
     lease = lease_of(find_lease_row(tx, request.lease))
     if not lease.is_open:
         return reply_for(tx, lease)
-    if lease.instance.phase is not Phase.STUCK:
+    cluster = tx.get(clusters, lease.cluster_id)
+    is_unattended = lease.is_over and lease.instance.may_exist and not runs_handlers(cluster)
+    if lease.instance.phase is not Phase.STUCK and not is_unattended:
         raise Refusal("conflict", f"Lease {lease.id} is {lease.state}, and quarantines nothing.")
     lease = lease.noting("An administrator freed its hardware, though it had not been deleted.")
     lease = save_lease(tx, lease.cleared(), "lease.force")
-    store_quarantine(tx, tx.get(clusters, lease.cluster_id))
+    store_quarantine(tx, cluster)
     return reply_for(tx, lease)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from tenure.contract.handler_settings import MACHINE, HandlerSettings
+from tenure.contract.handler_settings import MACHINE, OPERATIONS, HandlerSettings
 from tenure.core.times import MINUTE
 from tenure.formats.times import parse_duration
 
@@ -24,7 +24,8 @@ class Registered(NamedTuple):
     retries: int
 
     def command(self, operation: str) -> Command | None:
-        return self.commands.get("modify" if operation == "undo" else operation)
+        stand_in = self.commands.get("modify") if operation == "undo" else None
+        return self.commands.get(operation, stand_in)
 
 
 UNREGISTERED = Registered({}, [], 0)
@@ -35,7 +36,7 @@ def registry_of(settings: HandlerSettings) -> dict[str, Registered]:
     for type_, own in {MACHINE: settings, **settings.types}.items():
         stated = own.timeout or settings.timeout
         timeout = parse_duration(stated) if stated else _DEFAULT_TIMEOUT
-        named = own.model_dump(include={"create", "modify", "delete", "status"}, exclude_none=True)
+        named = own.model_dump(include=set(OPERATIONS), exclude_none=True)
         registry[type_] = Registered(
             {
                 operation: Command(words, settings.directory, timeout)

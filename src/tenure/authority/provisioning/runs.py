@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import select
 
-from tenure.authority.provisioning.registry import Command
+from tenure.authority.provisioning.registry import Registered
 from tenure.authority.reading import Reading, Record
 from tenure.authority.writing import Writing
 from tenure.core.leases.lease import Lease
@@ -38,8 +38,7 @@ class Run(NamedTuple):
     lease_id: str
     step: Step
     placement: Placement
-    retries: int
-    command: Command | None
+    handlers: Registered
     document: dict[str, Any]
 
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from tenure.authority.leases.confirming import confirm_cleared
+from tenure.authority.leases.confirming import confirm_cleared, leave_to_clock, open_leases
 from tenure.authority.leases.saving import save_lease
 from tenure.authority.leases.standing import calendar_of
 from tenure.authority.provisioning import runs
@@ -20,7 +20,9 @@ from tenure.core import hostlist
 from tenure.core.leases.dependencies import may_clear, may_set_up, resource_type
 from tenure.core.leases.instance import Phase
 from tenure.core.leases.lease import Lease
+from tenure.core.leases.maintenance import ExemptCalendar
 from tenure.core.leases.states import State
+from tenure.core.leases.tallies import ClusterTally
 from tenure.core.placement import FOREVER, Placement
 
 # By this long after its deadline a run has been killed, whatever became of its server.
@@ -34,6 +36,15 @@ class Started:
     more_at: int = FOREVER
     # Each lease that cannot be brought in line for now, its operation, and why.
     troubles: list[tuple[Lease, str, str]] = field(default_factory=list)
+
+
+def observe(tx: Writing, cluster: Record) -> Started:
+    """In place of a `Starter`, where no handler may change anything."""
+    leave_to_clock(tx, cluster)
+    own = open_leases(tx, cluster.id)
+    store_quarantine(tx, cluster, own)
+    why = "It waits for its {} handler, which an observer does not run."
+    return Started(troubles=[(x, x.pending, why.format(x.pending)) for x in own if x.pending])
 
 
 class Starter:
@@ -86,7 +97,7 @@ class Starter:
         command = handlers.command(step.operation)
         timeout = command.timeout if command else 0
         serial = runs.begin(tx, lease, step, self._runner, timeout)
-        return Run(serial, lease.id, step, placement, handlers.retries, command, document)
+        return Run(serial, lease.id, step, placement, handlers, document)
 
     def _still_running(self, is_gone: Callable[[Runner], bool]) -> set[str]:
         busy = set()
@@ -102,10 +113,11 @@ class Starter:
         if lease.is_over and not may_clear(lease, self._slice_of(lease)):
             return None
         if lease.instance.may_exist:
-            return lease.pending
+            must_wait = lease.pending == "create" and not may_set_up(lease, self._leases)
+            return None if must_wait else lease.pending
         if lease.is_over:
             confirm_cleared(self._tx, lease)
-        elif lease.state in (State.STARTING, State.ACTIVE) and lease.placement:
+        elif lease.state in (State.STARTING, State.ACTIVE) and not lease.is_emptied:
             if self._handlers(lease) is UNREGISTERED:
                 fail(self._tx, lease, f"The cluster has no handler for a {resource_type(lease)}.")
                 self._started.more_at = self._tx.now
@@ -126,11 +138,11 @@ class Starter:
             lease = self._leases[lease.id]
         if self._being_cleared.isdisjoint(lease.placement.shares):
             return True
-        calendar = calendar_of(tx, lease.cluster_id)
-        tx.index.put(lease.id, None)
-        is_clear = calendar.free_until(lease.placement, tx.now) > tx.now
-        tx.index.put(lease.id, lease)
-        return is_clear
+        # Maintenance stops no lease that has been granted.
+        tally = tx.tally(ClusterTally, lease.cluster_id)
+        calendar = ExemptCalendar(tally.calendar, tally.windows)
+        with tx.index.supposing(lease.id, None):
+            return calendar.free_until(lease.placement, tx.now) > tx.now
 
     def _step(self, lease: Lease, operation: str) -> Step | None:
         """The first attempt; or the next one, once its time has come."""

@@ -12,7 +12,7 @@ from tenure.authority.provisioning.documents import Documents
 from tenure.authority.provisioning.runs import Run, Runner, Step
 from tenure.authority.provisioning.starting import Starter
 from tenure.authority.reading import Reading, Record
-from tenure.authority.records import find_lease_row
+from tenure.authority.records import find_lease_row, rows_among
 from tenure.authority.writing import Writing
 from tenure.core.leases.dependencies import resource_type
 from tenure.core.leases.instance import Phase
@@ -57,7 +57,7 @@ def expected(
     return [
         (lease, documents.of(lease, "status", lease.placement))
         for lease in own.values()
-        if lease.id not in listed and resource_type(lease) == type_ and lease.placement
+        if lease.id not in listed and resource_type(lease) == type_ and not lease.is_emptied
         if lease.state is State.ACTIVE and not lease.pending
         if lease.instance.may_exist or not runs_handlers(cluster)
     ]
@@ -71,14 +71,19 @@ def confirm_vanished(tx: Writing, seen: Lease) -> None:
         save_lease(tx, lease.with_instance(phase=Phase.CREATING, outputs={}), "lease.vanish")
 
 
-def lease_named(tx: Reading, cluster_id: str, id_: str) -> Lease | None:
-    row = tx.execute(leases.select().filter_by(id=id_, cluster_id=cluster_id)).first()
-    return lease_of(row) if row else None
+def orphans(tx: Reading, cluster_id: str, listed: frozenset[str]) -> dict[str, Lease | None]:
+    """What is listed and holds nothing, each with its lease if the cluster has ever had one."""
+    own = {r.id: r for r in rows_among(tx, leases.c.id, list(listed)) if r.cluster_id == cluster_id}
+    return {
+        id_: lease_of(own[id_]) if id_ in own else None
+        for id_ in sorted(listed)
+        if id_ not in own or own[id_].state in (State.ENDED, State.WAITING)
+    }
 
 
 def begin_deleting_orphan(tx: Writing, seen: Lease, runner: Runner) -> Run | None:
     cluster = tx.get(clusters, seen.cluster_id)
     is_busy = any(row.lease_id == seen.id for row in runs.unfinished(tx, cluster.id))
-    if is_busy or not runs_handlers(cluster) or lease_named(tx, cluster.id, seen.id) != seen:
+    if is_busy or not runs_handlers(cluster) or lease_of(find_lease_row(tx, seen.id)) != seen:
         return None
     return Starter(tx, cluster, runner).begin(seen, Step("delete"))

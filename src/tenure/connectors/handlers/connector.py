@@ -6,9 +6,8 @@ from functools import partial
 from typing import Literal
 
 from tenure.authority import Authority
-from tenure.authority.leases.confirming import store_foreign_use
 from tenure.authority.provisioning.registry import registry_of
-from tenure.authority.provisioning.starting import Started, Starter
+from tenure.authority.provisioning.starting import Started, Starter, observe
 from tenure.authority.provisioning.surveys import Survey, store_survey, survey_of
 from tenure.authority.reading import Record
 from tenure.authority.writing import Writing
@@ -46,7 +45,7 @@ class HandlerConnector:
         for run in started.runs:
             running.in_background(partial(running.carry_out, self._authority, run))
         if is_survey_due:
-            surveyor = Surveyor(self._authority, self._cluster)
+            surveyor = Surveyor(self._authority, self._cluster, self._settings)
             running.in_background(partial(surveyor.survey, self._status_commands))
         return self._report(started, survey)
 
@@ -79,8 +78,7 @@ class HandlerConnector:
         if tx.get(clusters, self._cluster.id).connector != self._cluster.connector:
             raise Refusal("conflict", "The connector's settings changed as its pass began.")
         if self._is_observing:
-            started = Started()
-            store_foreign_use(tx, self._cluster, ())
+            started = observe(tx, self._cluster)
         else:
             started = Starter(tx, self._cluster, running.this_runner()).start(running.is_gone)
         if not self._status_commands:

@@ -5,10 +5,11 @@ import os
 import socket
 import uuid
 from collections.abc import Callable
+from concurrent.futures import Future
 from functools import cache
 from pathlib import Path
 from threading import Thread
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -19,6 +20,8 @@ from tenure.connectors.handlers.process import execute, storable
 from tenure.core.refusal import Refusal, Unreachable
 
 log = logging.getLogger(__name__)
+
+T = TypeVar("T")
 
 
 @cache
@@ -48,19 +51,27 @@ def _is_zombie(pid: int) -> bool:
         return False
 
 
-def in_background(work: Callable[[], object]) -> None:
+def in_background(work: Callable[[], T]) -> Future[T | None]:
+    """The result is None if the work failed."""
+    future = Future[T | None]()
+
     def guarded() -> None:
+        result = None
         try:
-            work()
+            result = work()
         except (Refusal, Unreachable) as error:
             log.warning("A handler's result could not be stored, so it will run again: %s", error)
+        finally:
+            future.set_result(result)
 
+    # Not a pool's thread, for which a server that is stopping would wait.
     Thread(target=guarded, name="tenure-handler", daemon=True).start()
+    return future
 
 
 def carry_out(authority: Authority, run: Run) -> Result:
-    if run.command:
-        _, error, stdout, stderr = execute(run.command, run.document)
+    if command := run.handlers.command(run.step.operation):
+        _, error, stdout, stderr = execute(command, run.document)
         outputs = {_as_text(name): _as_text(value) for name, value in answer_in(stdout).items()}
         result = Result(error, stdout, stderr, outputs)
     else:

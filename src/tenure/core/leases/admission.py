@@ -52,25 +52,26 @@ class Admission:
 
     def extend(self, placement: Placement, end: int, new_end: int) -> Refusal | None:
         """None if the placement, held until `end`, may be kept until `new_end`."""
-        taken_at = self.calendar.free_until(placement, end)
         if new_end <= end:
-            refusal: Refusal | None = Refusal(
-                "term", f"The lease ends {self._show(end)}; {self._show(new_end)} is no later."
-            )
-        elif not (refusal := self.standing.objection(placement, end, new_end)):
-            if new_end <= taken_at:
-                return None
-            clash = self.name_clash(Holding(placement, taken_at, taken_at + 1))
-            refusal = Refusal("busy", clash or f"Its hardware is taken {self._show(taken_at)}.")
-        assert refusal
-        latest = end + largest(
-            min(taken_at, self.standing.closes) - end,
+            message = f"The lease ends {self._show(end)}; {self._show(new_end)} is no later."
+            return Refusal("term", message)
+        refusal = self.standing.objection(placement, end, new_end)
+        if refusal or new_end <= (taken_at := self.calendar.free_until(placement, end)):
+            return refusal
+        clash = self.name_clash(Holding(placement, taken_at, taken_at + 1))
+        return Refusal("busy", clash or f"Its hardware is taken {self._show(taken_at)}.")
+
+    def latest_end(self, placement: Placement, end: int) -> int:
+        return end + largest(
+            min(self.calendar.free_until(placement, end), self.standing.closes) - end,
             lambda more: not self.standing.objection(placement, end, end + more),
         )
-        remedy = f"Latest possible end: {self._show(latest)}"
-        return refusal.adding(
-            f"{remedy}." if latest > end else f"{remedy}, as it stands.", latest_end=iso(latest)
-        )
+
+    def place(self, want: Want, start: int, end: int) -> Placement | None:
+        """Hardware that is free, and if it can be, delegated. No other limit is asked."""
+        shape = self._shape_of(want)
+        placement = self.calendar.place(shape, start, end)
+        return placement and self._within_caps(shape, Holding(placement, start, end))
 
     def attempt(self, want: Want, term: Term) -> Holding | Refusal:
         want = self.on_granted_nodes(want)
@@ -109,10 +110,8 @@ class Admission:
     def objections(self, want: Want, term: Term) -> Iterator[Refusal]:
         """Everything that stands in the way, where `attempt` gives only the first."""
         want = self.on_granted_nodes(want)
-        shape = self._shape_of(want)
-        if placed := self.calendar.place(shape, term.start, term.end):
-            placed = self._within_caps(shape, Holding(placed, term.start, term.end))
-        if not (placement := placed or self.calendar.ideal(shape)):
+        placed = self.place(want, term.start, term.end)
+        if not (placement := placed or self.calendar.ideal(self._shape_of(want))):
             yield self._unsatisfiable(want)
             return
         yield from self.standing.objections(placement, term.start, term.end)

@@ -6,6 +6,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Literal, NamedTuple
 
+from tenure.core.leases.instance import Phase
 from tenure.core.leases.lease import Lease
 from tenure.core.leases.states import EndReason, State
 from tenure.core.placement.pools import SUBNET
@@ -24,8 +25,7 @@ class Interface(NamedTuple):
 
 
 def resource_type(lease: Lease) -> ResourceType:
-    entries = lease.shape.entries
-    return "network" if entries and all(entry.pool for entry in entries) else "machine"
+    return "network" if lease.is_network else "machine"
 
 
 def machines_of(lease: Lease) -> list[str]:
@@ -41,7 +41,13 @@ def networks_of(lease: Lease, others: Iterable[Lease]) -> list[Lease]:
 
 
 def may_set_up(lease: Lease, others: Mapping[str, Lease]) -> bool:
-    return all(id_ in others and others[id_].state is State.ACTIVE for id_ in machines_of(lease))
+    """A machine that has lost its node is not waited for, since the rest still need the network."""
+    return all(
+        (machine := others.get(id_))
+        and machine.state is State.ACTIVE
+        and (machine.instance.phase is Phase.PRESENT or machine.is_emptied)
+        for id_ in machines_of(lease)
+    )
 
 
 def may_clear(lease: Lease, others: Mapping[str, Lease]) -> bool:

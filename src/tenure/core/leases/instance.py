@@ -42,12 +42,10 @@ class Instance(Struct, frozen=True, omit_defaults=True):
     def may_exist(self) -> bool:
         return self.phase is not Phase.ABSENT
 
-    def pending(self, held: Placement, *, is_over: bool) -> str | None:
+    def pending(self, held: Placement, *, must_go: bool) -> str | None:
         """Which handler a lease that holds this is waiting for, once it has an instance."""
-        if not self.may_exist:
-            return None
         is_misplaced = self.phase is Phase.CREATING and self.applied != held
-        if is_over or not held or is_misplaced or self.phase is Phase.DISCARDING:
+        if must_go or is_misplaced or self.phase is Phase.DISCARDING:
             return "delete"
         if self.phase is Phase.CREATING:
             return "create"

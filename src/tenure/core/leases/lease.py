@@ -116,9 +116,20 @@ class Lease(Struct, frozen=True, kw_only=True):
         return min(self.end, self.start + REDEMPTION_TIME)
 
     @property
+    def is_network(self) -> bool:
+        return bool(self.shape.entries) and all(entry.pool for entry in self.shape.entries)
+
+    @property
+    def is_emptied(self) -> bool:
+        """A machine's labels are of no use without its hardware."""
+        return len(self.placement.shares) == (0 if self.is_network else len(self.placement.labels))
+
+    @property
     def pending(self) -> str | None:
         """The handler that its instance is waiting for."""
-        return self.instance.pending(self.placement, is_over=self.is_over)
+        if not self.instance.may_exist:
+            return None
+        return self.instance.pending(self.placement, must_go=self.is_over or self.is_emptied)
 
     @property
     def due_at(self) -> int | None:
@@ -173,6 +184,8 @@ class Lease(Struct, frozen=True, kw_only=True):
         """Charging stops. If a back end may hold anything of it, it is `ending` until `cleared`."""
         end = min(self.end, max(now, self.start))
         lease = self._unused_until(end) if self.is_unused else self
+        if self.instance.wanted is not None:
+            lease = lease.holding_instead(self.placement, end)
         meter = tuple(between(lease.meter, 0, end))
         lease = replace(lease, end_reason=reason, end=end, meter=meter)
         if not (self.is_set_up or self.state is State.STARTING or self.instance.may_exist):
@@ -233,7 +246,9 @@ class Lease(Struct, frozen=True, kw_only=True):
 
     def moved(self, placement: Placement, start: int) -> "Lease":
         """A lease that has not begun, at another time or place."""
-        return self._beginning(Holding(placement, start, start + self.end - self.start))
+        # A ticket may have held something else in its term, but has had no use of it.
+        unused = self._unused_until(self.start)
+        return unused._beginning(Holding(placement, start, start + self.end - self.start))
 
     def without(self, released: Placement, kept: Placement, now: int) -> "Lease":
         """Only the part that goes is copied into the past."""
@@ -242,13 +257,14 @@ class Lease(Struct, frozen=True, kw_only=True):
 
     def holding_instead(self, placement: Placement, now: int) -> "Lease":
         """This overtakes any modify: the handler is then asked for all that the lease holds."""
-        past, since = self._closing(self.placement, now), max(now, self.since)
-        lease = self if self.instance.wanted is None else self.with_instance(wanted=None)
+        lease = self._unmodified()
+        past, since = lease._closing(lease.placement, now), max(now, self.since)
         return replace(lease, placement=placement, since=since, past=past)._metered_from(since)
 
     def settled(self, now: int) -> tuple["Lease", list[Entry]]:
         """With what has accrued posted, and the ledger entries that post it."""
-        until = min(now, self.end)
+        # Which shape it pays for is not known until a modify has been answered.
+        until = min(now, self.end) if self.instance.wanted is None else self.since
         if until <= self.posted_until or self.is_unused:
             return self, []
         entries = [
@@ -275,6 +291,13 @@ class Lease(Struct, frozen=True, kw_only=True):
         policy = replace(self.policy, queued=None, eviction=eviction)
         gang = gang.admitted(placement.order, start)
         return replace(self, gang=gang, policy=policy, shape=Shape(()))
+
+    def _unmodified(self) -> "Lease":
+        """It has held two shapes since a modify was asked for, but has had only the old one."""
+        if self.instance.wanted is None:
+            return self
+        old = replace(self, placement=self.instance.applied).with_instance(wanted=None)
+        return old._metered_from(self.since)
 
     def _unused_until(self, time: int) -> "Lease":
         past = tuple(holding for holding in self.past if holding.end <= self.start)

@@ -5,23 +5,25 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from tenure.core.amounts import total
+from tenure.core.leases.admission import Admission
 from tenure.core.leases.lease import Lease
-from tenure.core.leases.standing import Standing
+from tenure.core.leases.want import Want
 from tenure.core.placement import Calendar, Placement, Shape
 from tenure.core.placement.placement import Share
 
 
-def replacements(
-    lease: Lease, calendar: Calendar, standing: Standing, now: int
-) -> tuple[Placement, Placement]:
+def replacements(lease: Lease, admission: Admission, now: int) -> tuple[Placement, Placement]:
     """As much as fits of the like of what the lease is short of; and what it is still short of."""
+    calendar, standing = admission.calendar, admission.standing
     graph, start = calendar.graph, max(now, lease.start)
     found, still_short = Placement(), dict[str, Share]()
     hopeless = set()
     for piece in _pieces(lease.short):
         shape = _like(piece, lease, calendar)
         if shape.entries and shape not in hopeless:
-            spare = calendar.place(shape.within(not_names=found.nodes), start, lease.end)
+            spare = admission.place(
+                Want(jobspec=shape.within(not_names=found.nodes)), start, lease.end
+            )
             more = graph.merge([found, spare]) if spare else None
             if more and not standing.objection(more, start, lease.end):
                 found = more

@@ -48,7 +48,7 @@ class Slurm(Runner):
         limits, parents = {}, {}
         for account, user, partition, parent, at_once, minutes, submissions in rows:
             key = Key(account, user.lower(), partition.lower())
-            most = int(submissions) if submissions.isdigit() else None
+            most = output.number_of(submissions)
             limits[key] = Limits(output.tres_of(at_once), output.tres_of(minutes), most)
             if not user:
                 parents[account] = parent
@@ -148,7 +148,7 @@ class Slurm(Runner):
         seconds: Counter[str] = Counter()
         # An account's own line includes the accounts under it.
         for account, login, used in output.rows_of(text, 3):
-            seconds[account] += int(used) if login and used.isdigit() else 0
+            seconds[account] += (output.number_of(used) or 0) if login else 0
         return seconds
 
     def recent_use(self, tres: str, start: int, end: int) -> Counter[str]:
@@ -164,7 +164,7 @@ class Slurm(Runner):
         text = self._ask("sacct", "-anXDPT", "--noconvert", *period)
         seconds: Counter[str] = Counter()
         for account, elapsed, held in output.rows_of(text, 3):
-            seconds[account] += int(elapsed) * output.tres_of(held).get(tres, 0)
+            seconds[account] += (output.number_of(elapsed) or 0) * output.tres_of(held).get(tres, 0)
         return seconds
 
     def other_settings(self) -> dict[Key, dict[str, str]]:

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from tenure.connectors.slurm.values import Job, Reservation, Tres
 from tenure.core import hostlist
-from tenure.core.refusal import Unreachable
+from tenure.core.refusal import Unreachable, quoted
 
 # The reason comes last, since it may hold anything.
 JOB_FIELDS = (
@@ -27,15 +27,25 @@ _FLAGS = frozenset(
     }
     | {"HOURLY", "DAILY", "WEEKDAY", "WEEKEND", "WEEKLY"}
 )
+_RESERVATION_KEYS = {"ReservationName", "Nodes", "Users", "Accounts", "Flags"}
 _SETTING = re.compile(r"(?<!\S)(\w+)=(\S*)")
-_COUNT = re.compile(r"([0-9.]+)([KMGTP]?)")
-_TIME_LIMIT = re.compile(r"(?:([0-9]+)-)?(?:([0-9]+):)?([0-9]+):[0-9]+")
+_COUNT = re.compile(r"([0-9]{1,20}(?:\.[0-9]{1,20})?)([KMGTP]?)")
+_TIME_LIMIT = re.compile(r"(?:([0-9]{1,9})-)?(?:([0-9]{1,9}):)?([0-9]{1,9}):[0-9]+")
 
 
 def rows_of(text: str, width: int) -> list[list[str]]:
     """Only the last field may hold the delimiter. `-M` adds a line that names the cluster."""
     rows = (line.split("|", width - 1) for line in text.splitlines() if line)
     return [row for row in rows if len(row) == width]
+
+
+def number_of(text: str) -> int | None:
+    """None for such as `N/A`."""
+    return int(text) if text.isdecimal() and len(text) <= 20 else None
+
+
+def _time_of(text: str) -> int | None:
+    return number_of(text) if len(text) <= 11 else None
 
 
 def tres_of(text: str) -> Tres:
@@ -61,7 +71,7 @@ def with_reservation_names(text: str, names_since: Callable[[int], Mapping[str, 
     if not {"Reservation", "Start"}.issubset(header):
         raise Unreachable("sacct did not print the header that it was asked for.")
     name, start = header.index("Reservation"), header.index("Start")
-    whole = (row for row in rows if len(row) == len(header) and row[start].isdigit())
+    whole = (row for row in rows if len(row) == len(header) and _time_of(row[start]))
     if unnamed := [row for row in whole if row[-1] not in ("", "0") and not row[name]]:
         names = names_since(min(int(row[start]) for row in unnamed) - 1)
         for row in unnamed:
@@ -84,11 +94,14 @@ def _hosts(text: str) -> list[str]:
 def reservation_of(line: str) -> Reservation:
     # A comment comes last, and must not pass for settings.
     fields = dict(reversed(_SETTING.findall(line)))
+    start, end = (_time_of(fields.get(key, "")) for key in ("StartTime", "EndTime"))
+    if start is None or end is None or not fields.keys() >= _RESERVATION_KEYS:
+        raise Unreachable(f"scontrol printed a reservation that cannot be read: {quoted(line)}.")
     return Reservation(
         fields["ReservationName"],
         frozenset(_hosts(fields["Nodes"])),
-        int(fields["StartTime"]),
-        int(fields["EndTime"]),
+        start,
+        end,
         _names(fields["Users"]),
         _names(fields["Accounts"]),
         _FLAGS.intersection(re.split("[,=]", fields["Flags"])),
@@ -105,8 +118,8 @@ def job_of(row: list[str]) -> Job:
     return Job(
         *(id_, state, account, user, partitions.split(","), _given(qos), _given(reservation)),
         _hosts(nodes),
-        int(start) if start.isdigit() else None,
-        int(end) if end.isdigit() else None,
+        _time_of(start),
+        _time_of(end),
         minutes,
         tres_of(tres),
         _given(dependency),

@@ -71,6 +71,7 @@ def describe_api() -> Json:
         paths[path][kind.route.method.lower()] = _describe(kind, request, reply)
     paths["/healthz"] = _probe("Health", "Say that the server is running.")
     paths["/readyz"] = _probe("Readiness", "Say that the database answers.", "503")
+    paths["/metrics"] = _metrics()
     return {
         "openapi": "3.1.0",
         "info": {"title": "Tenure", "version": version("tenure")},
@@ -152,6 +153,12 @@ def _probe(name: str, summary: str, *failures: str) -> Json:
     return {
         "get": {"operationId": name, "summary": summary, "security": [], "responses": responses}
     }
+
+
+def _metrics() -> Json:
+    text = {"description": "Done.", "content": {"text/plain": {"schema": {"type": "string"}}}}
+    described = {"operationId": "Metrics", "summary": "Give metrics, as Prometheus scrapes them."}
+    return {"get": described | {"responses": {"200": text} | _failures("401", "403", "429", "503")}}
 
 
 def _failures(*statuses: str) -> Json:

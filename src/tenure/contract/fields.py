@@ -71,8 +71,8 @@ Id = Annotated[str, Field(min_length=1, max_length=255), AfterValidator(_line), 
 Email = Annotated[Line, AfterValidator(_email)]
 Count = Annotated[int, Field(ge=0, le=10**12), BeforeValidator(_not_boolean)]
 Status = Literal["active", "inactive", "deleted"]
-# One string may stand for a list of one.
-Several = Annotated[list[T], BeforeValidator(_listed)]
+# One string may stand for a list of one. Only the first wrong item is reported, so stop there.
+Several = Annotated[list[T], Field(fail_fast=True), BeforeValidator(_listed)]
 
 When = Annotated[
     Line, Field(description="ISO 8601, `2027-03-01 09:00`, `thu 09:00`, `now` or `+2h`.")

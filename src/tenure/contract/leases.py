@@ -34,8 +34,8 @@ from tenure.contract.operation import (
 from tenure.contract.quota import Priority
 from tenure.core.leases.states import EndReason, State
 
-# Room for a lease's own placement, written out as JGF.
-_MAX_RELEASE_BODY = 64 << 20
+# Room for a lease's own placement, written out as JGF. Anyone signed in may send this much.
+_MAX_RELEASE_BODY = 16 << 20
 
 NamedDevices = Annotated[
     Several[Line],

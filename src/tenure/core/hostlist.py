@@ -6,7 +6,7 @@ from itertools import groupby
 from math import prod
 from typing import NamedTuple
 
-from tenure.core.refusal import invalid, quoted
+from tenure.core.refusal import Refusal, invalid, quoted
 
 MAX_NAMES = 2_000_000
 MAX_NAME_LENGTH = 253
@@ -65,6 +65,11 @@ def count(text: str) -> int:
     return sum(pattern.size() for pattern in _parse(text))
 
 
+def has_more_items(text: str, most: int) -> bool:
+    """Each name or range that is written gives a name or more. This parses none of them."""
+    return len(text) > 2 * most and len(text.replace(",", " ").split(maxsplit=most)) > most
+
+
 def compress(names: Iterable[str]) -> str:
     """The list that expands to these names, which hold no space, comma or bracket."""
     items: list[str] = []
@@ -78,12 +83,14 @@ def compress(names: Iterable[str]) -> str:
 
 
 def _parse(text: str) -> list[_Pattern]:
+    if has_more_items(text, MAX_NAMES):
+        raise _too_large(text)
     patterns = []
     names = characters = 0
     for match in _PATTERN.finditer(text):
         if match["stray"]:
             raise invalid(f"The host list {quoted(text)} has an unmatched {match[0]!r}.")
-        prefix, *rest = _BRACKETS.split(match[0])
+        prefix, *rest = _BRACKETS.split(match[0], maxsplit=MAX_NAME_LENGTH)
         ranges = [[_parse_range(item, text) for item in inner.split(",")] for inner in rest[::2]]
         pattern = _Pattern(prefix, list(zip(ranges, rest[1::2], strict=True)))
         length = pattern.longest_name()
@@ -94,12 +101,16 @@ def _parse(text: str) -> list[_Pattern]:
         names += pattern.size()
         characters += pattern.size() * length
         if names > MAX_NAMES or characters > MAX_CHARACTERS:
-            raise invalid(
-                f"The host list {quoted(text)} is too large: the limit is {MAX_NAMES:,} names, "
-                f"of {MAX_CHARACTERS:,} characters in all."
-            )
+            raise _too_large(text)
         patterns.append(pattern)
     return patterns
+
+
+def _too_large(text: str) -> Refusal:
+    return invalid(
+        f"The host list {quoted(text)} is too large: the limit is {MAX_NAMES:,} names, "
+        f"of {MAX_CHARACTERS:,} characters in all."
+    )
 
 
 def _parse_range(item: str, text: str) -> _Range:

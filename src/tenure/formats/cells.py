@@ -9,7 +9,7 @@ from datetime import date
 from tenure.core.refusal import invalid, quoted
 
 # A spreadsheet adds midnight to a date that had no time.
-_MIDNIGHT = re.compile(r"[ t]+(?:0?0:00(?::00(?:\.0+)?)?|12:00(?::00)? ?am)$")
+_MIDNIGHT = re.compile(r"(?<![ t])[ t]++(?:0?0:00(?::00(?:\.0+)?)?|12:00(?::00)? ?am)$")
 _WITH_TIME = re.compile(r"[0-9]{4}[-/.][0-9]{1,2}[-/.][0-9]{1,2}[ t]+[0-9]{1,2}:.*")
 _YEAR_FIRST = re.compile(
     r"([0-9]{4})[-/.]([0-9]{1,2})[-/.]([0-9]{1,2})|(20[0-9]{2})([0-9]{2})([0-9]{2})"

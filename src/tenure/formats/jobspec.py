@@ -78,15 +78,15 @@ def read(text: str) -> tuple[Shape, int | None]:
     return from_document(load_json(text) if is_json else load_yaml(text))
 
 
-def from_document(document: Any) -> tuple[Shape, int | None]:
-    return _request(typed.convert(document, _Jobspec, "a jobspec"))
+def from_document(document: Any, most_hosts: int = MAX_ELEMENTS) -> tuple[Shape, int | None]:
+    return _request(typed.convert(document, _Jobspec, "a jobspec"), most_hosts)
 
 
-def _request(jobspec: _Jobspec) -> tuple[Shape, int | None]:
+def _request(jobspec: _Jobspec, most_hosts: int = MAX_ELEMENTS) -> tuple[Shape, int | None]:
     system = (jobspec.attributes and jobspec.attributes.system) or _System()
     if not 0 <= system.duration <= LIFETIME:
         raise invalid(f"The duration must be from 0 to {LIFETIME:,} seconds.")
-    reader = _Reader()
+    reader = _Reader(most_hosts)
     entries = reader.entries(jobspec.resources, 1, in_slot=False)
     return Shape(entries, reader.constraint(system.constraints, 1)), math.ceil(
         system.duration
@@ -94,7 +94,8 @@ def _request(jobspec: _Jobspec) -> tuple[Shape, int | None]:
 
 
 class _Reader:
-    def __init__(self) -> None:
+    def __init__(self, most_hosts: int) -> None:
+        self._most_hosts = most_hosts
         self._items = self._names = 0
 
     def _count(self, items: int, depth: int) -> None:
@@ -153,8 +154,8 @@ class _Reader:
 
     def _hosts(self, lists: list[str]) -> Constraint:
         self._names += sum(map(hostlist.count, lists))
-        if self._names > MAX_ELEMENTS:
-            raise invalid(f"The jobspec's constraints name more than {MAX_ELEMENTS:,} hosts.")
+        if self._names > self._most_hosts:
+            raise invalid(f"The jobspec's constraints name more than {self._most_hosts:,} hosts.")
         return Constraint("names", words=tuple(hostlist.expand(",".join(lists))))
 
 

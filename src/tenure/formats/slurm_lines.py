@@ -10,6 +10,7 @@ from tenure.core.refusal import invalid, quoted
 from tenure.formats import files
 from tenure.formats.places import located
 
+MAX_LINES = 2_000_000
 MAX_INCLUDES = 1000
 MAX_INCLUDE_DEPTH = 20
 
@@ -35,10 +36,13 @@ def read_lines(text: str, path: Path) -> Iterator[Line]:
 class _Reader:
     def __init__(self) -> None:
         self._cluster = ""
-        self._includes = 0
+        self._lines = self._includes = 0
         self._included_size = 0
 
     def lines(self, text: str, chain: tuple[Path, ...]) -> Iterator[Line]:
+        self._lines += text.count("\n")
+        if self._lines > MAX_LINES:
+            raise invalid(f"{chain[0]} has more than the limit of {MAX_LINES:,} lines.")
         for number, content in _logical_lines(text):
             place = f"{chain[-1]}, line {number}"
             if include := _INCLUDE.fullmatch(content):

@@ -1,9 +1,10 @@
 """Times and durations as people type them."""
 
 import re
+from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from fractions import Fraction
-from functools import lru_cache
+from functools import cache, lru_cache
 from zoneinfo import ZoneInfo, available_timezones
 
 from tenure.core.refusal import Refusal, invalid, quoted, suggestion
@@ -33,14 +34,17 @@ _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday",
 _NAMED_DAY = re.compile(r"(?:([a-z]{3,9})\s*)?(?:([01]?[0-9]|2[0-3]):([0-5][0-9]))?")
 _YEAR_FIRST = re.compile(r"([0-9]{4})[-/.]([0-9]{1,2})[-/.]([0-9]{1,2})(?:[ t]+([0-9].*))?")
 _YEAR_LAST = re.compile(r"[0-9]{1,2}[-/.][0-9]{1,2}[-/.][0-9]{2,4}\b")
+# zoneinfo imports a package for each part of a name that it does not find.
+_ZONE = re.compile(r"[A-Za-z][\w+-]*(?:/[A-Za-z][\w+-]*){0,3}", re.ASCII)
+_zones = cache(available_timezones)
 
 
 def parse_zone(name: str) -> ZoneInfo:
-    try:
-        return ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
-        hint = suggestion(name, available_timezones()) or " Write it like America/Chicago or UTC."
-        raise invalid(f"{quoted(name)} is not a time zone.{hint}") from None
+    if _ZONE.fullmatch(name):
+        with suppress(KeyError, ValueError, OSError):
+            return ZoneInfo(name)
+    hint = suggestion(name, _zones()) or " Write it like America/Chicago or UTC."
+    raise invalid(f"{quoted(name)} is not a time zone.{hint}")
 
 
 @lru_cache(maxsize=1024)

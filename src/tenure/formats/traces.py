@@ -1,11 +1,11 @@
 """Jobs to replay, from a Standard Workload Format trace or the output of `sacct`."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import tzinfo
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TextIO
 
 from tenure.core.amounts import CPU, MILLI
 from tenure.core.ledger.jobs import JobRun
@@ -13,6 +13,9 @@ from tenure.core.refusal import invalid, quoted
 from tenure.core.simulation import Job
 from tenure.formats import files, sacct
 from tenure.formats.places import located
+from tenure.formats.sacct.rows import numbered_lines
+
+MAX_JOBS = 5_000_000
 
 _SWF_FIELDS = 18
 _SWF_COLUMNS = {"submit": 1, "run time": 3, "processors": 4, "user": 11, "group": 12}
@@ -31,13 +34,13 @@ class Trace(NamedTuple):
 def read_trace(path: Path, zone: tzinfo, columns: Sequence[str] | None = None) -> Trace:
     """For `sacct`: the zone of times that have no offset, and the columns if it has no header."""
     with files.open_text(path, errors="replace") as stream:
-        first_lines = list(islice(filter(str.strip, stream), _LINES_TO_TELL))
+        first_lines = list(islice(filter(str.strip, _lines(stream, path)), _LINES_TO_TELL))
     if not first_lines:
         raise invalid(f"{path} is empty.")
     if not any(map(_is_swf, first_lines)):
-        return Trace([_job_of(run, path) for run in sacct.read_jobs(path, zone, columns)])
+        return Trace(_listed(_job_of(run, path) for run in sacct.read_jobs(path, zone, columns)))
     with files.open_text(path, errors="replace") as stream, located(str(path)):
-        return read_swf(stream)
+        return read_swf(_lines(stream, path))
 
 
 def read_swf(lines: Iterable[str]) -> Trace:
@@ -50,9 +53,24 @@ def read_swf(lines: Iterable[str]) -> Trace:
                 round(float(words[column])) for column in _SWF_COLUMNS.values()
             )
             jobs.append(Job(submit, seconds if submit >= 0 else 0, size, str(user), str(group)))
+            _check_count(jobs)
         elif stated := _MAX_PROCS.match(line.lstrip()):
             cpus = int(stated[1])
     return Trace(jobs, cpus)
+
+
+def _lines(stream: TextIO, path: Path) -> Iterator[str]:
+    return (line for _, line in numbered_lines(stream, str(path)))
+
+
+def _listed(jobs: Iterable[Job]) -> list[Job]:
+    _check_count(listed := list(islice(jobs, MAX_JOBS + 1)))
+    return listed
+
+
+def _check_count(jobs: list[Job]) -> None:
+    if len(jobs) > MAX_JOBS:
+        raise invalid(f"A trace has at most {MAX_JOBS:,} jobs. Replay a part of it.")
 
 
 def _is_swf(line: str) -> bool:

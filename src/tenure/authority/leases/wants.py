@@ -43,7 +43,8 @@ def _hardware(request: ShapeFields, cluster: Record, graph: Graph) -> tuple[Want
 
         if is_part or request.nodes is not None:
             raise invalid("A jobspec is the whole shape. Give it without nodes or sizes.")
-        shape, duration = parsed("jobspec", jobspec.from_document, request.jobspec)
+        most_hosts = len(graph.node_names) + _MOST_SURPLUS_NAMES
+        shape, duration = parsed("jobspec", jobspec.from_document, request.jobspec, most_hosts)
         if is_rounded_up and not all(any(e.type == NODE for e in t.walk()) for t in shape.entries):
             raise invalid("jobspec: Slurm reserves whole nodes, so ask for nodes.")
         return replace(want, jobspec=shape), duration
@@ -61,6 +62,8 @@ def _hardware(request: ShapeFields, cluster: Record, graph: Graph) -> tuple[Want
 def expand_all(lists: Collection[str], field: str, graph: Graph) -> tuple[str, ...]:
     """A list far longer than the cluster is refused before its names are made."""
     text, most = ",".join(lists), len(graph.node_names)
+    if hostlist.has_more_items(text, most + _MOST_SURPLUS_NAMES):
+        raise invalid(f"{field}: This names far more nodes than the cluster's {most:,}.")
     if (count := parsed(field, hostlist.count, text)) > most + _MOST_SURPLUS_NAMES:
         raise invalid(f"{field}: This names {count:,} nodes, and the cluster has {most:,}.")
     return tuple(dict.fromkeys(hostlist.expand(text)))

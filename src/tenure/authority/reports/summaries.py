@@ -60,7 +60,9 @@ def _months(tx: Reading, among: Among, start: int, end: int) -> list[Month]:
     first, last = Month.of(min(times), tx.zone), Month.of(max(times), tx.zone)
     count = (last.year - first.year) * 12 + last.number - first.number + 1
     if count > MAX_MONTHS:
-        raise invalid(f"The ledger runs from {first} to {last}. Ask for a shorter period.")
+        raise invalid(
+            f"The ledger runs from {first} to {last}. Ask for at most {MAX_MONTHS:,} months."
+        )
     return [first.plus(later) for later in range(count)]
 
 

@@ -20,7 +20,7 @@ from tenure.core.placement.idset import Runs
 from tenure.core.placement.layout import Element, Layout, elements_of
 from tenure.core.placement.placement import Placement
 from tenure.core.placement.pools import POOLS_PATH, Label, Pool, pools_by_name
-from tenure.core.placement.vertex import MAX_VERTICES, Vertex, check_limit
+from tenure.core.placement.vertex import MAX_ELEMENTS, MAX_VERTICES, Vertex, check_limit
 from tenure.core.refusal import Refusal, invalid, quoted
 
 
@@ -87,8 +87,10 @@ class Graph:
         read = GraphDocument.read(document)
         members = sum(map(hostlist.count, read.partitions.values()))
         check_limit(members, MAX_VERTICES, "members of partitions")
-        partitions = {name: hostlist.expand(nodes) for name, nodes in read.partitions.items()}
         layout = Layout(read.elements())
+        if members > len(read.partitions) * len(layout.paths) + MAX_ELEMENTS:
+            raise invalid("The partitions name far more nodes than the graph has.")
+        partitions = {name: hostlist.expand(nodes) for name, nodes in read.partitions.items()}
         return cls(layout, partitions, read.default_partition, read.down, read.pools)
 
     def to_document(self) -> dict[str, Any]:

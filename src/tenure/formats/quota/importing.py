@@ -60,15 +60,16 @@ def _objects_in(path: Path, warnings: Warnings) -> list[dict[str, Any]]:
     return objects
 
 
-def _unwrapped(document: object) -> Iterator[dict[str, Any]]:
+def _unwrapped(document: object, in_map: bool = False) -> Iterator[dict[str, Any]]:
     """The objects in what `kubectl get` prints, or in a ConfigMap."""
     fields = Fields(document, "a document")
     kind = fields.take("kind", str) or ""
     if kind.endswith("List"):
         for item in fields.take("items", list) or ():
-            yield from _unwrapped(item)
-    elif kind == "ConfigMap" and (text := fields.part("data").take(_YUNIKORN, str)):
+            yield from _unwrapped(item, in_map)
+    # Each ConfigMap has its own limit on aliases, so nesting them would multiply it.
+    elif kind == "ConfigMap" and not in_map and (text := fields.part("data").take(_YUNIKORN, str)):
         with located(_YUNIKORN):
-            yield from _unwrapped(load_yaml(text))
+            yield from _unwrapped(load_yaml(text), in_map=True)
     elif isinstance(document, dict):
         yield document | {"kind": _YUNIKORN if "partitions" in document else kind}

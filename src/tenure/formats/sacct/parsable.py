@@ -94,7 +94,10 @@ class Parsable:
         return is_header or not "".join(fields).strip()
 
     def _miscounted(self, number: int, fields: list[str]) -> BadRow:
-        return BadRow(number, f"Expected {len(self.names)} fields, but found {len(fields)}.")
+        problem = f"Expected {len(self.names)} fields, but found {len(fields)}."
+        if self._first_free < len(self.names) < len(fields) - MAX_SURPLUS_FIELDS:
+            problem += f" Free text may hold at most {MAX_SURPLUS_FIELDS} delimiters."
+        return BadRow(number, problem)
 
     def _realigned(self, number: int, fields: list[str]) -> Rows:
         """The row, if every way to fit its surplus into free text gives the same job."""

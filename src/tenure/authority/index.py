@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, Select, bindparam, select
 
 from tenure.authority.maintenance.windows import windows_of
-from tenure.authority.reading import Memo, Reading
+from tenure.authority.memo import Memo
+from tenure.authority.reading import Reading
 from tenure.core.leases.foreign import ForeignUse
 from tenure.core.leases.lease import Lease
 from tenure.core.leases.states import State

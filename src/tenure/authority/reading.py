@@ -1,13 +1,13 @@
 """What every handler sees: one state of the database, one moment, and one caller."""
 
-from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from datetime import tzinfo
 from functools import cache
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
-from sqlalchemy import Connection, Executable, Select, Table, bindparam
+from sqlalchemy import Connection, Executable, Select, Table, bindparam, select
 
+from tenure.authority.memo import MOST_REMEMBERED, Memo
 from tenure.core.quota.forest import Forest
 from tenure.core.refusal import Refusal
 from tenure.core.times import show_time
@@ -17,8 +17,6 @@ from tenure.store.batch import Result
 
 Record: TypeAlias = batch.Record
 T = TypeVar("T")
-
-_MOST_REMEMBERED = 100_000
 
 
 class Caller(NamedTuple):
@@ -34,16 +32,6 @@ class Caller(NamedTuple):
 TENURE = Caller("(tenure)", None, True)
 
 
-class Memo:
-    """Rows looked up, by table, and values worked out from them. Whoever writes clears it."""
-
-    def __init__(self) -> None:
-        self.rows: defaultdict[Table, dict[Hashable, Sequence[Record]]] = defaultdict(dict)
-        self.derived: dict[Hashable, Any] = {}
-        # Too dear to work out again after every write. A `quota.` journal entry outdates it.
-        self.forest: Forest | None = None
-
-
 class Reading:
     def __init__(self, connection: Connection, now: int, memo: Memo | None = None) -> None:
         self.connection = connection
@@ -55,13 +43,16 @@ class Reading:
         return self.connection.execute(statement, values)
 
     def rows(self, table: Table, **equal: Any) -> Sequence[Record]:
-        """The rows with these values, oldest first. Asking again costs no query."""
-        known, key = self._memo.rows[table], tuple(equal.items())
-        if key not in known:
-            if len(known) > _MOST_REMEMBERED:
+        """The rows with these values, oldest first. Whoever asks for many gets the table read."""
+        columns, values = tuple(equal), tuple(equal.values())
+        known = self._memo.rows[table][columns]
+        if values not in known and not known.is_whole:
+            if len(known) > MOST_REMEMBERED:
                 known.clear()
-            known[key] = self.execute(_select(table, tuple(equal)), equal).all()
-        return known[key]
+            known[values] = self.execute(_select(table, columns), equal).all()
+            if (most := known.rows_paid_for()) and not self._has_more_rows(table, most):
+                known.learn_all(columns, self.rows(table))
+        return known.get(values, ())
 
     def row(self, table: Table, **equal: Any) -> Record | None:
         rows = self.rows(table, **equal)
@@ -105,6 +96,9 @@ class Reading:
 
     def show(self, time: int) -> str:
         return show_time(time, self.zone)
+
+    def _has_more_rows(self, table: Table, than: int) -> bool:
+        return bool(self.execute(select(1).select_from(table).offset(than).limit(1)).first())
 
 
 def parsed(place: str, parse: Callable[..., T], *text: Any) -> T:

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, Executable, Table, Update, bindparam
 
 from tenure.authority.index import Index, Scope, Touched
 from tenure.authority.reading import TENURE, Reading, Record
-from tenure.core.leases.tallies import Tally
+from tenure.core.leases.tallies import AllocationTally, Tally
 from tenure.store import tables
 from tenure.store.batch import Batch, Result, Values, insert_into
 
@@ -123,6 +123,8 @@ class Writing(Reading):
         scope = Scope(kind, id_)
         if scope not in self.index.tallies:
             can_wait = self._loaded_for_it is not None and scope not in self._loaded_for_it
+            # An allocation has few leases, and ending the turn for each would cost far more.
+            can_wait &= kind is not AllocationTally
             if can_wait and not self.batch.has_written:
                 raise ColdTally(scope)
             self.index.load(self, scope)

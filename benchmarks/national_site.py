@@ -79,12 +79,14 @@ def lease_requests(seed):
 
 
 def _open_leases():
-    """Half share nodes from now on. Half take whole nodes, now or when their turn comes."""
+    """Three in five share nodes from now on. The others book whole nodes in the next 30 days."""
     draw = random.Random(0)
     for number, request in enumerate(lease_requests(seed=0)):
-        if number < OPEN_LEASES // 2:
+        if number % 5 < 3:
             cpus = draw.choice([1, 2, 4, 8, 16])
-            request |= {"nodes": 1, "cpus": str(cpus), "memory": f"{4 * cpus}GiB"}
+            request |= {"nodes": 1, "cpus": str(cpus), "memory": f"{4 * cpus}GiB", "start": "now"}
+        else:
+            request |= {"start": f"+{draw.randint(60, 30 * 24 * 60)}m"}
         yield request | {"duration": f"{draw.randint(2 * 60, 72 * 60)}m"}
 
 

@@ -1,3 +1,4 @@
+import random
 from itertools import count
 
 from hypothesis import given, settings
@@ -32,6 +33,19 @@ def test_every_answer_agrees_with_counting_each_second(kept, taken_back, duratio
         assert timeline.exceeds(level, start, start + duration) == (peak > level)
         room = next(time for time in count(start) if peaks[time] <= level)
         assert timeline.first_room(level, start, duration) == room
+
+
+def test_a_peak_over_many_changes_is_that_of_its_steps_as_they_come_and_go():
+    chance, timeline, counted = random.Random(1), Timeline(), []
+    for turn in range(1500):
+        start = chance.randrange(0, 20_480, 8)
+        counted.append((start, start + chance.randrange(8, 4000, 8), chance.randint(1, 9)))
+        timeline.add(*counted[-1])
+        if turn % 4 == 0:
+            start, end, amount = counted.pop(chance.randrange(len(counted)))
+            timeline.add(start, end, -amount)
+        start, end = sorted(chance.sample(range(0, 24_576, 256), 2))
+        assert timeline.peak(start, end) == max(use for _, _, use in timeline.steps(start, end))
 
 
 def test_terms_that_meet_do_not_overlap():

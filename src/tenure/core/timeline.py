@@ -7,11 +7,15 @@ from itertools import accumulate, islice
 # From, until, and how much.
 Step = tuple[int, int, int]
 
+# A peak over more changes than this is worked out by stretches of so many seconds.
+_FEW_CHANGES = 256
+_STRETCH = 2048
+
 
 class Timeline:
     """Kept as changes, so that adding use is two insertions whatever it overlaps."""
 
-    __slots__ = ("_changes", "_last_answer", "_last_asked", "_times", "bound")
+    __slots__ = ("_changes", "_last_answer", "_last_asked", "_stretches", "_times", "bound")
 
     def __init__(self) -> None:
         self._times: list[int] = []
@@ -20,6 +24,8 @@ class Timeline:
         self.bound = 0
         # Most questions are about now, so each is summed from the one before.
         self._last_asked = self._last_answer = 0
+        # Of the stretches asked about since they last changed: the highest rise, and the sum.
+        self._stretches: dict[int, tuple[int, int]] = {}
 
     def __bool__(self) -> bool:
         return bool(self._times)
@@ -43,7 +49,20 @@ class Timeline:
         if (use := self.at(start)) == self.bound:
             return use
         first, last = bisect_right(self._times, start), bisect_left(self._times, end)
-        return max(accumulate(self._changes[first:last], initial=use))
+        if last - first <= _FEW_CHANGES:
+            return max(accumulate(self._changes[first:last], initial=use))
+        peak = use
+        while first < last:
+            stretch = self._times[first] // _STRETCH
+            after = bisect_left(self._times, (stretch + 1) * _STRETCH, first, last)
+            is_whole = start < stretch * _STRETCH and after < last
+            if not (is_whole and (known := self._stretches.get(stretch))):
+                rises = list(accumulate(self._changes[first:after]))
+                known = max(rises), rises[-1]
+                if is_whole:
+                    self._stretches[stretch] = known
+            peak, use, first = max(peak, use + known[0]), use + known[1], after
+        return peak
 
     def steps(self, start: int, end: int) -> Iterator[Step]:
         first, last = bisect_right(self._times, start), bisect_left(self._times, end)
@@ -67,6 +86,8 @@ class Timeline:
         times, changes = self._times, self._changes
         if time <= self._last_asked:
             self._last_answer += amount
+        if self._stretches:
+            self._stretches.pop(time // _STRETCH, None)
         at = bisect_left(times, time)
         if at == len(times) or times[at] != time:
             if amount:

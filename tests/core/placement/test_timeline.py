@@ -61,7 +61,9 @@ def test_forgetting_drops_the_past_and_keeps_the_rest():
         assert twin.timeline.next_change(-1) > now
 
 
-def test_the_first_opening_is_the_first_that_trying_every_second_finds():
+@pytest.mark.parametrize("changes_a_leap", [-1, 8, 10_000], ids=["leaping", "both", "sliding"])
+def test_the_first_opening_is_the_first_that_trying_every_second_finds(changes_a_leap, monkeypatch):
+    monkeypatch.setattr("tenure.core.placement.openings._CHANGES_A_LEAP", changes_a_leap)
     chance, one, other = random.Random(3), Twin(members=8), Twin(members=8)
     for _ in range(150):
         one.add(chance)

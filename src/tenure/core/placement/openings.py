@@ -4,9 +4,12 @@ from collections import deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from tenure.core.placement import bits
 from tenure.core.placement.timeline import FOREVER, Timeline
 
 _REMEMBERED = 64
+# A leap costs about as much as sliding over this many changes.
+_CHANGES_A_LEAP = 96
 
 
 class Need(NamedTuple):
@@ -51,7 +54,7 @@ class Openings:
                 resume = until
         if resume > latest:
             return resume
-        opening = _slide(_absences(one, other, members, resume), need, latest)
+        opening = _first(one, other, need, resume, latest)
         if opening > resume:
             self._closed.append((need, start, opening))
         return opening
@@ -62,6 +65,33 @@ class Openings:
             if (until := min(until, self._freed_from - need.duration + 1)) > since:
                 self._closed.append((need, since, until))
         self._freed_from = FOREVER
+
+
+def _first(one: Timeline, other: Timeline, need: Need, start: int, latest: int) -> int:
+    while start <= latest and start < FOREVER:
+        end = min(start + need.duration, FOREVER)
+        if not any(line.has_more_changes(_CHANGES_A_LEAP, start, end) for line in (one, other)):
+            return _slide(_absences(one, other, need.members, start), need, latest)
+        if (following := _leap(one, other, need, start, end)) == start:
+            break
+        start = following
+    return start
+
+
+def _leap(one: Timeline, other: Timeline, need: Need, start: int, end: int) -> int:
+    """From when enough members are out until `end`. No opening lies between `start` and that."""
+    out = bits.minus(need.members, one.at(end - 1) | other.at(end - 1))
+    if out.bit_count() < need.many:
+        return min(one.next_change(end - 1), other.next_change(end - 1))
+    too_early, enough, tried = start - 1, end - 1, start
+    while enough - too_early > 1:
+        fewer = bits.minus(out, one.stirred(tried, enough + 1) | other.stirred(tried, enough + 1))
+        if fewer.bit_count() >= need.many:
+            enough, out = tried, fewer
+        else:
+            too_early = tried
+        tried = (too_early + enough) // 2
+    return enough
 
 
 def _slide(absences: Iterator[tuple[int, int]], need: Need, latest: int) -> int:

@@ -160,6 +160,17 @@ class Timeline:
             or_, root.flips[first:last], reduce(xor, root.flips[:first], self._at_horizon)
         )
 
+    def stirred(self, after: int, before: int) -> int:
+        """The members that change strictly between two times."""
+        return self._settled().stirred(after, before, 0)
+
+    def has_more_changes(self, than: int, after: int, before: int) -> bool:
+        for times, _ in self._settled().leaves(after):
+            than -= (within := bisect_left(times, before))
+            if than < 0 or within < len(times):
+                break
+        return than < 0
+
     def changes(self, after: int) -> Iterator[tuple[int, int]]:
         for times, flips in self._settled().leaves(after):
             yield from zip(times, flips, strict=True)

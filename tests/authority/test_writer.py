@@ -7,13 +7,17 @@ from sqlalchemy import event, text
 
 from tenure.authority import LOCAL, Authority, writer
 from tenure.authority.handlers import handler_of
+from tenure.authority.index import Scope
+from tenure.authority.records import find_lease_row
 from tenure.contract.allocations import ChangeAllocation
 from tenure.contract.leases import ExtendLease, ListLeases, ReleaseLease
 from tenure.contract.resources import AddRate
 from tenure.contract.site import ApplySite, ListJournal
 from tenure.contract.users import AddUser, ListUsers, WhoAmI
+from tenure.core.leases.tallies import EVERYONE, AllocationTally, ClusterTally
 from tenure.core.refusal import Refusal, Unreachable
 from tenure.store import tables
+from tenure.store.lease_rows import lease_of
 from tests.authority.racing import code_of, in_one_commit, outcome, writer_paused
 from tests.site import SMALL_SITE, Site, asking, at
 
@@ -260,3 +264,18 @@ def test_while_postgresql_is_down_it_is_unreachable_and_afterwards_all_is_as_it_
             server.start()
             assert site.lease(nodes=1).nodes == ["n3"]
             assert site.problems() == []
+
+
+def test_a_tally_that_is_loaded_while_a_lease_is_supposed_gone_counts_it_once_afterwards(site):
+    lease = site.lease(nodes=1)
+
+    def decide(tx):
+        stored = lease_of(find_lease_row(tx, lease.id))
+        tx.tally(ClusterTally, stored.cluster_id)
+        tx.index.tallies.pop(Scope(AllocationTally, stored.allocation_id), None)
+        with tx.index.supposing(lease.id, None):
+            tally = tx.tally(AllocationTally, stored.allocation_id)
+            without = tally.unposted[EVERYONE]
+        return without, tally.unposted[EVERYONE] / stored.price
+
+    assert site.authority.write(decide) == (0, 1)

@@ -35,17 +35,28 @@ def test_every_answer_agrees_with_counting_each_second(kept, taken_back, duratio
         assert timeline.first_room(level, start, duration) == room
 
 
-def test_a_peak_over_many_changes_is_that_of_its_steps_as_they_come_and_go():
-    chance, timeline, counted = random.Random(1), Timeline(), []
-    for turn in range(1500):
-        start = chance.randrange(0, 20_480, 8)
-        counted.append((start, start + chance.randrange(8, 4000, 8), chance.randint(1, 9)))
-        timeline.add(*counted[-1])
-        if turn % 4 == 0:
-            start, end, amount = counted.pop(chance.randrange(len(counted)))
-            timeline.add(start, end, -amount)
-        start, end = sorted(chance.sample(range(0, 24_576, 256), 2))
-        assert timeline.peak(start, end) == max(use for _, _, use in timeline.steps(start, end))
+def test_answers_hold_while_pages_split_and_go(monkeypatch):
+    monkeypatch.setattr("tenure.core.timeline._PAGE_SIZE", 4)
+    chance, timeline, counted, uses = random.Random(1), Timeline(), [], [0] * 200
+    for turn in range(600):
+        if not counted or chance.random() < (0.7 if turn < 300 else 0.2):
+            start = chance.randrange(100)
+            counted.append((start, end := start + chance.randint(1, 30), amount := turn % 3 + 1))
+        else:
+            start, end, taken_back = counted.pop(chance.randrange(len(counted)))
+            amount = -taken_back
+        timeline.add(start, end, amount)
+        uses[start:end] = [use + amount for use in uses[start:end]]
+
+        start, length, level = chance.randrange(130), chance.randint(1, 60), chance.randrange(40)
+        steps = timeline.steps(start, start + length)
+        assert [use for since, until, use in steps for _ in range(since, until)] == uses[start:][
+            :length
+        ]
+        assert timeline.peak(start, start + length) == max(uses[start:][:length])
+        room = next(time for time in count(start) if max(uses[time:][:length]) <= level)
+        assert timeline.first_room(level, start, length) == room
+        assert bool(timeline) == any(uses)
 
 
 def test_terms_that_meet_do_not_overlap():

@@ -67,6 +67,8 @@ class Index:
 
     def __init__(self) -> None:
         self.head = Head("", 0, 0)
+        # Leases that a tally must not take from their rows.
+        self._supposed: set[str] = set()
         self.clear()
 
     def clear(self) -> None:
@@ -133,9 +135,11 @@ class Index:
         """A lease is as given, or gone, until the block ends, as it may by a cold tally."""
         stored = self.leases[id_]
         self.put(id_, lease)
+        self._supposed.add(id_)
         try:
             yield
         finally:
+            self._supposed.discard(id_)
             self.put(id_, stored)
 
     def load(self, tx: Reading, scope: Scope) -> Tally:
@@ -144,10 +148,10 @@ class Index:
         ids = tx.execute(_ids_of(scope.kind), {"id": scope.id}).scalars().all()
         if not all(id_ in self.leases for id_ in ids):
             for row in tx.execute(_OPEN_LEASES.where(_COVERED[scope.kind]), {"id": scope.id}):
-                if row.id not in self.leases:
+                if row.id not in self.leases and row.id not in self._supposed:
                     self.put(row.id, lease_of(row))
         for id_ in ids:
-            tally.exchange(None, self.leases[id_])
+            tally.exchange(None, self.leases.get(id_))
         self.tallies[scope] = tally
         return tally
 

@@ -1,12 +1,15 @@
+import sqlite3
 import stat
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
 from tenure import AddUser, ExportSite, ListJournal, ListLeases, ReleaseLease
-from tenure.authority import backups
+from tenure.authority import Authority, backups
 from tenure.core.refusal import Refusal
 from tests.site import Site
+from tests.store.dumps import DUMPS, Dump, rows_in
 
 
 def quietly(rows):
@@ -77,3 +80,31 @@ def test_a_backup_that_was_cut_short_creates_nothing(file, tmp_path, kept):
     with pytest.raises(Refusal, match="not a whole backup"):
         backups.restore(file, str(tmp_path / "restored.db"), quietly)
     assert not (tmp_path / "restored.db").exists()
+
+
+def test_a_backup_that_has_lost_rows_creates_nothing(file, tmp_path):
+    with closing(sqlite3.connect(file)) as connection, connection:
+        connection.execute("DELETE FROM users WHERE name = 'ana'")
+    with pytest.raises(Refusal, match="not a whole backup"):
+        backups.restore(file, str(tmp_path / "restored.db"), quietly)
+    assert not (tmp_path / "restored.db").exists()
+
+
+@pytest.mark.parametrize("database_kind", ["sqlite"])
+def test_a_database_in_use_is_not_taken_for_a_backup(site, tmp_path):
+    with pytest.raises(Refusal, match="latest writes are in"):
+        backups.restore(Path(site.location), str(tmp_path / "restored.db"), quietly)
+
+
+@pytest.mark.services
+def test_every_row_survives_a_move_to_postgresql_and_back(postgres, tmp_path):
+    first = Dump(DUMPS[-1]).load(str(tmp_path / "first.db"))
+    Authority(first).close()
+    source = first
+    for number, target in enumerate((postgres.new_database(), str(tmp_path / "last.db"))):
+        backups.back_up(source, tmp_path / f"backup{number}", quietly)
+        backups.restore(tmp_path / f"backup{number}", target, quietly)
+        source = target
+    before, after = rows_in(first), rows_in(source)
+    assert before["site"][0].pop("epoch") != after["site"][0].pop("epoch")
+    assert before == after

@@ -8,7 +8,7 @@ from tenure.contract.site import ApplySite, ListJournal
 from tenure.contract.users import CreateToken, ListTokens, ListUsers, RevokeToken
 from tenure.core.refusal import Refusal
 from tenure.store.database import Database
-from tenure.store.tables import metadata
+from tenure.store.tables import metadata, replies
 from tests.authority.racing import code_of, in_one_commit, race
 from tests.site import asking, at
 
@@ -130,3 +130,19 @@ def test_a_tokens_secret_is_never_stored_and_so_never_replayed(site):
 def test_a_key_that_could_not_travel_in_a_header_is_refused(site, key):
     assert site.refusal(asking(nodes=1), key=key).code == "invalid"
     assert site.all(ListLeases()) == []
+
+
+def test_answers_are_removed_after_thirty_days_by_any_write_and_their_keys_are_new_again(site):
+    def kept():
+        return site.authority.read(lambda tx: [row.key for row in tx.rows(replies)])
+
+    first = site.call(asking(nodes=1), key="old")
+    site.advance(days=1)
+    site.refusal(asking(nodes=99), key="young")
+    site.advance(days=29)
+    site.lease(nodes=1)
+    assert kept() == ["old", "young"]
+    site.advance(minutes=1)
+    site.lease(nodes=1)
+    assert kept() == ["young"]
+    assert site.call(asking(nodes=1), key="old").id != first.id

@@ -38,14 +38,15 @@ class Postgres:
     def start(self):
         self._run("pg_ctl", "start", "--wait", "--log=log", "-o", self._options)
 
-    def stop(self):
-        self._run("pg_ctl", "stop", "--mode=fast")
+    def stop(self, mode="fast"):
+        """After `immediate`, it must recover from its log as after a crash."""
+        self._run("pg_ctl", "stop", f"--mode={mode}")
 
-    def new_database(self):
-        """The URL of an empty database."""
-        name = f"site{next(self._numbers)}"
+    def new_database(self, name=None, *, copy_of="template1"):
+        """The URL of a database, empty by default."""
+        name = name or f"site{next(self._numbers)}"
         with psycopg.connect(self._url("postgres"), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"CREATE DATABASE {name} TEMPLATE {copy_of}")
         return self._url(name)
 
     def drop_database(self, url):
@@ -64,9 +65,9 @@ class Postgres:
 
 
 @contextmanager
-def postgres_server(*, durable=False):
-    """Only benchmarks need `durable`: a test kills Tenure, never the machine."""
-    with tempfile.TemporaryDirectory(prefix="tenure-postgres-") as folder:
+def postgres_server(*, durable=False, within=None):
+    """`durable` only changes how long a commit takes: no test kills the machine."""
+    with tempfile.TemporaryDirectory(prefix="tenure-postgres-", dir=within) as folder:
         server = Postgres(folder, durable=durable)
         server.start()
         try:

@@ -28,6 +28,7 @@ from tenure.store import watchdog
 LOCK_TIMEOUT_SECONDS = 30
 _BEGIN_IMMEDIATE = "BEGIN IMMEDIATE"
 _MAY_HAVE_HAPPENED = " The write may have happened. Repeat it with the same idempotency key."
+_POSTGRES_DISK_FULL = "53100"
 _CLOCK_TRUSTED_SECONDS = 5
 # After a slow failure to connect, those who queued behind it are answered without trying.
 _REST_SECONDS = 1
@@ -167,6 +168,8 @@ class Database:
 
     def _describe(self, error: DBAPIError) -> str:
         cause = str(error.orig).partition("\n")[0].rstrip(".")
+        if getattr(error.orig, "sqlstate", None) == _POSTGRES_DISK_FULL:
+            cause = f"its disk is full ({cause})"
         return f"Cannot use the database {self.name}: {cause}."
 
 

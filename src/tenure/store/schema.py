@@ -20,7 +20,7 @@ from tenure.store.tables import metadata, site
 
 # Oldest first. Listed here so that opening a current database need not import Alembic.
 REVISIONS: tuple[str, ...] = ("0001",)
-_MIGRATIONS = Path(__file__).with_name("migrations")
+MIGRATIONS = Path(__file__).with_name("migrations")
 
 _version = Table(
     "alembic_version",
@@ -39,7 +39,7 @@ def create(connection: Connection, name: str, revision: str | None = None) -> Me
         raise Refusal("conflict", f"There is already {what} at {name}. Nothing was changed.")
     if revision and revision != REVISIONS[-1]:
         upgrade(connection, revision)
-        return _tables_in(connection)
+        return tables_in(connection)
     metadata.create_all(connection, checkfirst=False)
     _version.create(connection)
     connection.execute(_version.insert(), {"version_num": REVISIONS[-1]})
@@ -61,7 +61,7 @@ def upgrade(connection: Connection, revision: str = "head") -> None:
     from alembic.config import Config
 
     config = Config(attributes={"connection": connection})
-    config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
+    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
     command.upgrade(config, revision)
 
 
@@ -101,7 +101,7 @@ class Guard:
         self._epoch = epoch
 
 
-def _tables_in(connection: Connection) -> MetaData:
+def tables_in(connection: Connection) -> MetaData:
     found = MetaData()
     found.reflect(connection, only=lambda name, _: name != _version.name)
     for table in found.tables.values():

@@ -2,8 +2,14 @@
 
 from axe_playwright_python.sync_playwright import Axe
 
-_CUT_OFF = """[...document.querySelectorAll(".table:has(table)")]
-    .filter(table => table.scrollWidth > table.clientWidth + 1).map(table => table.ariaLabel)"""
+WIDE, PHONE = {"width": 1280, "height": 800}, {"width": 360, "height": 740}
+_FAULTS = """async () => [
+    ...(await axe.run({resultTypes: ["violations"]})).violations
+        .map(fault => `${fault.id}: ${fault.nodes[0].html.slice(0, 150)}`),
+    ...[...document.querySelectorAll("html, .table:has(table)")]
+        .filter(box => box.scrollWidth > box.clientWidth + 1)
+        .map(box => `${box.ariaLabel ?? "The page"} is cut off`),
+]"""
 
 
 def follow(page, name, within=None):
@@ -37,12 +43,12 @@ def status(page):
 
 
 def faults_of(page):
-    """What axe-core finds with everything unfolded, and what does not fit the screen."""
+    """What axe-core finds with everything unfolded, and what does not fit, on two screens."""
     page.evaluate("document.querySelectorAll('details').forEach(d => d.open = true)")
-    faults = [
-        f"{page.url}: {fault['id']}: {fault['nodes'][0]['html'][:150]}"
-        for fault in Axe().run(page).response["violations"]
-    ]
-    is_too_wide = page.evaluate("document.documentElement.scrollWidth > innerWidth")
-    faults += [f"{page.url} is too wide"] * is_too_wide
-    return faults + [f"{page.url}: {name} is cut off" for name in page.evaluate(_CUT_OFF)]
+    page.evaluate(Axe().axe_script)
+    faults = []
+    for viewport, scheme in ((PHONE, "dark"), (WIDE, "light")):
+        page.set_viewport_size(viewport)
+        page.emulate_media(color_scheme=scheme)
+        faults += [f"{page.url}, {scheme}: {fault}" for fault in page.evaluate(_FAULTS)]
+    return faults

@@ -4,12 +4,11 @@ import pytest
 from playwright.sync_api import expect
 
 from tenure.contract.leases import ListLeases
-from tests.web.driving import faults_of, fill, press
+from tests.web.driving import PHONE, WIDE, faults_of, fill, press
 from tests.web.tour import addresses, furnish
 
 pytestmark = [pytest.mark.services, pytest.mark.parametrize("database_kind", ["sqlite"])]
 
-WIDE, PHONE = {"width": 1280, "height": 800}, {"width": 360, "height": 740}
 # What a form shows before it is confirmed: where, what is typed, and the button.
 PREVIEWS = (
     ("/allocations/tides/people", {"Paste a list": "cho"}, "Preview"),
@@ -24,14 +23,9 @@ PREVIEWS = (
 )
 
 
-@pytest.mark.parametrize(
-    ("viewport", "scheme"),
-    [(WIDE, "light"), (PHONE, "dark")],
-    ids=["wide and light", "phone and dark"],
-)
-def test_every_page_passes_axe_and_fits_its_screen(blank_site, window_for, viewport, scheme):
+def test_every_page_passes_axe_and_fits_its_screen(blank_site, window_for):
     own, _ = furnish(blank_site)
-    page, faults = window_for("admin", viewport=viewport, color_scheme=scheme), []
+    page, faults = window_for("admin"), []
     for address in addresses(own):
         if not address.endswith(".csv"):
             page.goto(address)
@@ -41,7 +35,8 @@ def test_every_page_passes_axe_and_fits_its_screen(blank_site, window_for, viewp
         fill(page, typed)
         press(page, button)
         faults += faults_of(page)
-    assert faults == []
+    press(page, "Sign out", exact=True)
+    assert faults + faults_of(page) == []
 
 
 def tab_to(page, name):

@@ -41,6 +41,7 @@ def book(visit: Visit) -> Response:
         asked=visit.filled(*_FIELDS),
         quote=quote,
         outlook=outlook,
+        could_borrow=_could_borrow(visit),
     )
 
 
@@ -71,6 +72,13 @@ def _wanted(visit: Visit) -> dict[str, Any]:
         "components" if model else "gpus": f"gpu:{model}={gpus or 1}" if model else gpus,
     }
     return visit.filled(*_AS_TYPED) | {name: value for name, value in wanted.items() if value}
+
+
+def _could_borrow(visit: Visit) -> bool:
+    """Whether what quota has refused would be granted if it were preemptable."""
+    if not visit.refusal or visit.refusal.code != "quota" or visit.typed("preemptable"):
+        return False
+    return bool(visit.try_to_ask(CreateLease, **_wanted(visit), preemptable=True, dry_run=True))
 
 
 def _offer(visit: Visit, cluster: str) -> dict[str, Any]:

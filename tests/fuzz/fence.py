@@ -16,10 +16,10 @@ _standing = []
 
 
 @contextmanager
-def fence(folder):
+def fence(*folders):
     """Gives the list of attempts that were stopped. Code and time zones may still be read."""
     _watch()
-    roots = (folder, _PROJECT, *sys.path, *zoneinfo.TZPATH, sys.pycache_prefix)
+    roots = (*folders, _PROJECT, *sys.path, *zoneinfo.TZPATH, sys.pycache_prefix)
     stopped = []
     _standing.append((tuple(os.path.abspath(root) for root in roots if root), stopped))  # noqa: PTH100
     try:

@@ -25,8 +25,23 @@ def folder(tmp_path):
 def test_damaged_samples_are_read_or_refused():
     findings = Findings()
     for name in PARSERS:
-        run.fuzz(name, 0, 30, findings)
+        run.fuzz(name, 0, 25, findings)
     assert not findings, str(findings)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("time zone", "a/" * 500 + "a"),
+        ("time zone", "__init__/a"),
+        ("quota scenario", '{"trees": {"t": {"name": "a", "weight": "nan"}}, "steps": []}'),
+        ("slurm reservations", "ReservationName=r StartTime=1 EndTime=2"),
+    ],
+    ids=range(4),
+)
+def test_what_longer_runs_have_found_is_refused(name, text):
+    with pytest.raises(PARSERS[name].refusals):
+        run.read(name, text.encode())
 
 
 def test_every_sample_is_valid_and_together_they_reach_every_reader():

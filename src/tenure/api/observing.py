@@ -28,6 +28,9 @@ class Observer:
         self._logs = logs
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+            return
         # Only a caller who has hung up gets no answer.
         began, status = perf_counter(), 400
 

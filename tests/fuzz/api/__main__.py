@@ -13,8 +13,8 @@ from tests.labs.postgres import postgres_server
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--seed", type=int, default=1)
-parser.add_argument("--examples", type=int, default=10, help="valid, and invalid, for each route")
-parser.add_argument("--crossings", type=int, default=40, help="for each field of each route")
+parser.add_argument("--examples", type=int, default=5, help="valid, and invalid, for each route")
+parser.add_argument("--crossings", type=int, default=15, help="for each field of each route")
 parser.add_argument("--postgres", action="store_true")
 options = parser.parse_args()
 

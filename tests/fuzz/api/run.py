@@ -71,7 +71,8 @@ class Run:
         label = case.operation.label
         self._sent = f"{label} {case.path_parameters} {case.query} {case.body}"
         began = time.process_time()
-        with fence(self._folder) as stopped:
+        # /metrics reads the process's own use of CPU and memory.
+        with fence(self._folder, "/proc/self") as stopped:
             try:
                 response = case.call(app=app, session=client, headers=headers)
             except Exception as error:

@@ -32,7 +32,7 @@ def working_in(folder):
 
 def read_samples(name):
     for sample in PARSERS[name].samples:
-        _read(name, sample if isinstance(sample, bytes) else json.dumps(sample).encode())
+        read(name, sample if isinstance(sample, bytes) else json.dumps(sample).encode())
 
 
 def fuzz(name, seed, inputs, findings: Findings):
@@ -43,7 +43,7 @@ def fuzz(name, seed, inputs, findings: Findings):
         data = mutated(random.choice(parser.samples), random)
         about = f"{name}, seed {seed}, input {number}: {data!r}"
         try:
-            _read(name, data)
+            read(name, data)
             outcomes["read"] += 1
         except parser.refusals as refusal:
             outcomes["refused"] += 1
@@ -54,7 +54,7 @@ def fuzz(name, seed, inputs, findings: Findings):
     return outcomes
 
 
-def _read(name, data):
+def read(name, data):
     def hung(*_):
         raise Hung
 

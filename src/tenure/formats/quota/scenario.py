@@ -32,7 +32,7 @@ class _Node(_Strict):
     guaranteed: dict[str, int] | None = None
     max: dict[str, int] | None = None
     lend: dict[str, int] | None = None
-    weight: int | float | None = None
+    weight: _Natural | Annotated[float, Meta(ge=0, le=10**9)] | None = None
     user_max: dict[str, dict[str, int]] | None = None
     preempt: list[str] | None = None
     fence: bool = False

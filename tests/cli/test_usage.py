@@ -133,6 +133,7 @@ def test_a_large_file_is_read_by_another_process_with_the_same_results(local, mo
     write(row(1), row(2, "soon"), row(3, account="lost"))
     here = local.json("usage import hpc jobs.txt --dry-run")
     monkeypatch.setattr(importing, "LARGE_FILE", 0)
+    Path("multiprocessing.py").write_text("raise SystemExit('Not the library, but a script here')")
     monkeypatch.setattr(importing, "BATCH", 1)
     assert local.json("usage import hpc jobs.txt") == here | {"dry_run": False}
     assert "Cannot read" in local("usage import hpc lost.txt", status=2)

@@ -1,9 +1,10 @@
 """Running a generator in a process of its own, so that a second core works one item ahead."""
 
 import multiprocessing
+import os
 import signal
-from collections.abc import Callable, Generator, Iterable
-from contextlib import closing, suppress
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
 from multiprocessing.connection import Connection
 from typing import TypeVar
 
@@ -18,7 +19,7 @@ def ahead(generate: Callable[[], Iterable[T]]) -> Generator[T, None, None]:
     context = multiprocessing.get_context("spawn")
     receiver, sender = context.Pipe(duplex=False)
     process = context.Process(target=_send_all, args=(generate, sender), daemon=True)
-    with closing(sender):
+    with closing(sender), _safe_path():
         process.start()
     try:
         while True:
@@ -35,6 +36,17 @@ def ahead(generate: Callable[[], Iterable[T]]) -> Generator[T, None, None]:
         process.kill()
         process.join()
         receiver.close()
+
+
+@contextmanager
+def _safe_path() -> Iterator[None]:
+    """Or the new Python would import a script of the working directory in place of a library."""
+    was = os.environ.get("PYTHONSAFEPATH", "")
+    os.environ["PYTHONSAFEPATH"] = "1"
+    try:
+        yield
+    finally:
+        os.environ["PYTHONSAFEPATH"] = was
 
 
 def _send_all(generate: Callable[[], Iterable[object]], sender: Connection) -> None:

@@ -18,3 +18,12 @@ def test_a_bad_line_is_named_with_its_file_and_nothing_is_imported(tenure):
     Path("dump.cfg").write_text(DUMP + "User - 'dee")
     assert "dump.cfg: line 14: A quotation" in tenure("slurm import hpc --file dump.cfg", status=2)
     assert tenure.json("cluster list") == []
+
+
+def test_opening_an_observed_cluster_warns_that_leases_reserve_nothing(tenure):
+    Path("dump.cfg").write_text(DUMP)
+    assert "No cluster here" in tenure("usage compare", status=2)
+    tenure("slurm import hpc --file dump.cfg")
+    assert "nothing keeps its nodes free" in tenure("booking set hpc --open")
+    tenure.apply("clusters: [{name: hpc, connector: {kind: slurm, cluster: lab, manage: []}}]")
+    assert "Warning" not in tenure("booking set hpc --open")

@@ -7,7 +7,9 @@ import typer
 from tenure.cli.calls import call, change
 from tenure.cli.options import Clear, Reason, argument, clear_option, flag, option
 from tenure.cli.output import View, show
+from tenure.cli.terminal import note
 from tenure.contract.booking import Booking, ChangeBooking, ShowBooking
+from tenure.contract.connectors import ShowStatus
 from tenure.core.refusal import invalid, quoted
 
 app = typer.Typer()
@@ -65,6 +67,15 @@ def set_booking(
         reason=reason,
     )
     show(booking, _fields, f"Changed the booking rules of {booking.cluster}.")
+    if open and _is_observed(booking.cluster):
+        note(
+            f"Warning: the connector of {booking.cluster} only observes, so a lease there is "
+            "charged, but nothing keeps its nodes free."
+        )
+
+
+def _is_observed(cluster: str) -> bool:
+    return any(s.cluster == cluster and s.mode == "observe" for s in call(ShowStatus).connectors)
 
 
 def _size(text: str) -> tuple[str, str]:

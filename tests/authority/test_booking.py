@@ -126,7 +126,7 @@ def test_a_restricted_partition_needs_a_grant_there(site):
     assert site.lease(nodes=2).nodes == ["n1", "n2"]
     assert site.lease(gpus=1).partition == "gpu"
     site.call(AddGrant(allocation="tides", resource="hpc/condo"))
-    assert site.lease(nodes=2).partition == "condo"
+    assert site.lease(on="n3").partition == "condo"
 
 
 def test_a_large_lease_holds_nothing_until_it_is_approved(site):

@@ -4,19 +4,21 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from tenure.authority import records
+from tenure.authority.adoption.snapshots import is_imported
 from tenure.authority.handlers import handler
 from tenure.authority.index import graph_of
 from tenure.authority.reading import Reading, Record, parsed
 from tenure.authority.records import find
+from tenure.authority.resources import priced_resources
 from tenure.authority.writing import Writing
 from tenure.contract import booking as contract
-from tenure.core.amounts import NODE, canonical_type
+from tenure.core.amounts import CPU, NODE, canonical_type
 from tenure.core.leases.booking import NO_RULES, BookingRules, against
 from tenure.core.placement import Graph
 from tenure.core.refusal import Refusal, invalid, quoted, suggestion
 from tenure.formats.sizes import parse_amount
 from tenure.formats.times import parse_duration
-from tenure.store.tables import clusters, grants, resources
+from tenure.store.tables import clusters, grants
 
 _DURATIONS = ("notice", "horizon", "length")
 
@@ -63,10 +65,11 @@ def bookable_partitions(
 ) -> Sequence[str] | None:
     """Those that the allocation may book, best first; None if no rule bears on partitions."""
     listed, restricted = rules_of(tx, cluster).partitions, cluster.restricted_partitions or []
-    if not listed and not restricted:
+    if not listed and not restricted and not _has_slurms_partitions(tx, cluster, graph):
         return None
-    own = tx.rows(grants, allocation_id=allocation.id, cluster_id=cluster.id)
-    granted = {tx.get(resources, grant.resource_id).partition for grant in own}
+    own = {row.resource_id for row in tx.rows(grants, allocation_id=allocation.id)}
+    priced = priced_resources(tx, cluster.id, allocation.id)
+    granted = {r.partition for r in priced if r.id in own}
     if listed and named in graph.partitions and named not in listed:
         message = f"Of {cluster.name}, only {', '.join(listed)} may be booked."
         raise against("partitions", message, choices=list(listed))
@@ -74,7 +77,10 @@ def bookable_partitions(
     allowed = [name for name in offered if name in granted or name not in restricted]
     if not allowed or (named in restricted and named not in granted):
         raise not_granted(named or next(iter(offered), restricted[0]), allocation)
-    return sorted(allowed, key=lambda name: (name not in granted, name != graph.default_partition))
+    unusable = {r.partition for r in priced if r.rates} - granted
+    # One for scavenger work often has every node, and is not what is meant.
+    free = {r.partition for r in priced if r.type == CPU and r.rate_at(tx.now) == 0}
+    return sorted(allowed, key=lambda p: (p in unusable, p != graph.default_partition, p in free))
 
 
 def not_granted(partition: str, allocation: Record) -> Refusal:
@@ -83,6 +89,11 @@ def not_granted(partition: str, allocation: Record) -> Refusal:
         f"The partition {partition} is restricted, and {allocation.name} has no grant there.",
         partition=partition,
     )
+
+
+def _has_slurms_partitions(tx: Reading, cluster: Record, graph: Graph) -> bool:
+    """Then a lease in none of them would escape their rates, and who may use them."""
+    return bool(cluster.connector and graph.partitions) and is_imported(tx, cluster.id)
 
 
 def _parse(document: Mapping[str, Any]) -> BookingRules:

@@ -7,7 +7,7 @@ from typing import Any
 from tenure.authority import access
 from tenure.authority.handlers import handler
 from tenure.authority.index import graph_of
-from tenure.authority.leases.back_end import account_names, reserves_in_slurm
+from tenure.authority.leases.back_end import sbatch_lines
 from tenure.authority.reading import Reading, Record
 from tenure.authority.records import by_id, find, find_lease_row, names_of, optional_moment, page
 from tenure.contract import leases as contract
@@ -16,7 +16,6 @@ from tenure.core import hostlist
 from tenure.core.amounts import in_units
 from tenure.core.leases.dependencies import machines_of, resource_type
 from tenure.core.leases.lease import Holding, Lease
-from tenure.core.leases.reservations import sbatch_line
 from tenure.core.ledger.money import decimal_su
 from tenure.core.placement import FOREVER, Placement
 from tenure.core.times import iso, moment
@@ -50,9 +49,9 @@ def replies_for(tx: Reading, rows: Sequence[Record]) -> list[contract.Lease]:
     allocation = names_of(tx, allocations, [row.allocation_id for row in rows])
     user = names_of(tx, users, [row.user_id for row in rows])
     shown = [(lease_of(row), allocation[row.allocation_id]) for row in rows]
-    accounts = account_names(tx, [pair for pair in shown if _takes_jobs(tx, pair[0])])
+    lines = sbatch_lines(tx, shown)
     return [
-        _reply(tx, lease, name, user.get(lease.user_id), accounts.get(lease.id))
+        _reply(tx, lease, name, user.get(lease.user_id), lines.get(lease.id))
         for lease, name in shown
     ]
 
@@ -76,8 +75,8 @@ def show_placement(tx: Reading, request: contract.ShowPlacement) -> contract.Lea
 def reply_for(tx: Reading, lease: Lease) -> contract.Lease:
     user = tx.get(users, lease.user_id).name if lease.user_id else None
     allocation = tx.get(allocations, lease.allocation_id).name
-    account = account_names(tx, [(lease, allocation)])[lease.id] if _takes_jobs(tx, lease) else None
-    return _reply(tx, lease, allocation, user, account)
+    sbatch = sbatch_lines(tx, [(lease, allocation)]).get(lease.id)
+    return _reply(tx, lease, allocation, user, sbatch)
 
 
 def describe_placement(placement: Placement) -> dict[str, Any]:
@@ -95,13 +94,8 @@ def describe_holding(holding: Holding) -> dict[str, Any]:
     return describe_placement(holding.placement) | term
 
 
-def _takes_jobs(tx: Reading, lease: Lease) -> bool:
-    in_slurm = reserves_in_slurm(by_id(tx, clusters)[lease.cluster_id])
-    return in_slurm and bool(lease.placement) and not lease.is_over
-
-
 def _reply(
-    tx: Reading, lease: Lease, allocation: str, user: str | None, account: str | None
+    tx: Reading, lease: Lease, allocation: str, user: str | None, sbatch: str | None
 ) -> contract.Lease:
     price, accrued = lease.charged_and_held(tx.now), lease.accrued(tx.now)
     short, policy = _in_units(lease.short), lease.policy
@@ -136,7 +130,7 @@ def _reply(
         charged=decimal_su(accrued),
         shared=lease.is_shared,
         redeem_by=optional_moment(lease.redeem_by),
-        sbatch=sbatch_line(lease, account, tx.now) if account else None,
+        sbatch=sbatch,
         notes=list(lease.notes),
         priority=policy.priority,
         preemptable=policy.is_preemptable,

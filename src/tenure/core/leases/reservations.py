@@ -42,13 +42,14 @@ def serial_of_window(name: str) -> int | None:
     return int(match[1]) if (match := _WINDOW.fullmatch(name)) else None
 
 
-def sbatch_line(lease: Lease, account: str, now: int) -> str:
+def sbatch_line(lease: Lease, account: str, qos: str | None, now: int) -> str:
     """For a job that may take what is left of its term."""
     hours, minutes = divmod(max(1, (lease.end - max(now, lease.start)) // MINUTE), 60)
     options = {
         "reservation": reservation_name(lease),
         "account": account,
         "partition": lease.partition or lease.job_partition,
+        "qos": qos,
         "time": f"{hours}:{minutes:02}:00",
     }
     return shlex.join(["sbatch", *(f"--{key}={value}" for key, value in options.items() if value)])

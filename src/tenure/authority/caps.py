@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Collection
 
-from sqlalchemy import func, literal_column, select
+from sqlalchemy import func, select
 
 from tenure.authority.bulk import is_among
 from tenure.authority.reading import Reading
 from tenure.store.tables import leases
-from tenure.store.tables.usage import jobs
+from tenure.store.tables.usage import IS_HOLDING, jobs
 
 # By the ids of the allocation and the user.
 ByMember = Counter[tuple[str, str]]
@@ -16,8 +16,7 @@ ByMember = Counter[tuple[str, str]]
 
 def held_by_jobs(tx: Reading, allocation_ids: Collection[str]) -> ByMember:
     member = (jobs.c.allocation_id, jobs.c.user_id)
-    # A literal, or the index of running jobs could not be used.
-    running = select(*member, func.sum(jobs.c.held)).where(jobs.c.held > literal_column("0"))
+    running = select(*member, func.sum(jobs.c.held)).where(IS_HOLDING)
     query = running.where(is_among(tx, jobs.c.allocation_id, allocation_ids)).group_by(*member)
     return Counter({(allocation, user): int(held) for allocation, user, held in tx.execute(query)})
 

@@ -2,11 +2,15 @@
 
 from pathlib import Path
 
+from tenure.authority.connectors.accounts import hand_back as release
+from tenure.authority.connectors.accounts import settle_accounts
+from tenure.authority.records import find
 from tenure.contract.adoption import ImportSlurmFiles
 from tenure.contract.allocations import ListGrants
 from tenure.contract.members import ListMembers
 from tenure.contract.resources import ListResources
 from tenure.formats import slurm_conf
+from tenure.store.tables import clusters
 
 CONF = """
 PriorityDecayHalfLife=0
@@ -57,3 +61,12 @@ def members(site, allocation):
 
 def rates(site):
     return {r.name: r.rate and float(r.rate) for r in site.all(ListResources())}
+
+
+def hand_over(site, account):
+    chosen = {site.balance(account).id: account}
+    site.authority.write(lambda tx: settle_accounts(tx, find(tx, clusters, "hpc"), chosen))
+
+
+def hand_back(site, account):
+    site.authority.write(lambda tx: release(tx, find(tx, clusters, "hpc"), [account]))

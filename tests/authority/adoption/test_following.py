@@ -2,15 +2,22 @@
 
 import pytest
 
-from tenure.authority.connectors.accounts import settle_accounts
-from tenure.authority.records import find
 from tenure.contract.allocations import ChangeAllocation, ChangeGrant, RemoveGrant, ShowGrant
 from tenure.contract.booking import ChangeBooking, ShowBooking
 from tenure.contract.members import RemoveMember, ShowMember
 from tenure.contract.resources import AddRate, ListRates
 from tenure.contract.usage import MapAccount
-from tenure.store.tables import clusters
-from tests.authority.adoption.centre import CONF, DUMP, changes, grants, importing, members, rates
+from tests.authority.adoption.centre import (
+    CONF,
+    DUMP,
+    changes,
+    grants,
+    hand_back,
+    hand_over,
+    importing,
+    members,
+    rates,
+)
 
 
 @pytest.fixture
@@ -83,10 +90,7 @@ def test_a_new_weight_holds_from_now_once_the_old_has_been_charged(site):
 
 
 def test_an_account_that_was_handed_over_is_no_longer_read(site):
-    tides = site.balance("tides").id
-    site.authority.write(
-        lambda tx: settle_accounts(tx, find(tx, clusters, "hpc"), {tides: "tides"})
-    )
+    hand_over(site, "tides")
     later = DUMP.replace("cpu=16", "cpu=12") + "User - dee\nParent - root\nAccount - tenure"
     assert changes(site, later) == ["user.add dee", "member.add dee in arts"]
 
@@ -125,3 +129,45 @@ def test_a_login_in_other_capitals_is_the_same_member(site):
 def test_no_override_is_made_for_a_grant_that_was_withdrawn(site):
     site.call(RemoveGrant(allocation="tides", resource="hpc/gpu"))
     assert changes(site, DUMP.replace("GrpTRES=cpu=4", "GrpTRES=cpu=4,gres/gpu=1")) == []
+
+
+def test_the_grants_of_an_account_that_was_handed_over_follow_partitions_and_weights(site):
+    hand_over(site, "tides")
+    site.call(RemoveGrant(allocation="tides", resource="hpc/gpu"))
+    conf = CONF.replace("AllowAccounts=science", "AllowAccounts=arts")
+    site.call(importing(conf=conf.replace("CPU=1,", "CPU=1,Mem=1G,GRES/gpu:a100=5,")))
+    assert "hpc/gpu-a100" in rates(site)
+    assert grants(site, "tides") == {
+        "hpc/cpu": (16, 0),
+        "hpc/gpu-memory": (0, 0),
+        "hpc/memory": (0, 0),
+    }
+
+
+def test_the_minutes_that_tenure_left_in_slurm_are_no_new_budget_once_handed_back(site):
+    hand_over(site, "tides")
+    site.call(importing())
+    hand_back(site, "tides")
+    left = DUMP.replace("billing=6000\n", "billing=306000,gres/gpu=70\n")
+    left = left.replace("GrpTRES=cpu=4", "GrpTRES=cpu=3:GrpTRESMins=cpu=90")
+    assert changes(site, left) == ["override.change ben in tides"]
+    assert site.balance("tides").granted == 100
+    site.call(importing(DUMP.replace("billing=6000\n", "billing=9000\n")))
+    assert site.balance("tides").granted == 150
+
+
+def test_a_limit_of_no_minutes_is_a_budget_of_nothing(site):
+    site.call(ChangeAllocation(allocation="tides", service_units=500))
+    assert site.call(importing(DUMP.replace("billing=6000\n", "billing=0\n"))).warnings == []
+    assert (site.balance("tides").granted, site.balance("tides").state) == (0, "spent")
+
+
+def test_a_new_partition_is_priced_and_restricted_once_its_nodes_are_known(site):
+    fat = 'PartitionName=fat{0} Nodes=n3 AllowAccounts=arts TRESBillingWeights="CPU=3"\n'
+    later = importing(conf=CONF + "".join(map(fat.format, "abc")))
+    site.call(later.model_copy(update={"graph": None}))
+    assert site.call(later).restricted_partitions == ["fata", "fatb", "fatc", "own"]
+    assert (rates(site)["hpc/cpu"], rates(site)["hpc/fata-cpu"]) == (1, 3)
+    assert "hpc/main-cpu" not in rates(site)
+    assert site.call(importing()).restricted_partitions == ["own"]
+    assert changes(site) == []

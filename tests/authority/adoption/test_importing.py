@@ -141,3 +141,22 @@ def test_another_clusters_dump_is_refused(site):
     site.call(importing())
     refusal = site.refusal(importing(DUMP.replace("'lab'", "'other'")))
     assert "accounts of 'other', but hpc is Slurm's lab" in refusal.message
+
+
+def test_a_leases_sbatch_line_names_the_qos_that_its_partition_needs(site):
+    conf = CONF.replace("PartitionName=gpu", "PartitionName=gpu AllowQos=cards")
+    site.call(importing(DUMP.replace("QOS='normal'", "QOS='normal,cards'"), conf))
+    site.apply("clusters: [{name: hpc, connector: {kind: slurm}, booking: {open: true}}]")
+    assert " --partition=gpu --qos=cards " in site.lease(user="cho", gpus=1).sbatch
+    assert "--qos" not in site.lease(nodes=1).sbatch
+
+
+def test_a_lease_is_in_the_default_partition_if_that_serves_and_pays_its_partitions_rates(site):
+    conf = CONF.replace("AllowAccounts=science", "").replace(
+        "PartitionName=main",
+        'PartitionName=spare Nodes=n[1-4],g1 TRESBillingWeights="CPU=0"\nPartitionName=main',
+    )
+    site.call(importing(conf=conf))
+    site.apply("clusters: [{name: hpc, booking: {open: true}}]")
+    leases = [site.lease(user="cho", **size) for size in ({"nodes": 1}, {"on": "n4"}, {"on": "g1"})]
+    assert [(x.partition, x.price) for x in leases] == [("main", 8), ("own", 4), ("gpu", 28)]

@@ -4,9 +4,8 @@ import pytest
 
 from tenure.authority.connectors.accounts import names_on
 from tenure.authority.connectors.entitlements import entitlements_on
-from tenure.authority.usage.recording import record_runs
 from tenure.connectors.slurm import doctor
-from tenure.connectors.slurm.charging import Cursor
+from tenure.connectors.slurm.charging import Cursor, starting_point
 from tenure.connectors.slurm.commands import Slurm
 from tenure.connectors.slurm.imported import AllWishes
 from tenure.connectors.slurm.minutes import Gauge, limit_for
@@ -18,9 +17,8 @@ from tenure.contract.clusters import ShowCluster
 from tenure.contract.leases import ReleaseLease
 from tenure.contract.site import ExportSite
 from tenure.contract.users import AddUser, ChangeUser
-from tenure.core.ledger.jobs import JobRun
-from tenure.core.times import seconds_of
-from tenure.store.tables import clusters
+from tenure.core.times import DAY, seconds_of
+from tests.jobs import poll, report, run
 from tests.site import asking, at
 
 
@@ -38,10 +36,6 @@ def with_allocations(site, *entries):
 def wishes(records, name):
     (allocation,) = (allocation for allocation in records.allocations if allocation.name == name)
     return AllWishes(records, ()).of(allocation, name)
-
-
-def record(site, run, hold=False):
-    return site.authority.write(lambda tx: record_runs(tx, tx.rows(clusters)[0], [run], hold=hold))
 
 
 def idle(limit=None, used=0):
@@ -95,9 +89,7 @@ def test_a_members_cap_becomes_minutes_and_then_a_suspension(site):
 def test_what_a_members_jobs_hold_counts_against_their_cap(site):
     entry = "{name: tides, members: [{user: ana, cap: 10}]}"
     with_allocations(site, entry)
-    start = seconds_of(at(9))
-    run = JobRun("1", "1", start, start, None, 0, "RUNNING", "", "tides", "ana")
-    record(site, run._replace(time_limit=3600, amounts={"cpu": 6000}), hold=True)
+    poll(site, run(start=at(9), hours=0, cpus=6, state="RUNNING", time_limit=3600))
 
     wanted = wishes(on_hpc(site, entitlements_on), "tides").of_members("tides")[Key("tides", "ana")]
     assert (wanted.minutes["gres/gpu"].within_cap, wanted.is_suspended) == (24, False)
@@ -154,17 +146,33 @@ def test_the_first_polls_after_a_long_silence_all_reach_back_to_before_it():
     assert after_a_day.advanced(87_000).settled == 86_400
 
 
+def test_the_first_poll_goes_on_from_where_the_imported_history_ends(site):
+    def days_back(now):
+        return (now - on_hpc(site, lambda tx, hpc: starting_point(tx, hpc, now)).settled) / DAY
+
+    ended = seconds_of(at(1))
+    assert days_back(ended) == 1
+    report(site, run(hours=1))
+    assert [days_back(ended + days * DAY) for days in (0, 5, 400)] == [1, 6, 31]
+
+
+def test_running_jobs_hold_nothing_once_no_connector_will_report_their_ends(site):
+    site.apply("clusters: [{name: hpc, connector: {kind: slurm}}]")
+    poll(site, *(run(id_, state="RUNNING", time_limit=7200) for id_ in "12"))
+    site.apply("clusters: [{name: hpc, connector: {kind: slurm, mode: observe}}]")
+    assert site.balance().held == 2
+    site.apply("clusters: [{name: hpc, connector: null}]")
+    assert (site.balance().charged, site.balance().held) == (2, 0)
+
+
 def test_a_job_in_a_lease_pays_only_for_nodes_and_seconds_that_the_lease_did_not(site):
     lease = site.lease(nodes=2, duration="2h")
     site.advance(hours=1)
     site.call(ReleaseLease(lease=lease.id, nodes=["n2"]))
     site.advance(hours=2)
-    start = seconds_of(at(9))
-    run = JobRun(
-        "1", "1", start, start, start + 9000, 9000, "TIMEOUT", "", "tides", "ana"
-    )._replace(reservation=f"tenure-{lease.id}", nodes="n[1-2]", amounts={"cpu": 16_000})
+    job = run(start=at(9), hours=2.5, cpus=16, reservation=f"tenure-{lease.id}", nodes="n[1-2]")
     n2_after_its_release, both_after_the_end, n1_while_being_stopped = 8 * 1, 16 * 0.5, 8 * 5 / 60
-    assert float(record(site, run).charged) == pytest.approx(
+    assert float(report(site, job).charged) == pytest.approx(
         n2_after_its_release + both_after_the_end - n1_while_being_stopped
     )
 

@@ -1,18 +1,21 @@
 """A running centre is observed first, and then handed over by steps."""
 
 import json
+import re
+import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
 from tenure.connectors.runner import INTERVAL_SECONDS
 from tenure.connectors.slurm.commands import Slurm
-from tenure.formats.sacct import COMMAND
 from tests.connectors.slurm.marks import ON_REAL_SLURM
 from tests.labs.slurm import eventually
 
 pytestmark = ON_REAL_SLURM
 
+README = Path(__file__).parents[3] / "README.md"
 BY_HAND = (
     "add account science GrpTRES=cpu=20 GrpTRESMins=cpu=900000 FairShare=3",
     "add account tides parent=science GrpTRES=cpu=8,mem=1536,gres/gpu:a100=2 QOS=normal,long",
@@ -49,19 +52,29 @@ def dump(slurm):
     return (slurm.folder / "work/dump.cfg").read_text() + slurm("scontrol show reservation")
 
 
-def test_importing_accounts_and_history_and_handing_all_over_changes_nothing(
-    centre, slurm, tmp_path
+def way_in():
+    """The README's commands, from a running cluster to a first balance."""
+    blocks = re.findall(r"```sh\n(.*?)```", README.read_text(), re.DOTALL)
+    (block,) = (block for block in blocks if "tenure slurm import" in block)
+    return [line.partition("#")[0] for line in block.replace("\\\n", "").splitlines()]
+
+
+def test_importing_accounts_and_history_as_the_readme_says_and_handing_over_changes_nothing(
+    centre, slurm, monkeypatch, tmp_path
 ):
     done = [slurm.run("labu1", "-A tides -q long -n 2", 2), slurm.run("labu3", "-A waves", 2)]
     slurm.run("labu2", "-A tides -p gpu --gres gpu:1")
     for job in done:
         slurm.wait_for_end(job)
-    history = COMMAND.partition(" ")[2].replace("START", "now-1days")
-    (tmp_path / "history.txt").write_text(slurm(history) + "\n")
     before = dump(slurm)
 
-    centre("slurm import hpc")
-    centre("usage import hpc history.txt")
+    monkeypatch.setenv("TENURE_DB", str(tmp_path / "new.db"))
+    assert len(way_in()) <= 5
+    for line in way_in():
+        if line.startswith("tenure "):
+            centre(line.removeprefix("tenure "))
+        else:
+            subprocess.run(line, shell=True, check=True)
     assert centre.balance("tides")["charged"] > 0
     connect(centre)
     assert centre("slurm plan hpc") == "Nothing differs.\n"
@@ -148,6 +161,33 @@ def test_after_hand_over_the_records_rule_but_parents_and_other_limits_stay(cent
     assert slurm.association("waves", "GrpTRES,GrpSubmitJobs") == "gres/gpu=0|9"
 
 
+def test_a_new_weight_shuts_nobody_out_and_a_budget_outlives_handing_back(centre, slurm):
+    centre("slurm import hpc")
+    connect(centre)
+    centre.sync()
+    weigh = "scontrol update PartitionName=gpu TRESBillingWeights=CPU=1,GRES/gpu=10"
+    slurm(f"{weigh},Mem=0.25G")
+    try:
+        assert centre.sync() == []
+        assert centre.json("resource show hpc/memory")["rate"] == "0.25"
+    finally:
+        slurm(weigh)
+
+    centre("ledger correct tides 90 --reason elsewhere")
+    centre.sync()
+    assert 590 < int(slurm.association("tides", "GrpTRESMins").removeprefix("billing=")) <= 600
+    job = slurm.submit("labu1", "-A tides -n 2 -t 320")
+    eventually(lambda: slurm.reason(job) == "AssocGrpBillingMinutes")
+    assert "Budget of tides" in centre(f"why --job {job}")
+
+    connect(centre, mode="observe")
+    centre.sync()
+    assert centre.json("balance tides")["granted"] == "100"
+    slurm("sacctmgr -i modify account name=tides set GrpTRESMins=billing=12000")
+    centre.sync()
+    assert centre.json("balance tides")["granted"] == "200"
+
+
 def test_usage_compare_shows_what_tenure_has_not_recorded(tenure, slurm):
     name = tenure.allocation()
     tenure.sync()
@@ -161,7 +201,7 @@ def test_usage_compare_shows_what_tenure_has_not_recorded(tenure, slurm):
     assert totals() == (name, 0, used)
     tenure.sync()
     assert totals() == (name, used, used)
-    assert "DIFFERENCE" in tenure("usage compare hpc").upper()
+    assert "DIFFERENCE" in tenure("usage compare").upper()
 
     hour = int(time.time()) // 3600 * 3600
     period = (hour - 3600, hour + 3600)

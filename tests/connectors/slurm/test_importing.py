@@ -75,3 +75,14 @@ def test_a_pass_follows_what_is_changed_outside_and_otherwise_journals_nothing(c
     last = centre.json("log")[-1]
     centre.sync()
     assert centre.json("log")[-1] == last
+
+
+def test_a_pass_points_out_a_partition_whose_nodes_have_not_been_imported(centre, slurm):
+    centre("slurm import hpc")
+    slurm("scontrol create PartitionName=own Nodes=n2 AllowAccounts=science")
+    try:
+        assert "partitions own: Slurm has other nodes" in centre("slurm apply hpc")
+        assert centre.json("slurm import hpc")["restricted_partitions"] == ["own"]
+        assert centre.json("slurm plan hpc")["not_enforced"] == []
+    finally:
+        slurm("scontrol delete PartitionName=own")

@@ -2,7 +2,7 @@
 
 import uuid
 from collections import defaultdict
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping, Set
 from contextlib import suppress
 from typing import Any
 
@@ -70,10 +70,23 @@ class Adopter:
             changing.update(self._tx, allocation, {"status": "deleted"})
             self._members(allocation, was.members, {}, ())
 
+    def regrant(self, account: str, was: Set[str], now: Set[str]) -> None:
+        """For one that was handed over, as the resources that Slurm lets it use have changed."""
+        if was == now or not self._is_followed(account):
+            return
+        allocation = self._tx.get(allocations, self._mapped[account])
+        present = {row.resource_id for row in self._tx.rows(grants, allocation_id=allocation.id)}
+        withdrawn = self._types_of(was) - self._types_of(present)
+        gained = {id_ for id_ in now - was - present if self._resources[id_].type not in withdrawn}
+        self._grants(allocation, _without_limits(was - now), _without_limits(gained))
+
     def finish(self) -> None:
         for table in (grants, members, overrides):
             if rows := self._new.pop(table, None):
                 self._tx.execute(table.insert(), rows)
+
+    def _types_of(self, resource_ids: Iterable[str]) -> set[str]:
+        return {self._resources[id_].type for id_ in resource_ids}
 
     def _is_followed(self, account: str) -> bool:
         return account in self._mapped and self._followed[self._mapped[account]] == account
@@ -119,7 +132,7 @@ class Adopter:
             return
         is_metered = allocation.service_units is not None
         present = ledger.posted_balance(self._tx, allocation.id).granted if is_metered else None
-        if present == before or (was and after and was.minutes != now.minutes):
+        if present == before or (was and after is not None and was.minutes != now.minutes):
             changing.update(self._tx, allocation, {"service_units": after})
 
     def _grants(self, allocation: Record, was: Terms, now: Terms) -> set[str]:
@@ -241,6 +254,10 @@ class Adopter:
         whose = {"allocation_id": member.allocation_id, "user_id": member.user_id}
         query = select(leases.c.id).filter_by(**whose, open=True).limit(1)
         return self._tx.execute(query).first() is not None
+
+
+def _without_limits(resource_ids: Iterable[str]) -> Terms:
+    return _NO_TERMS._replace(grants=dict.fromkeys(sorted(resource_ids), (0, 0)))
 
 
 def _values(limits: Iterable[int]) -> Values:

@@ -50,8 +50,9 @@ def settle_resources(tx: Writing, cluster: Record, needs: Needs, before: Propose
     """
     priced = resources_.priced_resources(tx, cluster.id)
     is_sites = not before and any(resource.rates for resource in priced)
-    weights = _Weights(tx, cluster, {} if is_sites else needs.partitions)
     present = {Scope(r.type, r.model, r.partition): r.id for r in priced if not r.qos}
+    usual = {s[:2]: before.get(id_) for s, id_ in present.items() if not s.partition}
+    weights = _Weights(tx, cluster, {} if is_sites else needs.partitions, usual)
     proposed = {}
     for scope in dict.fromkeys([*weights.scopes(needs), *present]):
         rate = _applying(priced, scope, tx.now) if is_sites else weights.rate(scope)
@@ -65,7 +66,16 @@ def settle_resources(tx: Writing, cluster: Record, needs: Needs, before: Propose
 
 
 class _Weights:
-    def __init__(self, tx: Writing, cluster: Record, partitions: Mapping[str, Partition]) -> None:
+    """`usual` has the cluster's rates so far."""
+
+    def __init__(
+        self,
+        tx: Writing,
+        cluster: Record,
+        partitions: Mapping[str, Partition],
+        usual: Mapping[Kind, int | None],
+    ) -> None:
+        self._usual = usual
         self._by_partition = {
             name: {kind: n for tres, n in rules.weights.items() if (kind := type_and_model(tres))}
             for name, rules in partitions.items()
@@ -84,13 +94,19 @@ class _Weights:
             yield from (Scope(*kind, partition) for kind in kinds if kind[0] in types)
 
     def rate(self, scope: Scope) -> int | None:
-        """The cluster's is the commonest. A partition's is never None, so it needs a grant."""
+        """A partition's is never None, so it needs a grant.
+
+        The cluster's is the commonest, and then stays while any partition has it, since those
+        partitions would otherwise need resources of their own, which no allocation is granted.
+        """
         if scope.partition in self._by_partition:
             return self._weight(scope.partition, scope[:2])
         having = (name for name in self._by_partition if self._has(name, scope.type))
         tally = Counter(self._weight(name, scope[:2]) for name in having)
-        usual = SU if scope.type == CPU else None
-        return max(tally, key=lambda weight: (tally[weight], weight), default=usual) or None
+        if (usual := self._usual.get(scope[:2])) and usual in tally:
+            return usual
+        unweighted = SU if scope.type == CPU else None
+        return max(tally, key=lambda weight: (tally[weight], weight), default=unweighted) or None
 
     def _differs(self, partition: str, kind: Kind) -> bool:
         if partition not in self._by_partition or not self._has(partition, kind[0]):

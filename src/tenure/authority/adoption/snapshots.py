@@ -54,6 +54,9 @@ class Snapshot(NamedTuple):
     terms: dict[str, Terms | None]
     # What was proposed for each resource, by id. It is empty if the site has set its own rates.
     rates: dict[str, int | None]
+    # The cluster's partitions that were made restricted, and the accounts that were not read.
+    restricted: list[str]
+    handed_over: list[str]
 
 
 def is_imported(tx: Reading, cluster_id: str) -> bool:

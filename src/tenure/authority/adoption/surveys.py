@@ -9,7 +9,7 @@ from tenure.core.placement import Graph
 from tenure.formats.sacctmgr import ROOT, Association, Report
 from tenure.formats.slurm_partitions import Partition, Policy
 
-NOTHING = Snapshot({}, {}, False, {}, {})
+NOTHING = Snapshot({}, {}, False, {}, {}, [], [])
 
 _MOST_NAMED = 5
 # Every job has some of these, so a limit of 0 on one stops them all.
@@ -45,11 +45,10 @@ def merged(before: Snapshot, survey: Survey, managed: Collection[str]) -> Snapsh
             accounts[one.account].users.append(one)
         else:
             accounts[one.account] = Account(one, [])
+    seen = before._replace(accounts=accounts, handed_over=sorted(accounts.keys() & managed))
     if not (policy := survey.policy):
-        return before._replace(accounts=accounts)
-    return before._replace(
-        accounts=accounts, partitions=policy.partitions, forgets_use=policy.forgets_use
-    )
+        return seen
+    return seen._replace(partitions=policy.partitions, forgets_use=policy.forgets_use)
 
 
 def associations_of(snapshot: Snapshot) -> Iterator[Association]:
@@ -78,7 +77,7 @@ def warnings_about(survey: Survey, seen: Snapshot) -> Iterator[str]:
         (
             f"{one.user} in {one.account}" if one.user else one.account
             for one in read
-            if _is_shut(one)
+            if _is_shut(one) and not _is_spent(one, seen)
         ),
     )
     yield from _naming(
@@ -111,6 +110,11 @@ def _is_shut(one: Association) -> bool:
         for tres in _OF_EVERY_JOB
     ]
     return bool(one.refuses_jobs) or 0 in limits
+
+
+def _is_spent(one: Association, seen: Snapshot) -> bool:
+    terms = seen.terms.get(one.account)
+    return bool(not one.user and terms and terms.budget and not terms.budget.service_units)
 
 
 def _naming(sentence: str, names: Iterable[str]) -> Iterator[str]:

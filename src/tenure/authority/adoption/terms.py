@@ -29,7 +29,7 @@ class Translation:
 
     def terms(self, account: Account) -> Terms:
         """A parent's limits bound the accounts beneath it too, as no allocation's can."""
-        own, usable = account.own, self._usable(account)
+        own, usable = account.own, self.usable(account)
         granted = [resource for resource in self._resources if resource.id in usable]
         if own.account in self._with_children:
             own = Association(own.account)
@@ -43,7 +43,7 @@ class Translation:
         qos = {id_: min(names) for id_, names in usable.items() if _is_one_special(names)}
         return Terms(budget, own.minutes or {}, grants, qos, members)
 
-    def _usable(self, account: Account) -> dict[str, set[str]]:
+    def usable(self, account: Account) -> dict[str, set[str]]:
         """The ids of the resources that it may use, each with the QOS that its users have."""
         partitions = {resource.partition for resource in self._resources}
         by_partition = {partition: self._qos_in(partition, account) for partition in partitions}
@@ -55,14 +55,16 @@ class Translation:
         }
 
     def _qos_in(self, partition: str | None, account: Account) -> set[str] | None:
-        """Those that the account's users have there, or None if none of them may use it."""
+        """Those that the account's users may use there, or None if the partition is closed."""
         own, users = account
         there = [one for one in users if not partition or one.partition in ("", partition.lower())]
         if users and not there:
             return None
         qos = {name for one in there or [own] for name in one.qos or ()}
-        rules = self._seen.partitions.get(partition or "")
-        return None if rules and not rules.admits(self._lineage(own.account), qos) else qos
+        if not (rules := self._seen.partitions.get(partition or "")):
+            return qos
+        is_open = rules.admits(self._lineage(own.account), qos)
+        return set(filter(rules.qos.admits, qos)) if is_open else None
 
     def _lineage(self, account: str) -> list[str]:
         names = [account]
@@ -74,7 +76,7 @@ class Translation:
         """Minutes are a budget only if they run out when the service units would."""
         for tres, minutes in sorted(self._minutes(own).items()):
             rate = SU if tres == BILLING else self._sole_rate(tres, granted)
-            if rate and 0 < (service_units := -(-minutes * rate // 60)) <= MAX_SU:
+            if rate and (service_units := -(-minutes * rate // 60)) <= MAX_SU:
                 return Budget(service_units, tres, rate)
         return None
 

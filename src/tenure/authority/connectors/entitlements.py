@@ -27,6 +27,7 @@ from tenure.store.tables import (
     allocations,
     consumption,
     grants,
+    ledger,
     members,
     overrides,
     resources,
@@ -34,6 +35,7 @@ from tenure.store.tables import (
 )
 from tenure.store.tables.access import maintenance
 from tenure.store.tables.connectors import imported_accounts
+from tenure.store.tables.ledger import BESIDE_JOBS
 
 
 class Limit(NamedTuple):
@@ -85,6 +87,8 @@ class Entitlement(NamedTuple):
     members: Sequence[Member]
     # The names of those who would be members, but have no login on the cluster.
     without_login: Sequence[str]
+    # Whether its charges are those of all its batch jobs here, and nothing else.
+    counts_as_slurm: bool
 
 
 class Entitlements(NamedTuple):
@@ -114,6 +118,7 @@ def entitlements_on(tx: Reading, cluster_id: str, allocation_id: str | None = No
     priced = priced_resources(tx, cluster_id)
     leases = [lease for lease in open_leases(tx, cluster_id) if lease.state is not State.WAITING]
     windows = _windows(tx, cluster_id)
+    apart = _counted_apart(tx, ids, priced, consumed) | {lease.allocation_id for lease in leases}
     named = {lease.user_id for lease in leases if lease.user_id}
     return Entitlements(
         tx.now,
@@ -132,6 +137,7 @@ def entitlements_on(tx: Reading, cluster_id: str, allocation_id: str | None = No
                 _quantities(used[row.id]),
                 [member for member in people[row.id] if member.login],
                 [member.name for member in people[row.id] if not member.login],
+                row.start is None and row.id not in apart,
             )
             for row, balance in zip(rows, balances_of(tx, rows), strict=True)
         ],
@@ -143,6 +149,17 @@ def entitlements_on(tx: Reading, cluster_id: str, allocation_id: str | None = No
             for row in tx.execute(imported_accounts.select().filter_by(cluster_id=cluster_id))
         },
     )
+
+
+def _counted_apart(
+    tx: Reading, ids: Select[Any], own: Iterable[PricedResource], consumed: Iterable[Record]
+) -> set[str]:
+    """Those with refunds, corrections, or charges for leases or on other clusters."""
+    entry = select(ledger.c.serial).where(ledger.c.allocation_id == allocations.c.id, BESIDE_JOBS)
+    query = select(allocations.c.id).where(allocations.c.id.in_(ids), entry.exists())
+    here = {resource.id for resource in own}
+    elsewhere = {row.allocation_id for row in consumed if row.resource_id not in here}
+    return elsewhere.union(tx.execute(query).scalars())
 
 
 def _windows(tx: Reading, cluster_id: str) -> list[Window]:

@@ -1,6 +1,7 @@
 """Giving a cluster a connector, changing it, or taking it away."""
 
 from tenure.authority import records
+from tenure.authority.connectors.passes import store_cursor
 from tenure.authority.leases.back_end import is_driven
 from tenure.authority.leases.confirming import (
     end_gangs,
@@ -9,6 +10,7 @@ from tenure.authority.leases.confirming import (
     store_foreign_use,
 )
 from tenure.authority.reading import Record
+from tenure.authority.usage.charging import release_holds
 from tenure.authority.writing import Writing
 from tenure.contract.connectors import ConnectorSettings
 from tenure.store.tables import clusters
@@ -29,5 +31,8 @@ def set_connector(tx: Writing, cluster: Record, settings: ConnectorSettings | No
     is_other_kind = settings and cluster.connector and settings.kind != cluster.connector["kind"]
     if is_other_kind or not is_driven(tx.get(clusters, cluster.id)):
         leave_to_clock(tx, cluster)
+    if is_other_kind or not settings:
+        release_holds(tx, cluster.id)
+        store_cursor(tx, cluster.id, None)
     if not settings:
         store_foreign_use(tx, cluster, ())

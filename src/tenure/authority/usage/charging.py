@@ -18,6 +18,7 @@ from tenure.core.ledger.meter import PARTS, between, exact_cost, job_charges
 from tenure.core.ledger.money import MAX_SU
 from tenure.core.times import HOUR
 from tenure.store.tables import allocations
+from tenure.store.tables.usage import IS_HOLDING, jobs
 
 # For the cost of one run and its quantities together: far more than any machine can do.
 _MOST = MAX_SU // 1000
@@ -152,6 +153,16 @@ class Charging:
     def _move_hold(self, job: RecordedJob, more: int) -> None:
         if job.payer.allocation_id:
             self._more_held[job.payer.allocation_id] += more
+
+
+def release_holds(tx: Writing, cluster_id: str) -> None:
+    """For when nobody will report the ends of a cluster's running jobs. The caller journals it."""
+    holding = jobs.select().filter_by(cluster_id=cluster_id).where(IS_HOLDING)
+    running = [job_rows.job_of(row) for row in tx.execute(holding)]
+    job_rows.update(tx, [replace(job, held=0) for job in running])
+    for job in running:
+        if job.payer.allocation_id:
+            ledger.hold_for_jobs(tx, {job.payer.allocation_id: -job.held})
 
 
 def _total(charges: Charges, held: int) -> int:

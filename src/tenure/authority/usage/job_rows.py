@@ -68,6 +68,12 @@ def last_serial(tx: Reading) -> int:
     return serial
 
 
+def recorded_until(tx: Reading, cluster_id: str) -> int | None:
+    """How far the run that was recorded last is known."""
+    query = select(jobs.c.until).filter_by(cluster_id=cluster_id).order_by(jobs.c.serial.desc())
+    return tx.execute(query.limit(1)).scalar()
+
+
 class NewJobs:
     """Only their rows are kept until they are stored, which keeps a batch in the CPU's cache."""
 

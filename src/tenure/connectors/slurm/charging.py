@@ -3,17 +3,19 @@
 import time
 from collections.abc import Set
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from tenure.authority import Authority
 from tenure.authority.connectors import passes
-from tenure.authority.reading import Record
+from tenure.authority.reading import Reading, Record
+from tenure.authority.usage.job_rows import recorded_until
 from tenure.authority.usage.recording import record_runs
 from tenure.connectors.claims import Claim
 from tenure.connectors.slurm.commands import Slurm
 from tenure.core.ledger.jobs import JobRun
 from tenure.core.times import DAY, MINUTE
 
-_FIRST_WINDOW = DAY
+_LONGEST_FIRST_WINDOW = 31 * DAY
 # How long slurmctld gets to deliver what it kept while slurmdbd was away.
 _SETTLING_TIME = 10 * MINUTE
 _MOST_ASKED_AGAIN = 2000
@@ -39,11 +41,21 @@ class Charged(NamedTuple):
     errors: list[str]
 
 
-def charge(slurm: Slurm, claim: Claim, cluster: Record, stored: Any, live: Set[str]) -> Charged:
+def starting_point(tx: Reading, cluster_id: str, now: int) -> Cursor:
+    """The first goes on from where the imported history ends."""
+    if stored := passes.cursor_of(tx, cluster_id):
+        return Cursor(*stored)
+    since = min(recorded_until(tx, cluster_id) or now, now) - DAY
+    return Cursor(max(since, now - _LONGEST_FIRST_WINDOW), now, {})
+
+
+def charge(
+    authority: Authority, slurm: Slurm, claim: Claim, cluster: Record, live: Set[str]
+) -> Charged:
     """`live` has the jobs that slurmctld showed as running a moment ago."""
     # Slurm's history goes by the real clock, whichever the authority has been given.
     now = int(time.time())
-    cursor = Cursor(*stored) if stored else Cursor(now - _FIRST_WINDOW, now, {})
+    cursor = authority.read(lambda tx: starting_point(tx, cluster.id, now))
     rows = list(slurm.runs(min(cursor.settled, now) - MINUTE))
     missing = sorted(cursor.running.keys() - {row.id for row in rows if isinstance(row, JobRun)})
     if missing:
@@ -61,7 +73,8 @@ def charge(slurm: Slurm, claim: Claim, cluster: Record, stored: Any, live: Set[s
     errors += [f"A job is not charged: {row[1]}" for row in rows if not isinstance(row, JobRun)]
     running = dict.fromkeys([*missing[_MOST_ASKED_AGAIN:], *sorted(unsure)], "")
     running |= {run.id: _terms(run) for run in runs if not run.is_finished}
-    if (document := list(cursor._replace(running=running))) != stored:
+    document = list(cursor._replace(running=running))
+    if document != authority.read(lambda tx: passes.cursor_of(tx, cluster.id)):
         claim.write(lambda tx: passes.store_cursor(tx, cluster.id, document))
     return Charged(count, {run.id for run in runs}, errors)
 

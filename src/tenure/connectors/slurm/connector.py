@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from tenure.authority import Authority
-from tenure.authority.connectors import passes
 from tenure.authority.connectors.accounts import hand_back, keep_limits, names_on, settle_accounts
 from tenure.authority.connectors.entitlements import Entitlements, entitlements_on
 from tenure.authority.connectors.replaced import keep_replaced
@@ -69,12 +68,14 @@ class SlurmConnector:
             if not self._is_observing:
                 self._apply_leases(claim, self._compare(seen), force=False)
             raise Unreachable(seen.outage)
-        cursor = self._authority.read(lambda tx: passes.cursor_of(tx, self._cluster.id))
         live = {job.id: job.account for job in seen.jobs if job.holds_nodes}
-        charged = charge(self._slurm, claim, self._cluster, cursor, live.keys())
+        charged = charge(self._authority, self._slurm, claim, self._cluster, live.keys())
         uncharged = {account for id_, account in live.items() if id_ not in charged.reported}
         progress = self._compare(seen, uncharged, force=force)
         self._apply_limits(claim, progress)
+        if progress.difference.handed_back:
+            # At once, so that whatever is changed by hand from now on is seen as a change.
+            survey.follow(self._authority, self._slurm, claim, self._cluster)
         if self._is_observing:
             uses = reservations.foreign_use(seen, (), progress.records.now)
             claim.write(lambda tx: store_foreign_use(tx, self._cluster, uses))
@@ -213,6 +214,7 @@ class SlurmConnector:
         outcomes = [*progress.outcomes, *((c, self._asking(w)) for c, w in difference.held_back)]
         ok = not errors and (self._is_observing or not any(error for _, error in outcomes))
         outcomes += [(change, why_observed) for change in difference.observed]
+        stale = survey.stale_hardware(self._cluster, progress.seen.nodes)
         return PassReport(
             cluster=self._cluster.name,
             ok=ok,
@@ -221,6 +223,7 @@ class SlurmConnector:
             not_enforced=[
                 *doctor.unenforced(progress.seen.config),
                 *outages.shortfalls(records),
+                *(stale if records.imported else ()),
                 *difference.not_enforced,
             ],
             notes=progress.notes,

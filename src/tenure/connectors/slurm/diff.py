@@ -8,7 +8,7 @@ from tenure.authority.connectors.accounts import Names
 from tenure.authority.connectors.entitlements import Entitlement, Entitlements
 from tenure.connectors.slurm import kept, stops
 from tenure.connectors.slurm.gauges import Gauges
-from tenure.connectors.slurm.imported import AllWishes
+from tenure.connectors.slurm.imported import AllWishes, disagreements
 from tenure.connectors.slurm.values import (
     MADE_BY_TENURE,
     SAFE_NAME,
@@ -75,6 +75,8 @@ class Comparison:
         allowed = [change for change in own if change.key not in objections]
         managed -= {key.account for key in objections} - known
         documents = kept.to_documents(self._kept)
+        for note in disagreements(self._records, accounts, self._seen.counters):
+            self._note(note)
         return Difference(
             accounts,
             [*allowed, *self._defaults(allowed, managed & ours)],

@@ -5,7 +5,7 @@ compared with Slurm's own counter. So handing it over changes nothing.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 from tenure.authority.connectors.entitlements import (
     BudgetLimit,
@@ -14,7 +14,7 @@ from tenure.authority.connectors.entitlements import (
     Limit,
     Member,
 )
-from tenure.connectors.slurm.values import Key, tres_name
+from tenure.connectors.slurm.values import Counters, Key, tres_name
 from tenure.connectors.slurm.wanted import (
     Minutes,
     Resources,
@@ -24,10 +24,16 @@ from tenure.connectors.slurm.wanted import (
     bounded,
     by_tres,
 )
+from tenure.core.amounts import BILLING
 from tenure.core.leases.lease import Lease
+from tenure.core.ledger.meter import PARTS, exact_cost
+from tenure.core.ledger.money import SU, show_su
 
 # The partitions of each login's associations in one account.
 Places = Mapping[str, Collection[str]]
+
+# Of a budget. Rounding and running jobs account for less.
+_NOTABLE_PERCENT = 5
 
 
 class ImportedWishes(Wishes):
@@ -40,21 +46,18 @@ class ImportedWishes(Wishes):
         present: Places,
     ) -> None:
         self._budget, self._present = budget, present
+        is_spent = allocation.suspension and allocation.suspension.code == "budget"
+        if budget and is_spent and allocation.balance.granted == 0:
+            # A limit of 0 is how the site has shut the account, and is enough.
+            allocation = allocation._replace(suspension=None)
         super().__init__(allocation, leases, now)
 
     def of_account(self) -> Wanted:
         allocation = self._allocation
         at_once, minutes = _stated(self._granted, allocation.grants)
-        granted = allocation.balance.granted
-        if not self._budget:
-            for tres, resources in by_tres(self._granted).items():
-                affordable = self._room(allocation.balance.available, resources)
-                minutes[tres] = minutes[tres]._replace(affordable=affordable)
-        # Once it is spent, that limit would stop free jobs too.
-        elif granted is not None and (self._is_suspended() or not self._is_spent):
-            tres, rate = self._budget
-            bought, stated = max(granted, 0) * 60 // rate, minutes.get(tres, Minutes()).fixed
-            minutes[tres] = Minutes(fixed=min(bought, stated or bought))
+        # Once it is spent, a limit on billing would stop free jobs too.
+        if self._is_suspended() or not self._is_spent or not self._budget:
+            minutes |= dict(self._budget_bounds(minutes))
         wanted = bounded(at_once, minutes)
         types = {resource.type for resource in self._granted}
         general = (r for r in self._paying(None) if r.rates and not (r.model or r.qos))
@@ -70,6 +73,23 @@ class ImportedWishes(Wishes):
                 own = self._of_member(member, paying)
                 wanted[Key(account, login, partition)] = self._if_spent(member, paying, own)
         return wanted
+
+    def _budget_bounds(self, stated: Mapping[str, Minutes]) -> Iterator[tuple[str, Minutes]]:
+        """The limit that it came from stands for it only while Slurm counts what is charged."""
+        budget, balance = self._budget, self._allocation.balance
+        if balance.granted is None or balance.available is None:
+            return
+        own = stated.get(budget.tres, Minutes()) if budget else Minutes()
+        if budget and (self._allocation.counts_as_slurm or not balance.granted):
+            bought = _minutes_for(balance.granted, budget)
+            yield budget.tres, Minutes(fixed=min(bought, own.fixed or bought))
+        elif budget and budget.tres == BILLING:
+            money = max(balance.available, 0) + exact_cost(self._left_of_leases()) // PARTS
+            yield BILLING, own._replace(affordable=_minutes_for(money, budget))
+        else:
+            for tres, resources in by_tres(self._granted).items():
+                affordable = self._room(balance.available, resources)
+                yield tres, stated[tres]._replace(affordable=affordable)
 
     def _usual(self) -> Collection[str]:
         """What a new member gets: what most of the others have."""
@@ -120,6 +140,31 @@ class AllWishes:
         if account not in self._records.imported:
             return Wishes(*common)
         return ImportedWishes(*common, self._records.imported[account], self._places[account])
+
+
+def disagreements(
+    records: Entitlements, accounts: Mapping[str, str], counters: Mapping[Key, Counters]
+) -> Iterator[str]:
+    """Of the balances that are not what Slurm's own count leaves, the one that is furthest off."""
+    found = []
+    for allocation in (a for a in records.allocations if a.counts_as_slurm):
+        account, (granted, charged, _) = accounts.get(allocation.id, ""), allocation.balance
+        if (budget := records.imported.get(account)) and granted and Key(account) in counters:
+            counted = counters[Key(account)].used.get(budget.tres, 0) * budget.rate // 60
+            if (gap := abs(counted - charged)) > max(SU, granted * _NOTABLE_PERCENT // 100):
+                found.append((gap, allocation.name, counted, charged))
+    if found:
+        _, name, counted, charged = max(found)
+        more = f" and {len(found) - 1:,} more" if found[1:] else ""
+        yield (
+            f"The balance of {name}{more}: Slurm has counted {show_su(counted)} against its limit, "
+            f"and the ledger has {show_su(charged)}. Import the missing jobs, post a correction, "
+            "or give the allocation a start."
+        )
+
+
+def _minutes_for(money: int, budget: BudgetLimit) -> int:
+    return max(money, 0) * 60 // budget.rate
 
 
 def _stated(

@@ -1,5 +1,7 @@
 """Importing a live cluster, and following it afterwards. Both need only the right to read."""
 
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 
 from tenure.authority import Authority
@@ -11,6 +13,7 @@ from tenure.authority.reading import Record
 from tenure.authority.writing import Writing
 from tenure.connectors.claims import Claim
 from tenure.connectors.slurm.commands import Slurm
+from tenure.connectors.slurm.values import Node
 from tenure.contract.adoption import ImportSlurm, SlurmImport
 from tenure.core.refusal import Refusal, Unreachable, invalid
 from tenure.formats import sacctmgr, scontrol
@@ -36,6 +39,17 @@ def follow(authority: Authority, slurm: Slurm, claim: Claim, cluster: Record) ->
         survey = _survey(slurm, with_nodes=False)
         if authority.read(lambda tx: has_changed(tx, cluster, survey)):
             claim.write(lambda tx: take_in(tx, cluster.id, survey))
+
+
+def stale_hardware(cluster: Record, nodes: Mapping[str, Node]) -> Iterator[str]:
+    """A pass leaves hardware alone, since a change to it can move leases."""
+    ours = cluster.totals["partitions"]
+    theirs = Counter(name for node in nodes.values() for name in node.partitions)
+    if names := sorted(name for name in {*ours, *theirs} if ours.get(name, 0) != theirs[name]):
+        yield (
+            f"The rates and rules of the partitions {', '.join(names)}: Slurm has other nodes "
+            f"there than Tenure. Run `tenure slurm import {cluster.name}`."
+        )
 
 
 def _slurm_of(target: Target) -> Slurm:

@@ -16,6 +16,9 @@ MADE_BY_TENURE = "managed by tenure"
 # Slurm reads commas, brackets, quotes, colons and equals signs in a name as syntax.
 SAFE_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.@+-]*")
 
+# Every job has some of each, so a limit of 0 on one stops them all.
+OF_EVERY_JOB = (CPU, "mem", NODE, BILLING)
+
 MAINT = "MAINT"
 IGNORE_JOBS = "IGNORE_JOBS"
 
@@ -45,6 +48,10 @@ class Limits(NamedTuple):
     @property
     def is_suspended(self) -> bool:
         return self.submissions == 0
+
+    @property
+    def stops_all_jobs(self) -> bool:
+        return self.is_suspended or any(self.at_once.get(tres) == 0 for tres in OF_EVERY_JOB)
 
     def suspended(self) -> "Limits":
         """No submissions, and no CPU for what is pending. Running jobs go on."""

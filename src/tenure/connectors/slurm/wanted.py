@@ -9,7 +9,7 @@ from tenure.authority.connectors.entitlements import Entitlement, Limit, Member
 from tenure.connectors.slurm.values import NO_TRES, Key, Tres, slurm_units, tres_name
 from tenure.core.amounts import BILLING, CPU, MEMORY, NODE, unit_of
 from tenure.core.leases.lease import Lease
-from tenure.core.ledger.meter import UNIT_MINUTE, between
+from tenure.core.ledger.meter import UNIT_MINUTE, Line, between
 from tenure.core.ledger.tariff import PricedResource, Tariff
 from tenure.core.placement import FOREVER
 from tenure.core.times import HOUR
@@ -175,11 +175,14 @@ class Wishes:
         if money is None or not (rate := min(r.rate_at(self._now) or 0 for r in resources)):
             return None
         leased: Counter[str] = Counter()
-        for lease in (x for x in self._leases if not x.is_over and user_id in ("", x.user_id)):
-            for line in between(lease.meter, counted_from(lease, self._now), FOREVER):
-                leased[line.resource_id] += line.quantity
+        for line in self._left_of_leases(user_id):
+            leased[line.resource_id] += line.quantity
         bought = max(money, 0) * 60 * slurm_units(resources[0].type) // rate
         return bought + _in_minutes(resources, leased)
+
+    def _left_of_leases(self, user_id: str = "") -> Iterator[Line]:
+        for lease in (x for x in self._leases if not x.is_over and user_id in ("", x.user_id)):
+            yield from between(lease.meter, counted_from(lease, self._now), FOREVER)
 
 
 def counted_from(lease: Lease, now: int) -> int:

@@ -1,6 +1,6 @@
 """The ledger, and the running totals that spare anyone from summing it."""
 
-from sqlalchemy import BigInteger, Column, Index, PrimaryKeyConstraint, Table
+from sqlalchemy import BigInteger, Column, Index, PrimaryKeyConstraint, Table, literal_column
 
 from tenure.store.tables.columns import metadata, number, reference, serial, text
 
@@ -27,6 +27,17 @@ ledger = Table(
     # JSON: what each job adds, if the entry is for jobs.
     text("parts", null=True),
     Index(None, "allocation_id", "serial"),
+)
+
+# What moves the charged total, and is not the charge of a batch job.
+BESIDE_JOBS = ledger.c.kind.in_([literal_column("'refund'"), literal_column("'correction'")]) | (
+    (ledger.c.kind == literal_column("'charge'")) & ledger.c.parts.is_(None)
+)
+Index(
+    "ix_ledger_beside_jobs",
+    ledger.c.allocation_id,
+    sqlite_where=BESIDE_JOBS,
+    postgresql_where=BESIDE_JOBS,
 )
 
 balances = Table(

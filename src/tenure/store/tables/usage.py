@@ -54,10 +54,9 @@ for _first, _only in (
 ):
     Index(None, jobs.c[_first], jobs.c.serial, sqlite_where=_only, postgresql_where=_only)
 
-_IS_HOLDING = jobs.c.held > literal_column("0")
-Index(
-    "ix_jobs_holding", jobs.c.allocation_id, sqlite_where=_IS_HOLDING, postgresql_where=_IS_HOLDING
-)
+# With a literal, or a query could not use the index.
+IS_HOLDING = jobs.c.held > literal_column("0")
+Index("ix_jobs_holding", jobs.c.allocation_id, sqlite_where=IS_HOLDING, postgresql_where=IS_HOLDING)
 
 # The allocation that pays for a Slurm account, where that is not the one of the same name.
 accounts = Table(

@@ -81,6 +81,17 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("serial", name="pk_ledger"),
     )
     op.create_index("ix_ledger_allocation_id_serial", "ledger", ["allocation_id", "serial"])
+    op.create_index(
+        "ix_ledger_beside_jobs",
+        "ledger",
+        ["allocation_id"],
+        sqlite_where=sa.text(
+            "kind IN ('refund', 'correction') OR kind = 'charge' AND parts IS NULL"
+        ),
+        postgresql_where=sa.text(
+            "kind IN ('refund', 'correction') OR kind = 'charge' AND parts IS NULL"
+        ),
+    )
     op.create_table(
         "mailer",
         sa.Column("serial", SERIAL, nullable=False),

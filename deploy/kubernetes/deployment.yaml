@@ -15,6 +15,8 @@ spec:
       labels: {app.kubernetes.io/name: tenure}
     spec:
       serviceAccountName: tenure
+      # Or the Service would set variables such as TENURE_PORT.
+      enableServiceLinks: false
       priorityClassName: system-cluster-critical
       securityContext:
         runAsNonRoot: true

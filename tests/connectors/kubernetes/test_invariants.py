@@ -48,7 +48,7 @@ def test_invariant_c_every_running_pod_has_one_lease_however_it_came_to_run(site
     earth.pod("member-0", **kueue_group("pair", 2))
     earth.pod("queued", cpu=4, nodeSelector={"disk": "none"})
     site.settle()
-    assert [lease.state for lease in site.leases()] == ["starting", "waiting"]
+    assert sorted(lease.state for lease in site.leases()) == ["starting", "waiting"]
 
     earth.bind("member-0", "n2")
     earth.bind("queued", "n1")

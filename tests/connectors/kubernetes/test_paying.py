@@ -9,7 +9,8 @@ from tests.connectors.kubernetes.cluster import ON_REAL_KUBERNETES
 pytestmark = ON_REAL_KUBERNETES
 
 
-def test_pods_are_charged_by_the_second_and_hold_the_next_hour(new_site, location, cluster, earth):
+def test_pods_are_charged_by_the_second_and_hold_the_next_hour(location, new_site, cluster, earth):
+    # The database is asked for first, so that it outlasts the site's last check.
     site = new_site(location)
     cluster.nodes(1, gpus=1)
     earth.pod("p", cpu=2, gpus=1)

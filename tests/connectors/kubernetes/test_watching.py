@@ -1,14 +1,18 @@
 """Watches that expire, stall and break, and answers that are not what was asked for."""
 
 import json
+import shutil
+from functools import partial
 
 import pytest
+from lightkube import KubeConfig
 
 from tenure.connectors.kubernetes import mirror, scheduler
 from tenure.connectors.runner import Runner
 from tenure.contract.connectors import ShowStatus
 from tenure.core.refusal import Refusal, Unreachable
 from tests.connectors.kubernetes.cluster import ON_REAL_KUBERNETES
+from tests.connectors.kubernetes.scheduled import site_for
 from tests.labs.slurm import eventually
 
 pytestmark = ON_REAL_KUBERNETES
@@ -172,6 +176,23 @@ def test_a_token_that_is_rotated_is_read_again(site, relay, earth, tmp_path):
         site.run_pass()
 
     token.write_text(relay.token)
+    site.settle()
+
+    assert earth.bound() == {"p": "n1"}
+
+
+def test_in_the_cluster_it_is_its_pods_service_account(site, cluster, earth, tmp_path, monkeypatch):
+    lab = cluster.lab
+    (tmp_path / "token").write_text(lab.kubectl("create token tenure -n tenure"))
+    (tmp_path / "namespace").write_text("tenure")
+    shutil.copy(lab.folder / "state/ca.crt", tmp_path)
+    mounted_here = partial(KubeConfig.from_service_account, tmp_path)
+    monkeypatch.setattr(KubeConfig, "from_service_account", mounted_here)
+    monkeypatch.setenv("KUBERNETES_SERVICE_HOST", lab.client.base_url.host)
+    monkeypatch.setenv("KUBERNETES_SERVICE_PORT", str(lab.client.base_url.port))
+    site.apply(site_for(None, earth, site.life))
+    earth.pod("p")
+
     site.settle()
 
     assert earth.bound() == {"p": "n1"}

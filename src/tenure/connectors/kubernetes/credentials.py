@@ -1,11 +1,14 @@
 """Where a cluster is and how to prove who Tenure is, from a kubeconfig or a service account."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import Lock
 from typing import Any
 
 from tenure.core.refusal import Unreachable
+
+_SERVER = re.compile(r"https?://([\w.-]+|\[[0-9a-f:.]+\])(:[0-9]{1,5})?(/[!-~]*)?", re.A | re.I)
 
 
 class Credentials:
@@ -27,6 +30,9 @@ class Credentials:
                 raise ValueError("Its current context has no user")
             self.server: str = config.cluster.server
             self.tls = verify_cluster(config.cluster, config.user, config.abs_file)
+        if not _SERVER.fullmatch(self.server):
+            example = "an address such as https://k8s.example.org:6443"
+            raise Unreachable(f"The `server` in {self._source} is not {example}.")
         self._user: Any = config.user
         self._lock = Lock()
         self.headers: dict[str, str] = {}

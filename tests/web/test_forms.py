@@ -4,6 +4,7 @@ import pytest
 
 from tenure.contract.leases import ListLeases
 from tenure.contract.members import ListMembers
+from tests.testbed import TESTBED, pair
 from tests.web.tour import Document
 
 BOOKING = "/portal/book?allocation=tides&nodes=1&duration=2h"
@@ -73,3 +74,14 @@ def test_pasted_rows_keep_their_columns_when_the_header_begins_with_an_empty_cel
     pasted = {"csrf": ana.csrf, "action": "add_people", "list": "\tLogin\r\nben\tcho\r\n"}
     preview = Document(ana.post("/portal/allocations/tides/people", data=pasted).text)
     assert "New members (1)cho" in preview.text
+
+
+def test_a_ticket_of_a_slice_is_shown_with_its_labels_and_redeemed(blank_site, visitor_for):
+    blank_site.apply(TESTBED)
+    slice_, ana = blank_site.call(pair(ticket=True)), visitor_for("ana")
+    for lease in (*slice_.machines, *slice_.networks):
+        address = f"/portal/leases/{lease.id}"
+        shown = ana.post(address, data=hidden_fields(ana.get(address), "redeem"))
+        assert "The ticket is redeemed." in shown.text
+    assert f"{slice_.id}, as lan" in shown.text
+    assert "10.7.1.0/24" in shown.text

@@ -24,6 +24,7 @@ from tests.jobs import poll, report, run
 from tests.labs.browser import link_for
 from tests.servers import serving
 from tests.site import at
+from tests.testbed import TESTBED, pair
 from tests.web.visitors import Visitor
 
 pytestmark = pytest.mark.services
@@ -137,6 +138,13 @@ def test_the_pi_hears_of_a_refund_and_its_reason(site, post):
     assert post.text_to("ana").startswith(
         "tides was refunded 4 SU.\nadmin refunded 1 job.\n> Power cut\n"
     )
+
+
+def test_a_network_that_ends_with_its_machine_is_no_second_notice(site, post):
+    site.apply(TESTBED)
+    machine = site.call(pair()).machines[0]
+    site.call(ReleaseLease(lease=machine.id), by="admin")
+    assert post.subjects() == {"ana": f"Lease {machine.id} was released"}
 
 
 def test_a_borrower_hears_why_it_was_preempted_and_when_it_runs_again(site, post):

@@ -18,6 +18,9 @@ from tenure.contract.requests import DenyRequest, RequestChange
 from tenure.contract.site import ApplySite, ExportSite
 from tenure.contract.users import ChangeUser
 from tenure.core.refusal import Refusal, Unreachable
+from tests.labs.browser import link_for
+from tests.servers import serving
+from tests.web.visitors import Visitor
 
 pytestmark = pytest.mark.services
 
@@ -103,6 +106,20 @@ def test_one_refused_address_delays_nobody_else_and_is_tried_again(site, post):
     site.call(ChangeUser(user="ana", email="ana2@example.org"))
     site.advance(hours=1)
     assert list(post.collect()) == ["ana2"]
+
+
+def test_the_portal_shows_whose_mail_is_refused_and_a_mail_server_that_fails(site, post):
+    post.server.unknown_addresses.add("ana@example.org")
+    deny(site)
+    post.collect()
+    with serving(site.authority) as url, Visitor(url) as admin:
+        site.apply({"portal": None})
+        assert "All healthy" in admin.get(link_for(site.authority, "admin")).text
+        assert "ana: 550 " in admin.get("/portal/admin/connectors").text
+        post.configure(security="starttls")
+        deny(site, "yeast")
+        post.collect()
+        assert "1 failing" in admin.get("/portal").text
 
 
 def test_a_notice_that_cannot_be_sent_for_a_week_is_dropped(site, post):

@@ -70,6 +70,7 @@ class History:
         runs = self.puppet.running.values()
         self.instances |= {run.lease_id: None for run in runs if run.step.operation == "create"}
         self.puppet.crash()
+        self.site.restart()
 
     def switch(self):
         self.puppet.connect(**self.settings, mode=self.chance.choice(["observe", *["manage"] * 3]))

@@ -27,6 +27,8 @@ from tenure.core.refusal import Unreachable
 from tenure.formats import sacct
 
 _LOAD_TIMEOUT_SECONDS = 3600
+# Without it sacct goes by when a job became eligible, which Slurm may record after its end.
+_RAN = "--state=RUNNING"
 _OUT = re.compile(r"down|drain|fail|future|inval")
 _SILENT = re.compile(r"unk|.*\*")
 # What else goes with an association when it is removed.
@@ -130,7 +132,7 @@ class Slurm(Runner):
         """Every run that lasted past `since`, or those of these jobs."""
         columns = f"{sacct.COMMAND.rpartition(' ')[2]},ReservationId"
         # A window that ended now would leave out a job of this very second.
-        window = ["-S", slurm_time(since or 0), "-E", "now+1days"]
+        window = [_RAN, "-S", slurm_time(since or 0), "-E", "now+1days"]
         which = window if since else ["-j", ",".join(map(checked, ids))]
         text = self._ask("sacct", "-aXDP", "--noconvert", *which, "-o", columns)
         text = output.with_reservation_names(text, self._reservation_names)
@@ -161,7 +163,7 @@ class Slurm(Runner):
             "-o",
             "Account,ElapsedRaw,AllocTRES",
         )
-        text = self._ask("sacct", "-anXDPT", "--noconvert", *period)
+        text = self._ask("sacct", "-anXDPT", "--noconvert", _RAN, *period)
         seconds: Counter[str] = Counter()
         for account, elapsed, held in output.rows_of(text, 3):
             seconds[account] += (output.number_of(elapsed) or 0) * output.tres_of(held).get(tres, 0)

@@ -31,7 +31,7 @@ class Metrics:
     def __init__(self, authority: Authority) -> None:
         self._authority = authority
         # Prometheus would store the start time of each series as one more.
-        disable_created_metrics()
+        disable_created_metrics()  # type: ignore[no-untyped-call]
         self._counted = CollectorRegistry()
         durations = Histogram(
             "tenure_request_duration_seconds",

@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo test lint test-services bench constraints
+.PHONY: demo test lint reference test-services bench constraints
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
@@ -20,6 +20,10 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Rewrites docs/reference/ from the code.
+reference: $(READY)
+	$(BIN)/python -m tools.reference
 
 test-services: $(READY)
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup -m services

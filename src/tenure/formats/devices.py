@@ -14,7 +14,7 @@ from tenure.core.refusal import invalid, quoted
 from tenure.formats.entries import checked_entry, without_empty, word, words
 from tenure.formats.places import located
 
-_KEYS = ("type", "name", "model", "labels", "functions")
+KEYS = ("type", "name", "model", "labels", "functions")
 _EXAMPLE = '{type: gpu, model: T4, labels: {pci: "0000:25:00.0"}}'
 _WORD = re.compile(r"[A-Za-z][A-Za-z0-9_.-]{0,63}")
 
@@ -26,7 +26,7 @@ def devices_of(entries: object, counted: Amounts) -> tuple[Device, ...]:
     numbers, devices = Counter(counted), dict[str, Device]()
     for index, entry in enumerate(entries):
         with located(f"devices[{index}]"):
-            device = _device(checked_entry(entry, _KEYS, _EXAMPLE), numbers)
+            device = _device(checked_entry(entry, KEYS, _EXAMPLE), numbers)
             if device.name in devices:
                 raise invalid(f"Two devices are named {quoted(device.name)}.")
         devices[device.name] = device

@@ -16,7 +16,7 @@ from tenure.formats.pools import pool_entry
 from tenure.formats.sizes import format_amount, parse_amount, parse_count
 
 _TYPES = {"cpus": CPU, "memory": MEMORY, "disk": DISK, "gpus": GPU}
-_KEYS = ("names", *_TYPES, "components", "devices", "features")
+KEYS = ("names", *_TYPES, "components", "devices", "features")
 _NO_MODEL = ""
 
 
@@ -70,7 +70,7 @@ def _nodes_of(graph: Graph) -> dict[str, Any]:
 
 
 def _group(written: object, names: NodeNames, place: str) -> NodeGroup:
-    entry = checked_entry(written, _KEYS, '{names: "n[01-16]", cpus: 32}')
+    entry = checked_entry(written, KEYS, '{names: "n[01-16]", cpus: 32}')
     with located("names"):
         nodes = names.define(",".join(words(entry.get("names"))), place)
     with located("features"):

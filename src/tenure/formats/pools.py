@@ -10,20 +10,20 @@ from tenure.formats.entries import checked_entry, word, words
 from tenure.formats.places import located
 from tenure.formats.sizes import parse_count
 
-_KEYS = ("name", "type", "range", "prefix", "reserved")
+KEYS = ("name", "type", "range", "prefix", "reserved")
 
 
 def pools_of(entries: Sequence[object]) -> dict[str, Pool]:
     pools = []
     for index, entry in enumerate(entries):
         with located(f"pools[{index}]"):
-            pools.append(_pool(checked_entry(entry, _KEYS, "{name: a, type: vlan, range: 2-9}")))
+            pools.append(_pool(checked_entry(entry, KEYS, "{name: a, type: vlan, range: 2-9}")))
     return pools_by_name(pools)
 
 
 def pool_entry(pool: Pool) -> dict[str, Any]:
     values = (pool.name, pool.type, pool.range, pool.prefix, list(pool.reserved) or None)
-    return {key: value for key, value in zip(_KEYS, values, strict=True) if value is not None}
+    return {key: value for key, value in zip(KEYS, values, strict=True) if value is not None}
 
 
 def _pool(entry: Mapping[str, Any]) -> Pool:

@@ -11,4 +11,4 @@ def test_it_leads_to_a_balance_with_the_clusters_jobs_in_it(tenure, slurm, monke
     slurm("sacctmgr -i add user labu1 account=newcomers")
     slurm.wait_for_end(slurm.submit("labu1", "--account=newcomers", seconds=2))
     follow(section("README.md", "Start from a Slurm cluster"), tenure, monkeypatch)
-    assert tenure.balance("newcomers")["charged"] > 0
+    assert float(tenure.json("balance newcomers")["charged"]) > 0

@@ -1,6 +1,7 @@
 """Run seeds of the simulation: `python -m tests.simulation FIRST [LAST]`."""
 
 import argparse
+import gc
 import sys
 import time
 import traceback
@@ -19,6 +20,7 @@ def main():
     options = parser.parse_args()
     seeds = range(options.first, (options.last or options.first) + 1)
     failed, faults, transitions, rounds = [], Counter(), Counter(), Counter()
+    gc.freeze()
     with temporary_store() as store:
         for seed in seeds:
             simulation, failure = Simulation(store, seed), None

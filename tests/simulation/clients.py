@@ -119,7 +119,10 @@ class Clients:
             networks = [{"name": "lan", "machines": ["a", "b"], "labels": ["vlan"]}]
             return CreateSlice.parse({**fields, **when, "machines": machines, "networks": networks})
         fields |= choice([{"nodes": 1}, {"nodes": 2}, {"cpus": 2}, {"cpus": 5}])
-        fields |= choice([when, when, when | {"ticket": True}, *[{"queue": True}] * 3])
+        # A long queue costs much time, and shows no more than a short one.
+        waiting = sum(lease.state == "waiting" for lease in self._auditor.open_on(cluster))
+        queued = [{"queue": True}] * (3 if waiting < 3 else 0)
+        fields |= choice([when, when, when | {"ticket": True}, *queued])
         return CreateLease(
             **fields,
             share=choice([False, False, True]),

@@ -39,13 +39,13 @@ class Faults:
 
     def __init__(self, chance, note):
         self._chance, self._note = chance, note
-        self._rates = {
+        self.rates = {
             fault: fault.value[1] * chance.choice([0, 0, 0.5, 1, 1, 2.5]) for fault in Fault
         }
         self.counts, self.are_on = Counter(), False
 
     def strikes(self, fault):
-        if not self.are_on or self._chance.random() >= self._rates[fault]:
+        if not self.are_on or self._chance.random() >= self.rates[fault]:
             return False
         self.counts[fault] += 1
         self._note(f"! {fault}")

@@ -22,7 +22,7 @@ from tests.simulation.server import Crash, Server
 from tests.simulation.topology import draw_topology
 from tests.site import MORNING
 
-STEPS = 80
+STEPS = 70
 MOST_ROUNDS = 10
 _START = int(MORNING.timestamp())
 # Munge refuses a clock that is five minutes out.
@@ -142,11 +142,13 @@ class Simulation:
         self.faults.are_on = True
         actions = {
             self.clients.ask: 6,
-            self._let_time_pass: self.chance.choice([2, 4]),
+            self._let_time_pass: self.chance.choice([1, 3]),
             lambda: self._pass_over(self._any_cluster(), self.any_server()): 4,
             lambda: self._any_cluster().work(): 5,
         }
         for _ in range(STEPS):
+            if self.chance.random() < 0.25:
+                self.wait(self.chance.choice([1, 15]))
             self._disturb()
             self.pick(actions)()
             self._check()
@@ -168,7 +170,7 @@ class Simulation:
         return self.chance.choice(list(self.clusters.values()))
 
     def _let_time_pass(self):
-        self.wait(self.chance.choice([1, 5, 20, 60, 60, 300, 900]))
+        self.wait(self.chance.choice([20, 60, 60, 300, 900]))
 
     def _disturb(self):
         if self.faults.strikes(Fault.CLOCK_JUMP):

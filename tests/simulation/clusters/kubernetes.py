@@ -27,6 +27,7 @@ class KubernetesCluster(Cluster):
         super().__init__(simulation, name, patch)
         self.api = FakeKubernetes(simulation.true_time)
         self._names, self._is_down = (f"p{number}" for number in count()), False
+        self._most_pods = len(self.nodes) * self.chance.choice([2, 3, 4])
         # The namespace and fields of each pod that its gang has yet to get.
         self._to_come = []
         # The UIDs of pods that Tenure bound, and of those that a disruption budget protects.
@@ -97,7 +98,11 @@ class KubernetesCluster(Cluster):
 
     def work(self):
         luck, pods = self.chance.random(), self.pods
-        if luck < 0.2 and pods:
+        live = [pod for pod in pods if pod["status"]["phase"] in ("Pending", "Running")]
+        if len(live) >= self._most_pods:
+            for pod in self.chance.sample(live, 2):
+                self._end(pod)
+        elif luck < 0.2 and pods:
             self._end(self.chance.choice(pods))
         elif luck < 0.4 and self._to_come:
             self._create(*self._to_come.pop(0))

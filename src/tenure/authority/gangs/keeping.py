@@ -90,12 +90,11 @@ def _refit(tx: Writing, lease: Lease, refit: Refit, nodes: Mapping[str, Node]) -
         return None
     slots.remove(old)
     start = max(tx.now, lease.start)
-    tx.index.put(lease.id, rest := lease.holding_instead(placement_of(slots, nodes), tx.now))
+    rest = lease.holding_instead(placement_of(slots, nodes), tx.now)
     want = Want(jobspec=Shape((), parts=(part_for(pod.amounts, refit.eligible),)))
-    found = admission_for(tx, rest, counts_as_lease=False).attempt(
-        want, Term(start, lease.end - start)
-    )
-    tx.index.put(lease.id, lease)
+    with tx.index.supposing(lease.id, rest):
+        admission = admission_for(tx, rest, counts_as_lease=False)
+        found = admission.attempt(want, Term(start, lease.end - start))
     if isinstance(found, Refusal):
         if not lease.is_set_up:
             why = f"The pod {pod.name} needs other room than was held, so it asks again."

@@ -59,7 +59,9 @@ class Scene:
             if gang := lease.gang:
                 if lease.state is not State.WAITING:
                     for slot in gang.slots:
-                        self.seats[slot.pod] = lease
+                        # The queue may have granted it another in the middle of a pass.
+                        if (other := self.seats.setdefault(slot.pod, lease)) is not lease:
+                            self.seats[slot.pod] = min(other, lease, key=_seniority)
                 if not self.is_leaving(lease):
                     self.current[gang.key] = lease
         self.seats.pop("", None)
@@ -241,6 +243,10 @@ def _declared_by(pods: list[Pod], title: str) -> Declaration | Refusal:
     if len(declared) > 1:
         return invalid(f"The pods of {title} do not all declare the same gang.")
     return declared.pop() if declared else Declaration()
+
+
+def _seniority(lease: Lease) -> tuple[bool, int]:
+    return not lease.is_set_up, lease.serial
 
 
 def role_of(pod: Pod) -> str:

@@ -74,7 +74,8 @@ class _Review:
 
     def __init__(self, scene: Scene, plan: Plan, lease: Lease, gang: Gang) -> None:
         self._scene, self._plan, self._before, self._gang = scene, plan, lease, gang
-        self._pods = [pod for slot in gang.slots if (pod := scene.world.pods.get(slot.pod))]
+        own = (slot.pod for slot in gang.slots if scene.seats.get(slot.pod) is lease)
+        self._pods = [pod for uid in own if (pod := scene.world.pods.get(uid))]
         self._lease = lease
         if not lease.is_set_up and (starts := [pod.bound_at for pod in self._pods if pod.node]):
             self._lease = lease.set_up(min(min(starts), scene.now))
@@ -110,8 +111,8 @@ class _Review:
 
     def _look_at(self, slot: Slot) -> None:
         pod = self._scene.world.pods.get(slot.pod)
-        if not slot.pod:
-            self._free.append(slot)
+        if self._scene.seats.get(slot.pod) is not self._before:
+            self._free.append(replace(slot, pod=""))
         elif pod and pod.is_running:
             self._seat_running(slot, pod)
         elif pod and self._is_to_be_bound(pod):

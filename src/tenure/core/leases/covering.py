@@ -13,8 +13,11 @@ def uncovered(lines: Iterable[Line], nodes: Collection[str], lease: Lease) -> li
 
 
 def _uncovered(line: Line, nodes: Collection[str], lease: Lease) -> Iterator[Line]:
-    # Nobody pays for the time that Slurm takes to stop a job once its lease is over.
-    holdings = (*lease.past, lease.holding._replace(end=lease.end + CLEARING_TIME))
+    # Nobody pays for the time that Slurm takes to stop a job once a run of its lease is over.
+    holdings = [
+        held._replace(end=held.end + CLEARING_TIME) if held.end <= lease.start else held
+        for held in lease.past
+    ] + [lease.holding._replace(end=lease.end + CLEARING_TIME)]
     edges = {time for held in holdings for time in held[1:] if line.start < time < line.end}
     for start, end in pairwise((line.start, *sorted(edges), line.end)):
         paid = [held.shares for held, since, until in holdings if since <= start < until]

@@ -33,6 +33,7 @@ class Clients:
         self._kinds = {
             self._new_lease: self._chance.choice([6, 12]),
             self._change_of_lease: self._chance.choice([4, 10]),
+            self._outbidding: 1,
             self._administration: self._chance.choice([1, 3]),
         }
 
@@ -129,6 +130,20 @@ class Clients:
             preemptable=choice([False, True, True]),
             priority=choice([0, 0, 2, 5]),
         )
+
+    def _outbidding(self):
+        """Three want one node, each more urgently than the last."""
+        cluster = self._any_cluster()
+        fields = {
+            "cluster": cluster,
+            "on": self._chance.choice(self._topology.nodes[cluster]),
+            "allocation": self._chance.choice(ALLOCATIONS),
+            "user": self._chance.choice(USERS),
+            "duration": "10m",
+        }
+        for priority in (0, 2):
+            self.send(CreateLease(**fields, priority=priority, queue=True, preemptable=True))
+        return CreateLease(**fields, priority=5)
 
     def _change_of_lease(self):
         choice, auditor = self._chance.choice, self._auditor

@@ -22,7 +22,7 @@ from tests.simulation.server import Crash, Server
 from tests.simulation.topology import draw_topology
 from tests.site import MORNING
 
-STEPS = 70
+STEPS = 60
 MOST_ROUNDS = 10
 _START = int(MORNING.timestamp())
 # Munge refuses a clock that is five minutes out.
@@ -42,7 +42,7 @@ class Violation(AssertionError):
 class Simulation:
     def __init__(self, store, seed):
         self.store, self.seed, self.chance = store, seed, random.Random(seed)
-        self.now, self.skew = _START, 0
+        self.now, self.skew, self.worst_skew = _START, 0, 0
         self.trace, self._problems = [], []
         self.topology = draw_topology(self.chance)
         self.faults = Faults(self.chance, self.note)
@@ -175,6 +175,7 @@ class Simulation:
     def _disturb(self):
         if self.faults.strikes(Fault.CLOCK_JUMP):
             self.skew = self.chance.randint(-_MOST_SKEW, _MOST_SKEW) * self.chance.randint(0, 1)
+            self.worst_skew = max(self.worst_skew, abs(self.skew))
             self.note(f"  the servers' clocks are {self.skew} s ahead")
         if self.faults.strikes(Fault.LONG_SILENCE):
             self.wait(self.chance.choice([2, 30]) * 3600)

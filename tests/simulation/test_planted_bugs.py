@@ -62,7 +62,7 @@ def test_a_server_that_overlooks_the_leases_of_another(caught, monkeypatch):
 
 def test_slurms_usage_read_only_from_the_last_poll(caught, monkeypatch):
     monkeypatch.setattr(Cursor, "advanced", lambda _, now: Cursor(now, now, {}))
-    assert "is not recorded" in caught("slurm", Fault.LATE_USAGE)
+    assert caught("slurm", Fault.LATE_USAGE).startswith("After 10 rounds: Job")
 
 
 def test_a_failed_listing_of_pods_taken_for_an_empty_one(caught, monkeypatch):

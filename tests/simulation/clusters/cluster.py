@@ -53,8 +53,15 @@ class Cluster:
         """Whatever the back end and the records do not yet agree on."""
         for lease in self.leases:
             is_overdue = lease.state != "waiting" and lease.end <= self.simulation.now
-            if is_overdue or lease.state in ("starting", "ending"):
+            is_late = lease.state == "starting" and not self._lacks_a_node(lease)
+            if is_overdue or is_late or lease.state == "ending":
                 yield f"{lease.id} is {lease.state}."
+
+    def _lacks_a_node(self, lease):
+        """A network waits for its machines."""
+        machines = (lease.in_slice and lease.in_slice.machines.values()) or [lease.id]
+        own = (self.simulation.auditor.leases[id_] for id_ in machines)
+        return any(machine.short and not machine.placement.nodes for machine in own)
 
     def complaints(self):
         if not self.report:

@@ -1,9 +1,10 @@
 """A cloud whose handlers fail, hang, and answer in any order."""
 
 from collections import Counter
+from concurrent.futures import Future
 from typing import NamedTuple
 
-from tenure.connectors.handlers import process, running
+from tenure.connectors.handlers import process, questions, running
 from tenure.connectors.handlers.process import Exit
 from tenure.contract.clusters import MarkDown, MarkUp
 from tests.simulation.clusters.cluster import Cluster
@@ -33,7 +34,8 @@ class HandlerCluster(Cluster):
         # Each a lease and a node that failed under its instance, which takes no room there since.
         self._dead = set()
         substitute(patch, process.execute, self._execute)
-        substitute(patch, running.in_background, self._begin)
+        patch.setattr(running, "in_background", self._begin)
+        patch.setattr(questions, "in_background", self._ask)
         substitute(patch, running.this_runner, lambda: [simulation.acting.name])
         substitute(patch, running.is_gone, lambda runner: self._servers[runner[0]].is_dead)
 
@@ -92,6 +94,13 @@ class HandlerCluster(Cluster):
 
     def _begin(self, work):
         self._tasks.append(_Task(self.simulation.acting, self.simulation.now, work))
+
+    def _ask(self, question):
+        """A survey waits for its answers."""
+        answers, future = [None], Future()
+        self.simulation.act_as(self.simulation.acting, self, lambda: answers.append(question()))
+        future.set_result(answers[-1])
+        return future
 
     def _is_over(self, task):
         return task.server.is_dead or self.simulation.now >= task.began + _TIMEOUT - 240

@@ -226,14 +226,19 @@ class SlurmCluster(Cluster):
             if charged is None:
                 yield f"Job {job.id} is not recorded."
             elif job.end:
-                price = self._unleased_seconds(job) * job.cpus * self.simulation.topology.rate
-                if held or abs(charged - price * SU / 3600) > 1:
-                    yield f"Job {job.id} costs {price * SU // 3600}: {charged=}, {held=}."
+                per_second = job.cpus * self.simulation.topology.rate * SU / 3600
+                least, most = (per_second * seconds for seconds in self._seconds_to_charge(job))
+                if held or not least - 1 <= charged <= most + 1:
+                    yield f"Job {job.id} costs {least:.0f} to {most:.0f}: {charged=}, {held=}."
 
-    def _unleased_seconds(self, job):
+    def _seconds_to_charge(self, job):
+        """The least and the most. They differ only in a lease, and after a clock was wrong."""
+        if not job.reservation:
+            return job.end - job.start, job.end - job.start
+        lease = self.simulation.auditor.leases[job.reservation.removeprefix("tenure-")]
         seconds = set(range(job.start, job.end))
-        if lease := self.simulation.auditor.leases.get(job.reservation.removeprefix("tenure-")):
-            for held, start, end in (*lease.past, (lease.placement, lease.since, lease.end + 300)):
-                if job.node in held.nodes:
-                    seconds.difference_update(range(max(start, job.start), min(end, job.end)))
-        return len(seconds)
+        for held, start, end in (*lease.past, (lease.placement, lease.since, lease.end)):
+            to_stop = 300 * (end <= lease.start or (start, end) == (lease.since, lease.end))
+            if job.node in held.nodes:
+                seconds.difference_update(range(max(start, job.start), min(end + to_stop, job.end)))
+        return len(seconds) - self.simulation.worst_skew, len(seconds)

@@ -1,0 +1,87 @@
+"""Faults that seeds have found, as stories. A seed's own history changes with the code."""
+
+from datetime import timedelta
+
+import pytest
+
+from tenure.authority.leases import confirming
+from tenure.authority.records import find
+from tenure.connectors.claims import Claim
+from tenure.connectors.kubernetes.mirror import Mirror
+from tenure.connectors.kubernetes.scheduler import Scheduler
+from tenure.contract.leases import ListLeases
+from tenure.store.tables import clusters
+from tests.connectors.kubernetes.cluster import pod_spec, task_group
+from tests.jobs import poll, run
+from tests.simulation.fakes.kubernetes import FakeKubernetes
+
+PODS = "/api/v1/namespaces/ocean/pods"
+
+
+class Kubernetes(FakeKubernetes):
+    def __init__(self, site):
+        super().__init__(site.clock)
+        self._site = site
+        site.apply("""
+          clusters: [{name: k8s, connector: {kind: kubernetes, namespaces: {ocean: tides}}}]
+        """)
+        self.answer("POST", "/api/v1/namespaces", {"metadata": {"name": "ocean"}})
+
+    def add_node(self, name):
+        status = {"allocatable": {"cpu": "4", "pods": "110"}}
+        self.answer("POST", "/api/v1/nodes", {"metadata": {"name": name}, "status": status})
+
+    def add_pod(self, name, cpu, **metadata):
+        self.answer("POST", PODS, {"metadata": {"name": name, **metadata}, "spec": pod_spec(cpu)})
+
+    def run_pass(self):
+        authority = self._site.authority
+        cluster = authority.read(lambda tx: find(tx, clusters, "k8s"))
+        with Claim.take(authority, cluster.id) as claim:
+            scheduler = Scheduler(cluster, self, Mirror(self))
+            try:
+                scheduler.run_pass(claim)
+            finally:
+                scheduler.close()
+
+
+@pytest.fixture
+def kubernetes(site):
+    return Kubernetes(site)
+
+
+def test_a_pod_that_is_granted_a_second_lease_in_the_middle_of_a_pass_keeps_one(site, kubernetes):
+    kubernetes.add_node("n1")
+    soft = task_group("w", {"w": (2, {"cpu": "3"})}, "placeholderTimeoutInSeconds=60")
+    for name in "ab":
+        kubernetes.add_pod(name, 3, **soft)
+    kubernetes.run_pass()
+
+    # One pass lets the pods go on one by one, and finds the room for which their gang waits.
+    site.advance(minutes=2)
+    for name in ("n2", "n3", "n4"):
+        kubernetes.add_node(name)
+    for _ in range(3):
+        kubernetes.run_pass()
+    assert [(x.state, x.amounts["cpu"]) for x in site.all(ListLeases())] == [("active", 6)]
+
+
+def test_the_time_to_stop_a_job_stays_free_once_its_preempted_lease_waits_again(site):
+    def back_end_says(confirm):
+        def decide(tx):
+            confirm(tx, confirming.open_leases(tx, find(tx, clusters, "hpc").id)[0])
+
+        site.authority.write(decide)
+
+    site.apply("clusters: [{name: hpc, connector: {kind: slurm}}]")
+    victim = site.lease(on="n1", queue=True, preemptable=True, priority=-1)
+    back_end_says(confirming.confirm_set_up)
+    site.advance(minutes=30)
+    assert site.lease(on="n1").preempts == [victim.id]
+    site.advance(seconds=40)
+    back_end_says(confirming.confirm_cleared)
+    assert site.show(victim).state == "waiting"
+
+    hours = timedelta(minutes=30, seconds=30) / timedelta(hours=1)
+    job = run(start=victim.start, hours=hours, nodes="n1", reservation=f"tenure-{victim.id}")
+    assert poll(site, job).charged == 0

@@ -1,11 +1,11 @@
 """What the writer keeps in memory. All of it can be rebuilt from the tables, and none is stored."""
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
-from functools import cache
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Select, bindparam, select
+from sqlalchemy import ColumnElement, bindparam, func, select
 
 from tenure.authority.maintenance.windows import windows_of
 from tenure.authority.memo import Memo
@@ -37,6 +37,7 @@ _ENTRIES_AFTER = select(journal.c.action, journal.c.cluster_id, journal.c.lease_
     journal.c.seq > bindparam("seq")
 )
 _OPEN_LEASES = leases.select().where(leases.c.open)
+_COUNT_OPEN = select(func.count()).where(leases.c.open)
 
 
 class Head(NamedTuple):
@@ -73,10 +74,15 @@ class Index:
 
     def clear(self) -> None:
         self.memo = Memo()
-        self.leases: dict[str, Lease] = {}
-        self.tallies: dict[Scope, Tally] = {}
+        self.drop_leases()
         # Nothing falls due before this.
         self.next_due = 0
+
+    def drop_leases(self) -> None:
+        self.leases: dict[str, Lease] = {}
+        self.tallies: dict[Scope, Tally] = {}
+        self._by_allocation: defaultdict[str, dict[str, Lease]] = defaultdict(dict)
+        self._knows_all_leases = False
 
     def catch_up(self, tx: Reading) -> None:
         """Take in what other processes have committed."""
@@ -101,9 +107,9 @@ class Index:
         for entry in entries:
             self.drop_outdated_by(entry)
         if len(entries) > _MOST_ENTRIES_BEHIND:
-            self.leases.clear()
-            self.tallies.clear()
-        elif (self.tallies or self.leases) and (ids := {e.lease_id for e in entries if e.lease_id}):
+            self.drop_leases()
+        ids = {entry.lease_id for entry in entries if entry.lease_id}
+        if ids and (self.tallies or self.leases or self._knows_all_leases):
             rows = tx.execute(_OPEN_LEASES.where(leases.c.id.in_(ids)))
             found = {row.id: lease_of(row) for row in rows}
             # Those that go first, so that no hardware is ever held twice.
@@ -122,8 +128,10 @@ class Index:
     def put(self, id_: str, lease: Lease | None) -> None:
         old = self.leases.pop(id_, None)
         new = lease if lease and lease.is_open else None
+        if old:
+            del self._by_allocation[old.allocation_id][id_]
         if new:
-            self.leases[id_] = new
+            self.leases[id_] = self._by_allocation[new.allocation_id][id_] = new
             self.next_due = min(self.next_due, new.due_at or self.next_due)
         if either := new or old:
             for scope in _scopes_of(either):
@@ -145,15 +153,20 @@ class Index:
     def load(self, tx: Reading, scope: Scope) -> Tally:
         """The index must have caught up with `tx`."""
         tally = _BLANK_TALLIES[scope.kind](tx, scope.id)
-        ids = tx.execute(_ids_of(scope.kind), {"id": scope.id}).scalars().all()
-        if not all(id_ in self.leases for id_ in ids):
-            for row in tx.execute(_OPEN_LEASES.where(_COVERED[scope.kind]), {"id": scope.id}):
-                if row.id not in self.leases and row.id not in self._supposed:
-                    self.put(row.id, lease_of(row))
-        for id_ in ids:
-            tally.exchange(None, self.leases.get(id_))
+        if not self._knows_all_leases:
+            self._learn_leases(tx, scope)
+        known = self._by_allocation[scope.id] if scope.kind is AllocationTally else self.leases
+        for lease in known.values():
+            tally.exchange(None, lease)
         self.tallies[scope] = tally
         return tally
+
+    def _learn_leases(self, tx: Reading, scope: Scope) -> None:
+        for row in tx.execute(_OPEN_LEASES.where(_COVERED[scope.kind]), {"id": scope.id}):
+            if row.id not in self.leases and row.id not in self._supposed:
+                self.put(row.id, lease_of(row))
+        if scope.kind is not AllocationTally:
+            self._knows_all_leases = tx.execute(_COUNT_OPEN).scalar() == len(self.leases)
 
 
 def latest(tx: Reading) -> Head:
@@ -188,11 +201,6 @@ def _scopes_of(lease: Lease) -> Iterator[Scope]:
     yield Scope(AllocationTally, lease.allocation_id)
     yield Scope(QuotaTally)
     yield Scope(QueueTally)
-
-
-@cache
-def _ids_of(kind: type[Tally]) -> Select[str]:
-    return select(leases.c.id).where(leases.c.open, _COVERED[kind])
 
 
 _BLANK_TALLIES: dict[type[Tally], Callable[[Reading, str], Tally]] = {

@@ -12,7 +12,8 @@ from tenure.store.batch import Record
 
 MOST_REMEMBERED = 200_000
 # One query costs about as much as fetching this many rows.
-_ROWS_A_QUERY = 32
+_ROWS_A_QUERY = 64
+_FEWEST_QUERIES = 32
 
 
 class Matches(dict[tuple[Any, ...], Sequence[Record]]):
@@ -23,7 +24,7 @@ class Matches(dict[tuple[Any, ...], Sequence[Record]]):
     def rows_paid_for(self) -> int:
         """Each time that the queries made have doubled, the rows that their cost would fetch."""
         made = len(self)
-        is_time = made >= _ROWS_A_QUERY and made.bit_count() == 1
+        is_time = made >= _FEWEST_QUERIES and made.bit_count() == 1
         return min(made * _ROWS_A_QUERY, MOST_REMEMBERED) if is_time else 0
 
     def learn_all(self, columns: Sequence[str], rows: Iterable[Record]) -> None:

@@ -49,7 +49,7 @@ class Reading:
         if values not in known and not known.is_whole:
             if len(known) > MOST_REMEMBERED:
                 known.clear()
-            known[values] = self.execute(_select(table, columns), equal).all()
+            known[values] = self._look_up(table, _select(table, columns), equal)
             if (most := known.rows_paid_for()) and not self._has_more_rows(table, most):
                 known.learn_all(columns, self.rows(table))
         return known.get(values, ())
@@ -96,6 +96,9 @@ class Reading:
 
     def show(self, time: int) -> str:
         return show_time(time, self.zone)
+
+    def _look_up(self, table: Table, query: Executable, values: Any) -> Sequence[Record]:
+        return self.execute(query, values).all()
 
     def _has_more_rows(self, table: Table, than: int) -> bool:
         return bool(self.execute(select(1).select_from(table).offset(than).limit(1)).first())

@@ -1,6 +1,6 @@
 """What a handler that writes sees. Nothing reaches the tables except through here."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 from typing import Any, TypeVar, cast
 
@@ -32,6 +32,7 @@ class Writing(Reading):
         self.batch = Batch(connection)
         # Answers kept in this turn, by caller and idempotency key.
         self.replies: dict[tuple[str, str], Values] = {}
+        self._queued_for: set[Table] = set()
         self.begin_request()
 
     def begin_request(self, loaded_for_it: Iterable[Scope] | None = None) -> None:
@@ -62,6 +63,7 @@ class Writing(Reading):
     def queue(self, statement: Executable, table: Table, values: Values) -> None:
         """A write whose result is not needed, to a table from which nothing is `derived`."""
         self._memo.rows[table].clear()
+        self._queued_for.add(table)
         self.batch.queue(statement, values)
 
     def append(self, table: Table, values: Values) -> None:
@@ -129,6 +131,11 @@ class Writing(Reading):
                 raise ColdTally(scope)
             self.index.load(self, scope)
         return cast(T, self.index.tallies[scope])
+
+    def _look_up(self, table: Table, query: Executable, values: Any) -> Sequence[Record]:
+        """What is queued for other tables can wait, and so be sent together."""
+        through = self.batch if table in self._queued_for else self.connection
+        return through.execute(query, values).all()
 
     def _forget(self, table: Table) -> None:
         self._changed_records = True

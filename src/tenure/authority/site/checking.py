@@ -125,7 +125,7 @@ def _hand_over_index(
     index = tx.index
     tallies, known = index.tallies, index.leases
     rows = tx.execute(leases.select().where(leases.c.open)).all() if tallies or known else []
-    index.tallies, index.leases = {}, {}
+    index.drop_leases()
     return tallies, known, rows, tx.now
 
 

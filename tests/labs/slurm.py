@@ -90,6 +90,18 @@ class SlurmLab:
         self(f"scancel {job}")
         self.wait_for_end(job)
 
+    def roll_up_as_earlier(self, job, hours):
+        """sreport leaves out the present hour, so a finished job is moved back in the database."""
+        back = hours * 3600
+        times = ", ".join(f"time_{t} = time_{t} - {back}" for t in ("eligible", "start", "end"))
+        first = int(time.time()) // 3600 * 3600 - back - 3600
+        self(
+            f"mariadb --no-defaults --socket={self.folder}/db/sock slurm_acct_db -e '"
+            f"update lab_job_table set {times} where id_job = {job}; "
+            f"update lab_event_table set time_start = {first} order by time_start limit 1'"
+        )
+        self(f"sacctmgr -i rollup {self.local_time(first)} {self.local_time(first + 7200)}")
+
     def reset(self):
         """Back to a cluster with no jobs, reservations or accounts. History stays."""
         if jobs := self("squeue -h -o %A").split():

@@ -203,7 +203,7 @@ def test_usage_compare_shows_what_tenure_has_not_recorded(tenure, slurm):
     assert totals() == (name, used, used)
     assert "DIFFERENCE" in tenure("usage compare").upper()
 
-    hour = int(time.time()) // 3600 * 3600
-    period = (hour - 3600, hour + 3600)
-    slurm(f"sacctmgr -i rollup {' '.join(map(slurm.local_time, period))}")
-    assert Slurm("lab").reported_use("cpu", *period)[name] == used
+    eventually(lambda: slurm.accounted(job, "Eligible").isdigit())
+    slurm.roll_up_as_earlier(job, hours=3)
+    assert Slurm("lab").recent_use("cpu", int(time.time()) - 7200, int(time.time()))[name] == 0
+    assert totals() == (name, used, used)

@@ -23,6 +23,8 @@ def render(template: str, status: int = 200, **context: Any) -> HTMLResponse:
 def url(*segments: object, **query: object) -> str:
     """The address of a page. Whatever is empty is left out of the query."""
     path = "/".join([ROOT, *(quote(str(segment), safe="@") for segment in segments)])
+    if not query:
+        return path
     given = {name: value for name, value in query.items() if value not in (None, "")}
     return f"{path}?{urlencode(given)}" if given else path
 

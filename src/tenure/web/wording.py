@@ -67,7 +67,7 @@ _LEASE_NEWS = {
 
 def number(value: Decimal | float) -> str:
     """For reading at a glance. It is rounded toward zero, so that what is left is really there."""
-    written = Decimal(str(value))
+    written = value if isinstance(value, Decimal) else Decimal(str(value))
     return exact(written.quantize(_CENT if abs(written) < 100 else Decimal(1), ROUND_DOWN) + 0)
 
 

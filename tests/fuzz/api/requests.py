@@ -113,6 +113,8 @@ class Crossing:
         if "requestBody" not in self._described:
             return fields
         body = CUSTOS_RECORDS[collection] | CUSTOS_CHANGES
+        if self._route.operation.method.upper() == "PUT":  # A record's references cannot change.
+            body = {name: value for name, value in body.items() if not name.endswith("_id")}
         return fields | {name: body[name] for name in self._route.fields if name in body}
 
     def _case(self, fields):

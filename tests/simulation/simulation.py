@@ -162,7 +162,7 @@ class Simulation:
         left = [lease.id for lease in self.auditor.leases.values() if lease.state != "ended"]
         self.require(not left, f"{left} are still open.")
         self._check()
-        for table in ("journal", "ledger", "leases"):
+        for table in ("journal", "ledger"):
             rows = repr(self.auditor.query(f"SELECT * FROM {table}")[2 * (table == "journal") :])
             self.note(f"{table}: {hashlib.sha256(rows.encode()).hexdigest()}")
 

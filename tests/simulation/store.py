@@ -10,6 +10,7 @@ from tenure.authority import Authority
 from tenure.store.database import Database
 
 _MEMORY = Path("/dev/shm")
+_INDEXES = "SELECT name, sql FROM sqlite_master WHERE type = 'index' AND sql NOT NULL ORDER BY name"
 # A lease can change several times in a transaction, and these see each.
 _WITNESSES = """
 CREATE TABLE lease_changes (lease TEXT, before TEXT, after TEXT, version INTEGER);
@@ -31,6 +32,9 @@ class Store:
         Authority.create(self._blank, lambda: 1)
         with closing(sqlite3.connect(self._blank)) as connection:
             connection.executescript(_WITNESSES)
+            # They were made in any order, and among equals SQLite's choice goes by that.
+            for name, statement in connection.execute(_INDEXES).fetchall():
+                connection.executescript(f"DROP INDEX {name}; {statement}")
         shutil.copy(self._blank, self.location)
         self.database = Database(self.location)
 

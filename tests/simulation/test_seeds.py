@@ -32,8 +32,8 @@ def test_leases_make_every_transition(passed):
     assert {(before, after) for before in TRANSITIONS for after in TRANSITIONS[before]} <= seen
 
 
-@pytest.mark.parametrize("hash_seed", ["1", "2"])
-def test_another_process_does_exactly_the_same(passed, hash_seed):
+def test_a_process_with_another_hash_seed_does_exactly_the_same(passed):
+    hash_seed = "2" if os.environ.get("PYTHONHASHSEED") == "1" else "1"
     clusters = {name for simulation in passed[:5] for name in simulation.clusters}
     assert clusters >= {"slurm", "kubernetes", "handlers"}
     again = subprocess.run(

@@ -23,6 +23,7 @@ _SILENT = {
 _TIMED_OUT = "Socket timed out on send/recv operation"
 # The longest that slurmctld takes to deliver what it has kept for slurmdbd.
 _MOST_LAG = 9 * 60
+_TIME_TO_STOP = 5 * 60
 
 
 def answer_commands_with(patch, run):
@@ -232,13 +233,20 @@ class SlurmCluster(Cluster):
                     yield f"Job {job.id} costs {least:.0f} to {most:.0f}: {charged=}, {held=}."
 
     def _seconds_to_charge(self, job):
-        """The least and the most. They differ only in a lease, and after a clock was wrong."""
+        """The least and the most, which differ only in a lease."""
         if not job.reservation:
             return job.end - job.start, job.end - job.start
         lease = self.simulation.auditor.leases[job.reservation.removeprefix("tenure-")]
-        seconds = set(range(job.start, job.end))
-        for held, start, end in (*lease.past, (lease.placement, lease.since, lease.end)):
-            to_stop = 300 * (end <= lease.start or (start, end) == (lease.since, lease.end))
-            if job.node in held.nodes:
-                seconds.difference_update(range(max(start, job.start), min(end + to_stop, job.end)))
-        return len(seconds) - self.simulation.worst_skew, len(seconds)
+        last = lease.placement, lease.since, lease.end + _TIME_TO_STOP
+        # The records do not say which of an earlier run's holdings lasted to its end.
+        earlier = [(h, a, b + _TIME_TO_STOP) for h, a, b in lease.past if b <= lease.start]
+        least = _seconds_outside(job, [*lease.past, *earlier, last]) - self.simulation.worst_skew
+        return least, _seconds_outside(job, [*lease.past, last])
+
+
+def _seconds_outside(job, holdings):
+    seconds = set(range(job.start, job.end))
+    for held, start, end in holdings:
+        if job.node in held.nodes:
+            seconds.difference_update(range(max(start, job.start), min(end, job.end)))
+    return len(seconds)

@@ -33,7 +33,7 @@ class Selection(NamedTuple):
 
 
 def evictions(scene: Scene) -> Iterator[tuple[Pod, Lease]]:
-    for uid in scene.going:
+    for uid in sorted(scene.going):
         pod = scene.world.pods[uid]
         if not pod.deleted_by and scene.rules.schedules(pod):
             yield pod, scene.seats.get(uid) or scene.guests[uid]

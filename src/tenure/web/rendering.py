@@ -1,7 +1,7 @@
 """Turning a template into a page."""
 
 import hashlib
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urlencode
@@ -22,11 +22,16 @@ def render(template: str, status: int = 200, **context: Any) -> HTMLResponse:
 
 def url(*segments: object, **query: object) -> str:
     """The address of a page. Whatever is empty is left out of the query."""
-    path = "/".join([ROOT, *(quote(str(segment), safe="@") for segment in segments)])
+    path = _path(*map(str, segments))
     if not query:
         return path
     given = {name: value for name, value in query.items() if value not in (None, "")}
     return f"{path}?{urlencode(given)}" if given else path
+
+
+@lru_cache(maxsize=4096)
+def _path(*segments: str) -> str:
+    return "/".join([ROOT, *(quote(segment, safe="@") for segment in segments)])
 
 
 @cache
@@ -45,7 +50,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.globals.update(url=url, static_url=_static_url, visit=None, banner=None)
+    environment.globals.update(root=ROOT, url=url, static_url=_static_url, visit=None, banner=None)
     environment.filters.update(wording.FILTERS)
     environment.tests.update(falling_short=wording.is_falling_short)
     return environment

@@ -48,9 +48,13 @@ class Visitor:
         return self.settings.banner
 
 
+def visitor_of(request: Request) -> Visitor:
+    return authority_of(request).glance(partial(_visitor, request))
+
+
 async def admit(request: Request) -> Visitor:
-    """Every page begins with this. No stranger's body is read, and no forged form gets past."""
-    visitor = await run_in_threadpool(authority_of(request).glance, partial(_visitor, request))
+    """Every form begins with this. No stranger's body is read, and no forged form gets past."""
+    visitor = await run_in_threadpool(visitor_of, request)
     if request.method in ("GET", "HEAD"):
         return visitor
     if request.headers.get("sec-fetch-site") in ("cross-site", "same-site"):

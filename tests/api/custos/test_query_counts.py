@@ -72,6 +72,8 @@ def grow(site, numbers):
         site.authority.write(log_a_handler_run)
         site.lease(allocation="tides", cpus="1")
         site.lease(allocation="tides", nodes=5, queue=True)
+    kinds = [{"names": f"k{n}", "cpus": n + 1} for n in range(numbers.stop)]
+    site.apply(f"clusters: [{{name: cluster0, nodes: {kinds}}}]")
 
 
 def log_a_handler_run(tx):

@@ -125,6 +125,7 @@ def test_lists_run_as_many_queries_for_many_rows_as_for_few(site):
         return counts
 
     grow(range(2))
+    site.authority.ping()  # The first read also checks the schema's version.
     few = queries()
     grow(range(2, 12))
     assert queries() == few

@@ -14,7 +14,7 @@ from starlette.types import Scope
 from tenure.authority import Authority
 from tenure.web.page import Page
 from tenure.web.rendering import ROOT, STATIC
-from tenure.web.sessions import admit
+from tenure.web.sessions import Visitor, admit, visitor_of
 from tenure.web.visit import Visit
 
 
@@ -38,10 +38,14 @@ def routes(authority: Authority) -> list[BaseRoute]:
 
 
 def _route(authority: Authority, page: Page, done: Mapping[str, str]) -> Route:
-    async def serve(request: Request) -> Response:
-        visit = Visit(authority, request, await admit(request), page.section)
+    def answer(request: Request, sender: Visitor | None) -> Response:
+        visit = Visit(authority, request, sender or visitor_of(request), page.section)
         visit.done = done.get(visit.typed("done"))
-        return await run_in_threadpool(page.answer, visit, request.method == "POST")
+        return page.answer(visit, is_post=bool(sender))
+
+    async def serve(request: Request) -> Response:
+        sender = await admit(request) if request.method == "POST" else None
+        return await run_in_threadpool(answer, request, sender)
 
     return Route(ROOT + page.path, serve, methods=["GET", "POST"] if page.actions else ["GET"])
 

@@ -5,6 +5,7 @@ from tenure import (
     ApproveRequest,
     AskForLease,
     ChangeBooking,
+    CreateSlice,
     ExportSite,
     ExtendLease,
     GrowLease,
@@ -146,6 +147,22 @@ def test_growth_is_no_way_round_approval(site):
     rule(site, approval_above={"nodes": 2})
     lease = site.lease(nodes=2)
     assert broken_rule(site, GrowLease(lease=lease.id, nodes=1)) == "approval_above"
+
+
+def test_a_slice_is_no_way_round_approval(site):
+    def slice_of(names, **size):
+        machines = [{"name": name, **size} for name in names]
+        return CreateSlice(allocation="tides", user="ana", duration="1h", machines=machines)
+
+    rule(site, approval_above={"cpus": 4})
+    assert broken_rule(site, slice_of("abc", cpus=2)) == "approval_above"
+    site.call(slice_of("ab", cpus=2))
+    machine, _ = site.call(slice_of("ab", cpus=2)).machines
+    assert broken_rule(site, GrowLease(lease=machine.id, cpus=1)) == "approval_above"
+
+    rule(site, approval_above={"nodes": 1})
+    assert broken_rule(site, slice_of("ab")) == "approval_above"
+    site.call(slice_of("ab", cpus=1, on="n4"))
 
 
 def test_approval_waives_no_other_rule(site):

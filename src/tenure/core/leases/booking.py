@@ -6,7 +6,7 @@ from datetime import tzinfo
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from tenure.core.amounts import Amounts, describe, in_units
+from tenure.core.amounts import NODE, Amounts, describe, in_units, total
 from tenure.core.leases.lease import Lease, counted_amounts
 from tenure.core.leases.states import State
 from tenure.core.placement import FOREVER, Placement
@@ -114,18 +114,35 @@ class Booking:
     def _unapproved(self, placement: Placement) -> Refusal | None:
         if self.is_extension or not self.rules.approval_above:
             return None
-        held = counted_amounts(self.lease.placement) if self.is_growth else {}
-        asked = counted_amounts(placement) | {"node": self._new_nodes(placement)}
+        held, nodes = self._held
+        asked = counted_amounts(placement) | {NODE: len(set(placement.nodes) - nodes)}
         for type_, most in self.rules.approval_above.items():
             if asked.get(type_) and asked[type_] + held.get(type_, 0) > most:
+                advice = "Ask for it with --request."
+                if self.lease.in_slice:
+                    advice = "A slice counts as one lease, and cannot be approved."
                 return against(
                     "approval_above",
                     f"Above {describe(type_, most)} {type_}, a lease of {self.cluster} needs an "
-                    "administrator's approval. Ask for it with --request.",
+                    f"administrator's approval. {advice}",
                     type=type_,
                     limit=in_units(type_, most),
                 )
         return None
+
+    @cached_property
+    def _held(self) -> tuple[Amounts, set[str]]:
+        """The amounts and the nodes that the lease has already, with the rest of its slice."""
+        held = [self.lease.placement] if self.is_growth else []
+        if own := self.lease.in_slice:
+            held += [
+                other.placement
+                for other in self.leases
+                if other.in_slice and other.in_slice.slice_id == own.slice_id
+                if other.id != self.lease.id and not other.is_over
+            ]
+        nodes = {node for placement in held for node in placement.nodes}
+        return total(map(counted_amounts, held)) | {NODE: len(nodes)}, nodes
 
     def _new_nodes(self, placement: Placement) -> int:
         held = self.lease.placement.shares if self.is_growth else ()

@@ -1,11 +1,16 @@
 """The connector's decisions that need no Slurm."""
 
+import time
+from types import SimpleNamespace
+
 import pytest
 
 from tenure.authority.connectors.accounts import names_on
 from tenure.authority.connectors.entitlements import entitlements_on
+from tenure.authority.records import find
+from tenure.connectors.claims import Claim
 from tenure.connectors.slurm import doctor
-from tenure.connectors.slurm.charging import Cursor, starting_point
+from tenure.connectors.slurm.charging import Cursor, charge, starting_point
 from tenure.connectors.slurm.commands import Slurm
 from tenure.connectors.slurm.imported import AllWishes
 from tenure.connectors.slurm.minutes import Gauge, limit_for
@@ -18,6 +23,7 @@ from tenure.contract.leases import ReleaseLease
 from tenure.contract.site import ExportSite
 from tenure.contract.users import AddUser, ChangeUser
 from tenure.core.times import DAY, seconds_of
+from tenure.store.tables import clusters
 from tests.jobs import poll, report, run
 from tests.site import asking, at
 
@@ -154,6 +160,19 @@ def test_the_first_poll_goes_on_from_where_the_imported_history_ends(site):
     assert days_back(ended) == 1
     report(site, run(hours=1))
     assert [days_back(ended + days * DAY) for days in (0, 5, 400)] == [1, 6, 31]
+
+
+def test_a_server_whose_clock_is_ahead_misses_no_job(site, monkeypatch):
+    site.apply("clusters: [{name: hpc, connector: {kind: slurm}}]")
+    hpc, history = site.authority.read(lambda tx: find(tx, clusters, "hpc")), []
+    slurm = SimpleNamespace(runs=lambda since: [job for job in history if job.end >= since])
+    monkeypatch.setattr(time, "time", lambda: site.clock() + DAY)
+    for hour in (9, 10, 11):
+        site.advance(hours=1)
+        history.append(run(str(hour), start=at(hour)))
+        with Claim.take(site.authority, hpc.id) as claim:
+            charge(site.authority, slurm, claim, hpc, set())
+    assert site.balance().charged == 3
 
 
 def test_running_jobs_hold_nothing_once_no_connector_will_report_their_ends(site):

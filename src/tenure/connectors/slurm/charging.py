@@ -1,6 +1,5 @@
 """Polling Slurm's accounting, so that each run is charged once, however late it is reported."""
 
-import time
 from collections.abc import Set
 from functools import partial
 from typing import NamedTuple
@@ -53,9 +52,7 @@ def charge(
     authority: Authority, slurm: Slurm, claim: Claim, cluster: Record, live: Set[str]
 ) -> Charged:
     """`live` has the jobs that slurmctld showed as running a moment ago."""
-    # Slurm's history goes by the real clock, whichever the authority has been given.
-    now = int(time.time())
-    cursor = authority.read(lambda tx: starting_point(tx, cluster.id, now))
+    now, cursor = authority.read(lambda tx: (tx.now, starting_point(tx, cluster.id, tx.now)))
     rows = list(slurm.runs(min(cursor.settled, now) - MINUTE))
     missing = sorted(cursor.running.keys() - {row.id for row in rows if isinstance(row, JobRun)})
     if missing:

@@ -1,6 +1,5 @@
 """Tenure's totals beside Slurm's own."""
 
-import time
 from collections import Counter
 
 from tenure.authority import Authority
@@ -16,7 +15,8 @@ def compare_usage(authority: Authority, type_: str, period: Period) -> UsageComp
     cluster, start, end = period
     settings = SlurmSettings.parse(cluster.connector)
     slurm = Slurm(settings.cluster or cluster.name, settings.token_env)
-    theirs = _slurms_totals(slurm, "gres/gpu" if type_ == GPU else type_, start, end)
+    now = authority.read(lambda tx: tx.now)
+    theirs = _slurms_totals(slurm, "gres/gpu" if type_ == GPU else type_, start, end, now)
     ours = authority.read(lambda tx: recorded_use(tx, cluster.id, type_, start, end))
     accounts = sorted(theirs + ours, key=lambda name: (-abs(ours[name] - theirs[name]), name))
     paying = authority.read(lambda tx: paying_names(tx, cluster.id, accounts))
@@ -37,8 +37,8 @@ def compare_usage(authority: Authority, type_: str, period: Period) -> UsageComp
     )
 
 
-def _slurms_totals(slurm: Slurm, tres: str, start: int, end: int) -> Counter[str]:
+def _slurms_totals(slurm: Slurm, tres: str, start: int, end: int, now: int) -> Counter[str]:
     """sreport's, and sacct's for the last hours, which Slurm may not have rolled up yet."""
-    rolled_up = max(start, min(end, int(time.time()) - HOUR) // HOUR * HOUR)
+    rolled_up = max(start, min(end, now - HOUR) // HOUR * HOUR)
     totals = slurm.reported_use(tres, start, rolled_up) if start < rolled_up else Counter()
     return totals + slurm.recent_use(tres, rolled_up, end) if rolled_up < end else totals

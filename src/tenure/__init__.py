@@ -170,12 +170,12 @@ if TYPE_CHECKING:
     from tenure.contract.reports import UsageRow as UsageRow
     from tenure.contract.reports import UsageSummary as UsageSummary
     from tenure.contract.requests import ApproveRequest as ApproveRequest
-    from tenure.contract.requests import AskForLease as AskForLease
     from tenure.contract.requests import DenyRequest as DenyRequest
     from tenure.contract.requests import ListRequests as ListRequests
     from tenure.contract.requests import Request as Request
     from tenure.contract.requests import RequestAllocation as RequestAllocation
     from tenure.contract.requests import RequestChange as RequestChange
+    from tenure.contract.requests import RequestLease as RequestLease
     from tenure.contract.requests import ShowRequest as ShowRequest
     from tenure.contract.requests import WithdrawRequest as WithdrawRequest
     from tenure.contract.resources import AddRate as AddRate
@@ -199,9 +199,9 @@ if TYPE_CHECKING:
     from tenure.contract.site import CheckSite as CheckSite
     from tenure.contract.site import Export as Export
     from tenure.contract.site import ExportSite as ExportSite
-    from tenure.contract.site import Findings as Findings
     from tenure.contract.site import JournalEntry as JournalEntry
     from tenure.contract.site import ListJournal as ListJournal
+    from tenure.contract.site import SiteCheck as SiteCheck
     from tenure.contract.slices import CreateSlice as CreateSlice
     from tenure.contract.slices import ExtendSlice as ExtendSlice
     from tenure.contract.slices import Interface as Interface

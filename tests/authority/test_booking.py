@@ -3,7 +3,6 @@ import pytest
 from tenure import (
     AddGrant,
     ApproveRequest,
-    AskForLease,
     ChangeBooking,
     CreateSlice,
     ExportSite,
@@ -11,6 +10,7 @@ from tenure import (
     GrowLease,
     MarkDown,
     ReleaseLease,
+    RequestLease,
     ShowLease,
     WithdrawRequest,
 )
@@ -134,7 +134,7 @@ def test_a_large_lease_holds_nothing_until_it_is_approved(site):
     rule(site, approval_above={"nodes": 2}, notice="1h")
     large = {"nodes": 3, "start": "+1h", "duration": "1h"}
     assert broken_rule(site, asking(user="ben", **large), by="ben") == "approval_above"
-    request = site.call(AskForLease(**large, reason="A deadline."), by="ben")
+    request = site.call(RequestLease(**large, reason="A deadline."), by="ben")
     assert (request.kind, site.balance().held) == ("lease", 0)
     assert "3 whole nodes" in request.asks
     site.advance(minutes=30)
@@ -167,8 +167,8 @@ def test_a_slice_is_no_way_round_approval(site):
 
 def test_approval_waives_no_other_rule(site):
     rule(site, approval_above={"nodes": 1}, share=60)
-    assert broken_rule(site, AskForLease(nodes=4, duration="1h", reason="All."), "ben") == "share"
-    request = site.call(AskForLease(nodes=3, duration="1h", reason="Most."), by="ben")
+    assert broken_rule(site, RequestLease(nodes=4, duration="1h", reason="All."), "ben") == "share"
+    request = site.call(RequestLease(nodes=3, duration="1h", reason="Most."), by="ben")
     site.lease(nodes=1)
     assert broken_rule(site, ApproveRequest(request=request.id)) == "share"
     assert site.call(WithdrawRequest(request=request.id), by="ben").state == "withdrawn"

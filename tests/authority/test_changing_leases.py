@@ -176,7 +176,7 @@ def test_a_path_releases_all_that_is_held_beneath_it(racked_site):
     assert racked_site.call(ReleaseLease(lease=lease.id, resources="/c0/rack0")).state == "ended"
 
 
-@pytest.mark.parametrize("written_as", ["r", "jgf"])
+@pytest.mark.parametrize("written_as", ["rv1", "jgf"])
 def test_a_leases_written_placement_is_accepted_back_as_a_release(racked_site, written_as):
     lease = racked_site.lease(cpus=1, gpus=1)
     part = racked_site.call(ShowPlacement(lease=lease.id, format=written_as)).placement

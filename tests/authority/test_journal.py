@@ -12,5 +12,5 @@ def test_the_journal_is_narrowed_by_action_and_by_time(site):
 
     assert actions(action="lease") == ["lease.create", "lease.extend"]
     assert actions(action="lease.extend") == ["lease.extend"]
-    assert actions(action="lease", until="2027-03-01") == ["lease.create"]
+    assert actions(action="lease", end="2027-03-01") == ["lease.create"]
     assert actions(action="leas") == actions(action="%") == []

@@ -103,7 +103,7 @@ ALLOWED = {
     ],
     from_role("holder"): [
         t.RedeemLease(lease="held"),
-        t.AskForLease(**AN_HOUR, user="holder", reason="A deadline"),
+        t.RequestLease(**AN_HOUR, user="holder", reason="A deadline"),
         t.CreateLease(**AN_HOUR, user="holder"),
         t.ExtendLease(lease="held", by="1h"),
         t.GrowLease(lease="held", cpus=1),

@@ -24,6 +24,6 @@ def test_opening_an_observed_cluster_warns_that_leases_reserve_nothing(tenure):
     Path("dump.cfg").write_text(DUMP)
     assert "No cluster here" in tenure("usage compare", status=2)
     tenure("slurm import hpc --file dump.cfg")
-    assert "nothing keeps its nodes free" in tenure("booking set hpc --open")
+    assert "nothing keeps its nodes free" in tenure("booking change hpc --open")
     tenure.apply("clusters: [{name: hpc, connector: {kind: slurm, cluster: lab, manage: []}}]")
-    assert "Warning" not in tenure("booking set hpc --open")
+    assert "Warning" not in tenure("booking change hpc --open")

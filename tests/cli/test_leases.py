@@ -50,7 +50,7 @@ def test_refusals_exit_1_and_bad_input_exits_2(tenure):
 
 def test_a_dry_run_grants_nothing_and_a_key_grants_once(tenure):
     tenure.apply()
-    request = f"{CREATE} --gpus 1 --cpus 2 --memory 4G --until '2090-03-01 11:00'"
+    request = f"{CREATE} --gpus 1 --cpus 2 --memory 4G --end '2090-03-01 11:00'"
     assert "Dry run: this would be granted, for 24 SU." in tenure(f"{request} --dry-run")
     lease = tenure.json(f"{request} --key once")
     assert tenure.json(f"{request} --key once")["id"] == lease["id"]
@@ -65,7 +65,7 @@ def test_what_show_prints_release_accepts(tenure):
     assert tenure.json("lease release job --placement job.json")["state"] == "ended"
 
     tenure(f"{CREATE} --nodes 1 --on g1 --for 1h --id whole")
-    assert json.loads(tenure("lease show whole --format r"))["execution"]["nodelist"] == ["g1"]
+    assert json.loads(tenure("lease show whole --format rv1"))["execution"]["nodelist"] == ["g1"]
     held = words(tenure("lease show whole --format paths"))
     assert {"/cluster0/g1/cpu 4", "/cluster0/g1/memory 16 GiB"} <= set(held)
     gpus = " ".join(line.split()[0] for line in held if "gpu" in line)
@@ -76,6 +76,6 @@ def test_what_show_prints_release_accepts(tenure):
 def test_the_calendar_draws_a_lease_in_the_sites_time(tenure):
     tenure.apply()
     tenure(f"{CREATE} --on 'n[1-2]' --nodes 2 --for 3h")
-    day = "--start 2090-03-01 --until 2090-03-02"
+    day = "--start 2090-03-01 --end 2090-03-02"
     assert "n[1-2] 2 " + "." * 9 + "AAA" + "." * 36 in words(tenure(f"calendar {day}"))
     assert tenure.json(f"calendar hpc {day} --nodes n2")["nodes"] == ["n2"]

@@ -80,7 +80,7 @@ def test_a_member_is_narrowed_promoted_and_taken_off_the_project(tenure):
 
 def test_a_rate_is_set_for_later_listed_and_removed(tenure):
     tenure.apply()
-    rate = tenure.json("rate set hpc/gpu 12.5 --start 2090-01-01")
+    rate = tenure.json("rate add hpc/gpu 12.5 --start 2090-01-01")
     assert f"{rate['id']} hpc/gpu 12.5 2090-01-01 00:00 JST" in words(tenure("rate list"))
     tenure(f"rate remove {rate['id']}")
     assert names(tenure.json("rate list --resource hpc/gpu"), "rate") == ["10"]

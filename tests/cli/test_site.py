@@ -2,7 +2,7 @@ from pathlib import Path
 
 from tenure.cli import calls, main
 from tenure.contract.operation import Endpoint
-from tenure.contract.site import Findings
+from tenure.contract.site import SiteCheck
 from tests.cli.shell import SITE, words
 
 
@@ -66,7 +66,7 @@ def test_a_list_in_json_has_every_row_and_the_log_for_people_has_the_last(tenure
 def test_check_exits_1_and_lists_the_problems(capsys):
     class Damaged(Endpoint):
         def call(self, operation, key=None):
-            return Findings(ok=False, problems=["n1 is leased twice."])
+            return SiteCheck(ok=False, problems=["n1 is leased twice."])
 
     assert main.run(["check"], {calls.endpoint: Damaged()}) == 1
     assert capsys.readouterr().out == "Found 1 problem:\n  n1 is leased twice.\n"

@@ -123,7 +123,7 @@ def add_people(site):
 def add_money(site):
     site.call(Deposit(allocation="tides", amount="0.000001"))
     site.call(Transfer(source="tides", target="yeast", amount="10"))
-    site.call(PostUsage(allocation="yeast", user="cho", job_id="posted", amount="95"))
+    site.call(PostUsage(allocation="yeast", user="cho", job="posted", amount="95"))
     site.call(MapAccount(cluster="hpc", account="old-tides", allocation="tides"))
     jobs.report(site, jobs.run("1"), jobs.run("2"), jobs.run("3", account="unknown"))
     site.call(RefundJobs(cluster="hpc", jobs=["2"], reason="A node failed."))

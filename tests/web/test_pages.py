@@ -14,7 +14,7 @@ from tests.web.tour import LINE, SECRET, TEXT, Document, addresses, furnish
 
 ODD = ("", "\x00", "9" * 40, "0001-01-01", "9999-12-31", "n[1-999999999]")
 QUERY_FIELDS = {"search", "ends_by", "by", "month", "job", "start", "end", "duration"}
-QUERY_FIELDS |= {"since", "until", "action", "where"}
+QUERY_FIELDS |= {"action", "where"}
 
 
 @pytest.fixture

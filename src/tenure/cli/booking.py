@@ -27,8 +27,8 @@ def show_booking(cluster: Cluster) -> None:
     show(call(ShowBooking, cluster=cluster), _fields)
 
 
-@app.command("set")
-def set_booking(
+@app.command("change")
+def change_booking(
     cluster: Cluster,
     open: Annotated[bool | None, flag("--open/--closed", "Whether anyone may lease.")] = None,
     partitions: Annotated[str | None, option("A,B", "Only these may be booked.")] = None,

@@ -20,7 +20,7 @@ app = typer.Typer()
 def calendar(
     cluster: Annotated[str | None, argument("CLUSTER", "Needed if there are several.")] = None,
     start: Annotated[str | None, option("TIME", "By default, now.")] = None,
-    until: Annotated[str | None, option("TIME", "Such as +12h; by default, a week on.")] = None,
+    end: Annotated[str | None, option("TIME", "Such as +12h; by default, a week on.")] = None,
     nodes: Annotated[str | None, option("LIST", "Only these nodes.")] = None,
     partition: Annotated[str | None, option("NAME", "Only this partition's nodes.")] = None,
 ) -> None:
@@ -29,7 +29,7 @@ def calendar(
         ShowCalendar,
         cluster=_only_cluster() if cluster is None else cluster,
         start=start,
-        end=until,
+        end=end,
         nodes=nodes,
         partition=partition,
     )

@@ -82,7 +82,7 @@ TOUR = (
         "dev",
         "lease create --nodes 20 --for 12h --queue --id ensemble",
     ),
-    Step("Who has what, and until when:", "admin", "calendar --until +4d"),
+    Step("Who has what, and until when:", "admin", "calendar --end +4d"),
     Step("What each project has left, and how long it will last:", "admin", "balance"),
     Step("An independent recount:", "admin", "check"),
 )

@@ -24,8 +24,8 @@ app = typer.Typer()
 
 @app.command()
 def log(
-    since: Annotated[str | None, option("TIME", "All from then on, such as -2d.")] = None,
-    until: Annotated[str | None, option("TIME", "Only what is before then.")] = None,
+    start: Annotated[str | None, option("TIME", "All from then on, such as -2d.")] = None,
+    end: Annotated[str | None, option("TIME", "Only what is before then.")] = None,
     last: Annotated[
         int | None, typer.Option(min=1, max=10**9, metavar="N", help="Only the last N.")
     ] = None,
@@ -36,15 +36,15 @@ def log(
     cluster: OnlyCluster = None,
     lease: Annotated[str | None, option("ID", "Only this lease's.")] = None,
 ) -> None:
-    """Show the journal, oldest first. Without --since, --last or --json, the last 50 entries."""
-    is_recent = since is None and last is None and not wants_json()
+    """Show the journal, oldest first. Without --start, --last or --json, the last 50 entries."""
+    is_recent = start is None and last is None and not wants_json()
     last = _RECENT if is_recent else last
     newest = each(
         ListJournal,
         order="newest",
         limit=last and min(last, MAX_PAGE),
-        since=since,
-        until=until,
+        start=start,
+        end=end,
         action=action,
         actor=actor,
         project=project,
@@ -55,7 +55,7 @@ def log(
     entries = list(islice(newest, last))
     show_list(reversed(entries), _row, "There are no such entries.")
     if is_recent and len(entries) == _RECENT:
-        note(f"These are the last {_RECENT}. --since or --last shows more.")
+        note(f"These are the last {_RECENT}. --start or --last shows more.")
 
 
 def describe_details(change: Change) -> str:

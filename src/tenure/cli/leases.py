@@ -11,7 +11,9 @@ from tenure.cli.calls import call, each
 from tenure.cli.invocation import wants_json
 from tenure.cli.lease_views import fields_of, row_of, show_one, what_changed
 from tenure.cli.options import (
+    By,
     DryRun,
+    For,
     Id,
     Key,
     LeaseId,
@@ -19,6 +21,7 @@ from tenure.cli.options import (
     OnlyAllocation,
     OnlyCluster,
     OnlyUser,
+    OrEnd,
     Paths,
     Reason,
     TakesPaths,
@@ -42,7 +45,7 @@ from tenure.contract.leases import (
     ShowLease,
     ShowPlacement,
 )
-from tenure.contract.requests import AskForLease
+from tenure.contract.requests import RequestLease
 from tenure.core.amounts import describe
 from tenure.core.refusal import Refusal, invalid
 from tenure.formats.documents import load_json, load_yaml
@@ -72,7 +75,6 @@ Labels = Annotated[
 Features = Annotated[list[str] | None, option("NAME", "Only nodes with this feature; repeatable.")]
 On = Annotated[list[str] | None, option("LIST", "Only these nodes, such as n[01-04,09].")]
 Jobspec = Annotated[Path | None, option("FILE", "Any other shape, as a Flux jobspec.")]
-Until = Annotated[str | None, option("TIME", "When it ends, instead of a duration.")]
 
 
 @app.command("create")
@@ -95,8 +97,8 @@ def create_lease(
     start: Annotated[
         str | None, option("TIME", "now (the default), earliest, +2h, 'thu 09:00' or a date.")
     ] = None,
-    duration: Annotated[str | None, option("DURATION", "Such as 45m, 4h or 2d.", "--for")] = None,
-    until: Until = None,
+    duration: For = None,
+    end: OrEnd = None,
     share: Annotated[bool, flag("--share", "Let the allocation's other members use it.")] = False,
     queue: Annotated[bool, flag("--queue", "Wait for a turn, now and after any eviction.")] = False,
     wait: Annotated[
@@ -140,7 +142,7 @@ def create_lease(
         "partition": partition,
         "start": start,
         "duration": duration,
-        "end": until,
+        "end": end,
         "share": share,
         "reason": reason,
         "disk": disk,
@@ -150,7 +152,7 @@ def create_lease(
     }
     manner = {
         "ticket": ticket,
-        "queue": queue or (wait and not (start or until or adopt or ticket)),
+        "queue": queue or (wait and not (start or end or adopt or ticket)),
         "preemptable": preemptable,
         "priority": priority,
         "beyond_quota": beyond_quota,
@@ -181,10 +183,10 @@ def create_lease(
 def show_lease(
     lease: LeaseId,
     format: Annotated[
-        Literal["paths", "r", "jgf"] | None, typer.Option(help="Show exactly what it holds.")
+        Literal["paths", "rv1", "jgf"] | None, typer.Option(help="Show exactly what it holds.")
     ] = None,
 ) -> None:
-    """Show a lease. What --format r or jgf prints, `release --placement` accepts."""
+    """Show a lease. What --format rv1 or jgf prints, `release --placement` accepts."""
     if format is None:
         show_one(call(ShowLease, lease=lease))
         return
@@ -230,15 +232,15 @@ def redeem_lease(
 @app.command("extend")
 def extend_lease(
     lease: LeaseId,
-    by: Annotated[str | None, option("DURATION", "How much longer, such as 2h.")] = None,
-    until: Until = None,
+    by: By = None,
+    end: OrEnd = None,
     version: Version = None,
     reason: Reason = None,
     key: Key = None,
     dry_run: DryRun = False,
 ) -> None:
     """Keep the same hardware for longer."""
-    _change(ExtendLease, lease, dry_run, by=by, end=until, version=version, reason=reason, key=key)
+    _change(ExtendLease, lease, dry_run, by=by, end=end, version=version, reason=reason, key=key)
 
 
 @app.command("release", cls=TakesPaths)
@@ -298,7 +300,7 @@ def grow_lease(
 def _ask_for_approval(key: str | None, fields: dict[str, Any], others: dict[str, Any]) -> None:
     for name in filter(others.get, others):
         raise invalid(f"--request cannot be used with --{name.replace('_', '-')}.")
-    show_asked(call(AskForLease, key=key, **fields))
+    show_asked(call(RequestLease, key=key, **fields))
 
 
 def _followed_to_start(lease: Lease) -> Lease:

@@ -79,7 +79,7 @@ def correct(
     reason: Why,
     user: Annotated[str | None, option("NAME", "The member whom it concerns.")] = None,
     resource: Annotated[str | None, option("NAME", "The resource that it concerns.")] = None,
-    time: Annotated[str | None, option("TIME", "Its date on statements.", "--time")] = None,
+    at: Annotated[str | None, option("TIME", "Its date on statements.")] = None,
     key: Key = None,
 ) -> None:
     """Charge an allocation more, or less."""
@@ -91,7 +91,7 @@ def correct(
         reason=reason,
         user=user,
         resource=resource,
-        time=time,
+        at=at,
     )
     show(after, headline=_standing(after))
 

@@ -9,9 +9,11 @@ from tenure.cli.invocation import wants_json
 from tenure.cli.options import (
     Clear,
     DryRun,
+    For,
     Key,
     Nodes,
     OnlyCluster,
+    OrEnd,
     Paths,
     TakesPaths,
     argument,
@@ -35,8 +37,6 @@ app = typer.Typer()
 
 WindowId = Annotated[str, argument("ID", "The window.")]
 Start = Annotated[str | None, option("TIME", "When it begins; by default, now.")]
-For = Annotated[str | None, option("DURATION", "Such as 8h.", "--for")]
-End = Annotated[str | None, option("TIME", "When it ends, instead of a duration.")]
 Allocations = Annotated[list[str] | None, option("NAME", "It may still lease; repeatable.")]
 Users = Annotated[list[str] | None, option("NAME", "They may still lease; repeatable.")]
 Why = Annotated[str | None, option("TEXT", "Why. Everyone can read it.")]
@@ -49,7 +49,7 @@ def add_maintenance(
     resources: Paths = None,
     start: Start = None,
     duration: For = None,
-    end: End = None,
+    end: OrEnd = None,
     exempt_allocation: Allocations = None,
     exempt_user: Users = None,
     reason: Why = None,
@@ -83,7 +83,7 @@ def change_maintenance(
     window: WindowId,
     start: Annotated[str | None, option("TIME", "When it begins.")] = None,
     duration: For = None,
-    end: End = None,
+    end: OrEnd = None,
     exempt_allocation: Allocations = None,
     exempt_user: Users = None,
     reason: Why = None,

@@ -13,14 +13,14 @@ from tenure.contract.resources import AddRate, ListRates, Rate, RemoveRate
 app = typer.Typer()
 
 
-@app.command("set")
-def set_rate(
+@app.command("add")
+def add_rate(
     resource: ResourceName,
     rate: Annotated[str, argument("SU", "Per unit-hour; for memory and disk, per GiB-hour.")],
     start: Annotated[str | None, option("TIME", "When it begins; by default, now.")] = None,
     end: End = None,
 ) -> None:
-    """Set a resource's rate. Leases keep the rates known when they were granted."""
+    """Give a resource a new rate. Leases keep the rates known when they were granted."""
     added = call(AddRate, resource=resource, rate=rate, start=start, end=end)
     show(added, _row, f"Set the rate of {added.resource}.")
 

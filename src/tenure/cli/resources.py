@@ -74,7 +74,7 @@ def change_resource(
     model: Model = None,
     clear: Annotated[Clear, clear_option("partition", "qos", "model")] = None,
 ) -> None:
-    """Rename a resource, or change what it covers. For its price, see `tenure rate set`."""
+    """Rename a resource, or change what it covers. For its price, see `tenure rate add`."""
     changed = change(
         ChangeResource,
         clear,

@@ -9,11 +9,14 @@ from tenure.cli.calls import call, each
 from tenure.cli.device_views import devices_in_words
 from tenure.cli.invocation import wants_json
 from tenure.cli.options import (
+    By,
     DryRun,
+    For,
     Key,
     OnlyAllocation,
     OnlyCluster,
     OnlyUser,
+    OrEnd,
     Reason,
     argument,
     flag,
@@ -41,7 +44,6 @@ app = typer.Typer()
 
 SliceName = Annotated[str, argument("SLICE")]
 Instead = Annotated[str | None, option("NAME", "Instead of the file's.")]
-Until = Annotated[str | None, option("TIME", "When it ends, instead of a duration.")]
 
 
 @app.command("create")
@@ -52,8 +54,8 @@ def create_slice(
     user: Instead = None,
     cluster: Instead = None,
     start: Annotated[str | None, option("TIME", "now (the default), earliest, or a time.")] = None,
-    duration: Annotated[str | None, option("DURATION", "Such as 45m, 4h or 2d.", "--for")] = None,
-    until: Until = None,
+    duration: For = None,
+    end: OrEnd = None,
     ticket: Annotated[bool, flag("--ticket", "Hold it, but start it only once redeemed.")] = False,
     reason: Reason = None,
     key: Key = None,
@@ -83,8 +85,8 @@ def create_slice(
         "start": start,
     }
     document |= {field: value for field, value in given.items() if value is not None}
-    if duration is not None or until is not None:
-        document |= {"duration": duration, "end": until}
+    if duration is not None or end is not None:
+        document |= {"duration": duration, "end": end}
     made = call(CreateSlice, key=key, ticket=ticket, reason=reason, dry_run=dry_run, **document)
     outcome = "Dry run: this would be granted" if dry_run else f"Granted slice {made.id}"
     _show(made, f"{outcome}, for {su(made.price)}.")
@@ -119,14 +121,14 @@ def redeem_slice(
 @app.command("extend")
 def extend_slice(
     slice: SliceName,
-    by: Annotated[str | None, option("DURATION", "How much longer, such as 2h.")] = None,
-    until: Until = None,
+    by: By = None,
+    end: OrEnd = None,
     reason: Reason = None,
     key: Key = None,
     dry_run: DryRun = False,
 ) -> None:
     """Keep all of a slice until one later end, or else change nothing."""
-    _change(ExtendSlice, "extended", dry_run, slice=slice, by=by, end=until, reason=reason, key=key)
+    _change(ExtendSlice, "extended", dry_run, slice=slice, by=by, end=end, reason=reason, key=key)
 
 
 @app.command("release")

@@ -222,7 +222,7 @@ class ShowPlacement(Operation[LeasePlacement]):
     access = Access(Role.MEMBER, of="lease")
 
     lease: Ref
-    format: Literal["paths", "r", "jgf"] = "paths"
+    format: Literal["paths", "rv1", "jgf"] = "paths"
 
 
 class ChangeLease(Operation[Lease]):

@@ -98,7 +98,7 @@ class CorrectCharges(Operation[Allocation]):
     reason: Why
     user: Ref | None = Field(None, description="Whose cap it counts toward.")
     resource: Ref | None = None
-    time: When | None = Field(None, description="For statements; now by default.")
+    at: When | None = Field(None, description="For statements; now by default.")
 
 
 class RefundJobs(Operation[Refunded]):

@@ -89,7 +89,7 @@ class RequestChange(Operation[Request]):
     reason: _Reason
 
 
-class AskForLease(LeaseFields, Operation[Request]):
+class RequestLease(LeaseFields, Operation[Request]):
     """Ask for a lease that needs approval. It holds nothing until then."""
 
     route = Route("POST", "/v1/requests/leases", 201)

@@ -123,7 +123,7 @@ class JournalEntry(Change):
     reason: str | None
 
 
-class Findings(Reply):
+class SiteCheck(Reply):
     ok: bool
     problems: list[str]
 
@@ -147,7 +147,7 @@ class ExportSite(Operation[Export]):
     access = ADMINISTRATORS
 
 
-class CheckSite(Operation[Findings]):
+class CheckSite(Operation[SiteCheck]):
     """Recount hardware, money and the journal from the tables."""
 
     route = Route("GET", "/v1/check")
@@ -161,8 +161,8 @@ class ListJournal(Listing[JournalEntry]):
     access = SIGNED_IN
 
     order: Literal["oldest", "newest"] = "oldest"
-    since: When | None = None
-    until: When | None = None
+    start: When | None = None
+    end: When | None = None
     action: Line | None = Field(
         None, description="Such as `lease.extend`, or `lease` for all such."
     )

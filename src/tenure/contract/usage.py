@@ -113,14 +113,12 @@ class UnknownAccount(Reply):
 class Usage(Reply):
     id: str
     allocation: str
-    allocation_id: str
     user: str | None = Field(description="As it was given.")
-    job_id: str | None
+    job: str | None
     resource: str | None
-    resource_id: str | None
     raw_amount: ServiceUnits
     amount: ServiceUnits
-    time: datetime
+    at: datetime
 
 
 class UsageTotal(Reply):
@@ -206,11 +204,11 @@ class PostUsage(Operation[Usage]):
     allocation: Ref
     id: Id | None = None
     user: Line | None = Field(None, description="A user, or any other text.")
-    job_id: Line | None = None
+    job: Line | None = None
     resource: Ref | None = None
     raw_amount: Line = Field("0", description="In the sender's own unit, to a millionth.")
     amount: Money = "0"
-    time: When | None = None
+    at: When | None = None
 
 
 class ShowUsage(Operation[Usage]):

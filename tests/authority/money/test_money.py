@@ -81,7 +81,7 @@ def test_a_correction_and_a_refund_cannot_both_return_a_charge(site):
 
 
 def test_a_correction_cannot_be_dated_in_the_future(site):
-    late = CorrectCharges(allocation="tides", amount="1", reason="Slip", time="2207-03-01")
+    late = CorrectCharges(allocation="tides", amount="1", reason="Slip", at="2207-03-01")
     assert "still to come" in site.refusal(late).message
 
 

@@ -6,7 +6,7 @@ from tenure.contract.users import ShowUser
 
 
 def post(site, **fields):
-    return site.call(PostUsage(**{"allocation": "tides", "job_id": "7", "amount": "5", **fields}))
+    return site.call(PostUsage(**{"allocation": "tides", "job": "7", "amount": "5", **fields}))
 
 
 def total(site, user=None):
@@ -23,8 +23,8 @@ def test_a_job_that_is_posted_again_is_charged_once(site):
 
 
 def test_usage_without_a_job_id_or_in_another_allocation_is_new_each_time(site):
-    post(site, job_id=None)
-    post(site, job_id="")
+    post(site, job=None)
+    post(site, job="")
     post(site)
     post(site, allocation="yeast")
     assert (total(site), site.balance("yeast").charged) == (15, 5)
@@ -32,20 +32,20 @@ def test_usage_without_a_job_id_or_in_another_allocation_is_new_each_time(site):
 
 def test_a_second_resource_of_a_job_does_not_silently_replace_the_first(site):
     post(site, resource="hpc/cpu")
-    again = PostUsage(allocation="tides", job_id="7", amount="50", resource="hpc/gpu")
+    again = PostUsage(allocation="tides", job="7", amount="50", resource="hpc/gpu")
     assert site.refusal(again).code == "conflict"
     assert total(site) == 5
 
 
 def test_posted_usage_needs_no_member_no_valid_date_and_no_budget(site):
-    post(site, user="a stranger", time="2040-01-01", amount="5000")
+    post(site, user="a stranger", at="2040-01-01", amount="5000")
     assert (total(site, "a stranger"), site.balance().state) == (5000, "spent")
 
 
 def test_totals_count_leases_and_find_a_user_by_name_or_id(site):
     ana = site.call(ShowUser(user="ana")).id
     post(site, user=ana)
-    post(site, user="ben", job_id="8")
+    post(site, user="ben", job="8")
     site.lease(nodes=1)
     site.advance(minutes=30)
     assert (total(site), total(site, "ana"), total(site, ana), total(site, "ben")) == (14, 9, 9, 5)

@@ -35,7 +35,7 @@ def account(slurm):
 def typed(tenure, slurm, account):
     """Gives what a user sees who types a command on the login node."""
     tenure("slurm import hpc")
-    tenure("booking set hpc --open")
+    tenure("booking change hpc --open")
     settings, socket = slurm.folder / "etc/client.yaml", slurm.folder / "run/munge.sock"
 
     def run(line, user="labu1", status=0):

@@ -92,7 +92,7 @@ def populate(site):
     site.call(Create(collection="memberships", where={}, body=second))
     asked = (
         t.RequestAllocation(project="ocean", name="swell", service_units=5, reason="More work"),
-        t.AskForLease(**AN_HOUR, user="holder", start="+2d", reason="A deadline"),
+        t.RequestLease(**AN_HOUR, user="holder", start="+2d", reason="A deadline"),
     )
     return _words(
         slice=[site.call(t.CreateSlice(**A_SLICE | {"start": "+5d"})).id],

@@ -106,7 +106,7 @@ def _refund(jobs):
 def _summary(months):
     with making.small_site() as site:
         for month in (Month(2000, 1), Month(2000, 1).plus(months - 1)):
-            site.call(t.PostUsage(allocation="tides", amount=1, time=f"{month}-02"))
+            site.call(t.PostUsage(allocation="tides", amount=1, at=f"{month}-02"))
         site.call(t.SummarizeUsage(by="month"))
 
 

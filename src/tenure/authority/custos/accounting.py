@@ -46,11 +46,11 @@ def _create_usage(tx: Writing, body: bodies.Usage) -> str:
         id=body.id,
         allocation=body.compute_allocation_id,
         user=body.user_id,
-        job_id=body.job_id,
+        job=body.job_id,
         resource=body.compute_allocation_resource_id,
         raw_amount=su_in(body.used_raw_amount),
         amount=su_in(body.used_su_amount),
-        time=body.last_updated,
+        at=body.last_updated,
     ).id
 
 

@@ -63,7 +63,7 @@ def show_placement(tx: Reading, request: contract.ShowPlacement) -> contract.Lea
     lease = lease_of(find_lease_row(tx, request.lease))
     graph = graph_of(tx, lease.cluster_id)
     document: dict[str, Any]
-    if request.format == "r":
+    if request.format == "rv1":
         document = rv1.write(graph, lease.placement, lease.start, lease.end)
     elif request.format == "jgf":
         document = jgf.write(graph, lease.placement)

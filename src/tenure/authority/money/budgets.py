@@ -60,7 +60,7 @@ def correct_charges(tx: Writing, request: contract.CorrectCharges) -> Allocation
         )
     user = find(tx, users, request.user) if request.user else None
     resource = find_resource(tx, request.resource) if request.resource else None
-    time = tx.time(request.time or "now", "time")
+    time = tx.time(request.at or "now", "at")
     if time > tx.now:
         raise invalid(f"time: {tx.show(time)} is still to come.")
     user_id, resource_id = (row.id if row else None for row in (user, resource))

@@ -18,7 +18,7 @@ _APPROVAL = "approval_above"
 
 
 @handler
-def ask_for_lease(tx: Writing, request: contract.AskForLease) -> contract.Request:
+def request_lease(tx: Writing, request: contract.RequestLease) -> contract.Request:
     """Every other limit is tried now, so that nobody waits for an approval that cannot help."""
     fields = request.model_dump(include=set(LeaseFields.model_fields), exclude_unset=True)
     lease, want, term = drafted(tx, CreateLease(**fields), (_APPROVAL,))

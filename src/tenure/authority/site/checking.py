@@ -34,10 +34,10 @@ _IS_CHARGE = ledger.c.kind.not_in([kind.value for kind in GRANTING])
 
 
 @handler
-def check_site(tx: Snapshot, request: contract.CheckSite) -> contract.Findings:
+def check_site(tx: Snapshot, request: contract.CheckSite) -> contract.SiteCheck:
     checks = (_journal, _balances, _consumption, _leases, job_problems, _memory)
     problems = [problem for check in checks for problem in check(tx)]
-    return contract.Findings(ok=not problems, problems=problems)
+    return contract.SiteCheck(ok=not problems, problems=problems)
 
 
 def _journal(tx: Reading) -> Iterator[str]:

@@ -26,10 +26,10 @@ def list_journal(tx: Reading, request: contract.ListJournal) -> Page[contract.Jo
     if request.actor:
         user = records.lookup(tx, users, request.actor)
         query = query.filter_by(actor=user.name if user else request.actor)
-    if request.since:
-        query = query.where(journal.c.at >= tx.time(request.since, "since"))
-    if request.until:
-        query = query.where(journal.c.at < tx.time(request.until, "until", end=True))
+    if request.start:
+        query = query.where(journal.c.at >= tx.time(request.start, "start"))
+    if request.end:
+        query = query.where(journal.c.at < tx.time(request.end, "end", end=True))
     if action := request.action:
         is_beneath = journal.c.action.startswith(f"{action}.", autoescape=True)
         query = query.where((journal.c.action == action) | is_beneath)

@@ -23,10 +23,10 @@ from tenure.store.tables.usage import usages
 def post_usage(tx: Writing, request: contract.PostUsage) -> contract.Usage:
     allocation = find(tx, allocations, request.allocation)
     values = _given_values(tx, request)
-    job_id = request.job_id or None
+    job_id = request.job or None
     earlier = tx.row(usages, allocation_id=allocation.id, job_id=job_id) if job_id else None
     if earlier:
-        return _present(tx, [_replace(tx, earlier, values, keep_time=request.time is None)])[0]
+        return _present(tx, [_replace(tx, earlier, values, keep_time=request.at is None)])[0]
     id_ = records.new_id(tx, usages, request.id)
     usage = tx.add(usages, id=id_, allocation_id=allocation.id, job_id=job_id, **values)
     _post(tx, "usage.post", usage, [_charge(usage)])
@@ -86,7 +86,7 @@ def _given_values(tx: Reading, request: contract.PostUsage) -> dict[str, Any]:
         "resource_id": records.find_resource(tx, request.resource).id if request.resource else None,
         "raw_amount": parsed("raw_amount", parse_su, request.raw_amount),
         "amount": parsed("amount", parse_su, request.amount),
-        "time": tx.time(request.time or "now", "time"),
+        "time": tx.time(request.at or "now", "at"),
     }
 
 
@@ -140,14 +140,12 @@ def _present(tx: Reading, rows: Sequence[Record]) -> list[contract.Usage]:
         contract.Usage(
             id=row.id,
             allocation=allocation_names[row.allocation_id],
-            allocation_id=row.allocation_id,
             user=row.user,
-            job_id=row.job_id,
+            job=row.job_id,
             resource=names.resource(row.resource_id),
-            resource_id=row.resource_id,
             raw_amount=decimal_su(row.raw_amount),
             amount=decimal_su(row.amount),
-            time=moment(row.time),
+            at=moment(row.time),
         )
         for row in rows
     ]

@@ -71,7 +71,7 @@ def comparison(visit: Visit) -> Response:
 
 @page("/admin/journal", "journal")
 def journal(visit: Visit) -> Response:
-    filters = ("since", "until", "action", "actor", "project", "allocation", "cluster", "lease")
+    filters = ("start", "end", "action", "actor", "project", "allocation", "cluster", "lease")
     entries = visit.rows(ListJournal, *filters, order="newest")
     return visit.show("admin/journal.html", entries=entries)
 

@@ -10,7 +10,7 @@ from tenure.contract.clusters import Cluster, ListClusters, ListNodeKinds
 from tenure.contract.leases import CreateLease
 from tenure.contract.operation import MAX_PAGE
 from tenure.contract.outlooks import ListOutlooks, ShowOutlook
-from tenure.contract.requests import AskForLease
+from tenure.contract.requests import RequestLease
 from tenure.contract.resources import ListResources
 from tenure.web.page import page
 from tenure.web.rendering import url
@@ -58,7 +58,7 @@ def join_queue(visit: Visit) -> str:
 
 @book.action("Your request is sent. Nothing is held until it is approved.")
 def ask_for_lease(visit: Visit) -> str:
-    return url("requests", visit.submit(AskForLease, "reason", **_wanted(visit)).id)
+    return url("requests", visit.submit(RequestLease, "reason", **_wanted(visit)).id)
 
 
 def _wanted(visit: Visit) -> dict[str, Any]:

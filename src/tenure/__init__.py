@@ -1,14 +1,14 @@
 """One authority on who may use which compute, how much, and until when.
 
-The names here are all of the Python that is on offer: the client, its errors, and every operation
-and reply. They load on first use, so that importing any part of Tenure costs nothing.
+The names here are all of the Python that is on offer: the client, its errors, and the operations
+that are not internal, with their replies. They load on first use, so that importing any part of
+Tenure costs nothing.
 """
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tenure.client import Client as Client
     from tenure.contract.adoption import ImportSlurm as ImportSlurm
-    from tenure.contract.adoption import ImportSlurmFiles as ImportSlurmFiles
     from tenure.contract.adoption import SlurmImport as SlurmImport
     from tenure.contract.allocations import AddAllocation as AddAllocation
     from tenure.contract.allocations import AddGrant as AddGrant
@@ -26,8 +26,6 @@ if TYPE_CHECKING:
     from tenure.contract.booking import Booking as Booking
     from tenure.contract.booking import ChangeBooking as ChangeBooking
     from tenure.contract.booking import ShowBooking as ShowBooking
-    from tenure.contract.capacity import Capacity as Capacity
-    from tenure.contract.capacity import ShowCapacity as ShowCapacity
     from tenure.contract.clusters import AddCluster as AddCluster
     from tenure.contract.clusters import AffectedLease as AffectedLease
     from tenure.contract.clusters import AttachHardware as AttachHardware
@@ -39,10 +37,8 @@ if TYPE_CHECKING:
     from tenure.contract.clusters import HardwareChange as HardwareChange
     from tenure.contract.clusters import ImportCluster as ImportCluster
     from tenure.contract.clusters import ListClusters as ListClusters
-    from tenure.contract.clusters import ListNodeKinds as ListNodeKinds
     from tenure.contract.clusters import MarkDown as MarkDown
     from tenure.contract.clusters import MarkUp as MarkUp
-    from tenure.contract.clusters import NodeKind as NodeKind
     from tenure.contract.clusters import Pool as Pool
     from tenure.contract.clusters import RemoveCluster as RemoveCluster
     from tenure.contract.clusters import ShowCalendar as ShowCalendar
@@ -116,26 +112,10 @@ if TYPE_CHECKING:
     from tenure.contract.money import RefundJobs as RefundJobs
     from tenure.contract.money import Transfer as Transfer
     from tenure.contract.money import Transferred as Transferred
-    from tenure.contract.occupancy import Band as Band
-    from tenure.contract.occupancy import Occupancy as Occupancy
-    from tenure.contract.occupancy import ShowOccupancy as ShowOccupancy
-    from tenure.contract.old_records import ImportedAccount as ImportedAccount
-    from tenure.contract.old_records import ImportedProjects as ImportedProjects
-    from tenure.contract.old_records import ImportProjects as ImportProjects
     from tenure.contract.operation import Page as Page
     from tenure.contract.operation import Removed as Removed
-    from tenure.contract.operation import Reply as Reply
-    from tenure.contract.outlooks import ListOutlooks as ListOutlooks
-    from tenure.contract.outlooks import Outlook as Outlook
-    from tenure.contract.outlooks import ShowOutlook as ShowOutlook
-    from tenure.contract.outlooks import Unspent as Unspent
     from tenure.contract.pending import ExplainPendingJobs as ExplainPendingJobs
     from tenure.contract.pending import PendingJobs as PendingJobs
-    from tenure.contract.people import Departure as Departure
-    from tenure.contract.people import Departures as Departures
-    from tenure.contract.people import ListPeople as ListPeople
-    from tenure.contract.people import Person as Person
-    from tenure.contract.people import RemoveLeaver as RemoveLeaver
     from tenure.contract.projects import AddProject as AddProject
     from tenure.contract.projects import ChangeProject as ChangeProject
     from tenure.contract.projects import ListProjects as ListProjects
@@ -219,15 +199,11 @@ if TYPE_CHECKING:
     from tenure.contract.usage import MapAccount as MapAccount
     from tenure.contract.usage import MappedAccount as MappedAccount
     from tenure.contract.usage import PostUsage as PostUsage
-    from tenure.contract.usage import RecordedJobs as RecordedJobs
-    from tenure.contract.usage import RecordJobs as RecordJobs
     from tenure.contract.usage import RemoveUsage as RemoveUsage
     from tenure.contract.usage import ShowUsage as ShowUsage
-    from tenure.contract.usage import TotalUsage as TotalUsage
     from tenure.contract.usage import UnknownAccount as UnknownAccount
     from tenure.contract.usage import UnmapAccount as UnmapAccount
     from tenure.contract.usage import Usage as Usage
-    from tenure.contract.usage import UsageTotal as UsageTotal
     from tenure.contract.users import AddUser as AddUser
     from tenure.contract.users import ChangeUser as ChangeUser
     from tenure.contract.users import CreateToken as CreateToken
@@ -257,8 +233,8 @@ else:
 
 def _exports() -> dict[str, type]:
     from tenure.client import Client
-    from tenure.contract import all_operations, all_replies
+    from tenure.contract import promised_operations, promised_replies
     from tenure.core.refusal import Refusal, Unreachable
 
-    kinds: list[type] = [Client, Refusal, Unreachable, *all_operations(), *all_replies()]
+    kinds: list[type] = [Client, Refusal, Unreachable, *promised_operations(), *promised_replies()]
     return {kind.__name__: kind for kind in kinds}

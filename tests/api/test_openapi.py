@@ -26,6 +26,7 @@ def test_it_says_of_every_operation_what_it_does_and_who_may_call(description):
     for kind in all_operations():
         assert by_id[kind.__name__]["summary"]
         assert kind.access.role.value in by_id[kind.__name__]["description"]
+        assert by_id[kind.__name__].get("x-internal", False) == kind.route.internal
 
 
 def test_a_change_has_neither_its_path_fields_nor_defaults_in_its_body(description):

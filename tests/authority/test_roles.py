@@ -4,6 +4,14 @@ import pytest
 
 import tenure as t
 from tenure.contract import all_operations
+from tenure.contract.adoption import ImportSlurmFiles
+from tenure.contract.capacity import ShowCapacity
+from tenure.contract.clusters import ListNodeKinds
+from tenure.contract.occupancy import ShowOccupancy
+from tenure.contract.old_records import ImportProjects
+from tenure.contract.outlooks import ListOutlooks, ShowOutlook
+from tenure.contract.people import ListPeople, RemoveLeaver
+from tenure.contract.usage import RecordJobs, TotalUsage
 from tenure.core.refusal import Refusal
 from tenure.formats.node_groups import graph_of
 
@@ -58,9 +66,9 @@ ALLOWED = {
         t.ListClusters(),
         t.ShowCluster(cluster="hpc"),
         t.ShowCalendar(cluster="hpc"),
-        t.ShowOccupancy(cluster="hpc"),
-        t.ListNodeKinds(cluster="hpc"),
-        t.ListOutlooks(),
+        ShowOccupancy(cluster="hpc"),
+        ListNodeKinds(cluster="hpc"),
+        ListOutlooks(),
         t.ListResources(),
         t.ShowResource(resource="hpc/cpu"),
         t.ListRates(),
@@ -94,10 +102,10 @@ ALLOWED = {
         t.ExplainLease(lease="held"),
         t.ListLedger(**TIDES),
         t.ShowBalance(**TIDES),
-        t.ShowOutlook(**TIDES),
-        t.ListPeople(**TIDES),
+        ShowOutlook(**TIDES),
+        ListPeople(**TIDES),
         t.ShowStatement(**TIDES),
-        t.TotalUsage(**TIDES),
+        TotalUsage(**TIDES),
         t.ShowUsage(usage="posted"),
         t.ShowRequest(request=PENDING),
     ],
@@ -131,7 +139,7 @@ ALLOWED = {
         t.AddMember(**TIDES, user="newcomer"),
         t.ChangeMember(**MEMBER, cap=5),
         t.RemoveMember(**MEMBER),
-        t.RemoveLeaver(user="member", dry_run=True),
+        RemoveLeaver(user="member", dry_run=True),
         t.SetOverride(**MEMBER, resource="hpc/gpu", amount=1),
         t.RemoveOverride(**MEMBER, resource="hpc/cpu"),
         t.ImportMembers(**TIDES, people=[{"row": 1, "login": "newcomer"}]),
@@ -148,7 +156,7 @@ ALLOWED = {
         t.ReclaimDelegation(delegation="lent"),
         t.RemoveDelegation(delegation="lent"),
         t.ApplySite(site={}),
-        t.ShowCapacity(),
+        ShowCapacity(),
         t.ExportSite(),
         t.CheckSite(),
         t.AddUser(name="another"),
@@ -180,7 +188,7 @@ ALLOWED = {
         t.MarkUp(cluster="hpc", nodes="n4"),
         t.CreateLease(**AN_HOUR, user="holder", beyond_quota=True),
         t.ImportMembers(**TIDES, people=[{"row": 1, "login": "stranger"}], add_users=True),
-        t.ImportProjects(rows=[{"row": 1, "account": "tides", "title": "Seas"}]),
+        ImportProjects(rows=[{"row": 1, "account": "tides", "title": "Seas"}]),
         t.ListMemberGroups(),
         t.ApproveRequest(request=PENDING),
         t.DenyRequest(request=PENDING, reason="No room"),
@@ -188,7 +196,7 @@ ALLOWED = {
         t.Transfer(source="unused", target="tides", amount=1),
         t.CorrectCharges(**TIDES, amount=-1, reason="Outage"),
         t.RefundJobs(cluster="hpc", start="-1d", end="now", reason="Outage"),
-        t.RecordJobs(cluster="hpc", runs=[]),
+        RecordJobs(cluster="hpc", runs=[]),
         t.MapAccount(cluster="hpc", account="another", **TIDES),
         t.UnmapAccount(cluster="hpc", account="old"),
         t.ListUnknownAccounts(),
@@ -202,7 +210,7 @@ ALLOWED = {
         t.CompareUsage(cluster="hpc"),
         t.ApplySlurm(cluster="hpc"),
         t.ImportSlurm(cluster="hpc"),
-        t.ImportSlurmFiles(cluster="hpc", associations="Account - 'waves'"),
+        ImportSlurmFiles(cluster="hpc", associations="Account - 'waves'"),
     ],
 }
 WITHOUT_CONNECTOR = {

@@ -5,6 +5,7 @@ import importlib
 
 from tenure.authority.handlers import handler_of
 from tenure.contract import all_operations
+from tenure.contract.operation import reply_type
 
 for module in (
     *("psycopg", "sqlalchemy.dialects.postgresql", "uvloop", "httptools"),
@@ -17,5 +18,5 @@ for module in (
 for operation in all_operations():
     handler_of(operation)
     operation.model_rebuild()
-    operation.reply_type().model_rebuild()
+    reply_type(operation).model_rebuild()
 gc.freeze()

@@ -4,9 +4,11 @@ import inspect
 from collections import defaultdict
 
 from tenure.api.custos.paths import PATHS
-from tenure.contract import all_operations
+from tenure.contract import all_operations, promised_operations
 from tenure.contract.operation import PATH_FIELD, Role
 from tools.reference.markdown import prose, table
+
+_HEADER = ["Route", "Operation", "Least role", "What it does"]
 
 
 def blocks():
@@ -18,11 +20,18 @@ def blocks():
     yield table(["Least role", "It is for"], ([_name(role), role.value] for role in Role))
     yield "Where anyone may call, the answer or the action is narrowed to what is the caller's."
     by_subject = defaultdict(list)
-    for kind in all_operations():
+    for kind in promised_operations():
         by_subject[kind.__module__.rpartition(".")[2]].append(kind)
     for subject, kinds in by_subject.items():
         yield f"## {subject.replace('_', ' ').capitalize()}"
-        yield table(["Route", "Operation", "Least role", "What it does"], map(_row, kinds))
+        yield table(_HEADER, map(_row, kinds))
+    yield "## Internal"
+    yield (
+        "These serve Tenure's own portal, command line or Custos routes, and "
+        "[any release may change them](../api.md#what-is-promised)."
+    )
+    internal = [kind for kind in all_operations() if kind.route.internal]
+    yield table(_HEADER, map(_row, internal))
     yield "## The server itself"
     yield (
         "`GET /healthz`, `/readyz` and `/openapi.json` need no token. "

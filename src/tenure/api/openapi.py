@@ -10,7 +10,7 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaMode, models_json
 
 from tenure.contract import all_operations
 from tenure.contract.keys import KEY_HEADER, MAX_KEY_LENGTH
-from tenure.contract.operation import Operation
+from tenure.contract.operation import Operation, reply_type
 from tenure.core.refusal import Code
 from tenure.formats.sizes import format_size
 
@@ -47,6 +47,9 @@ _FAILURES = {
     "429": "The token is over the server's rate limit. `Retry-After` says how long to wait.",
     "503": "The database did not answer. A write may or may not have happened.",
 }
+_INTERNAL = (
+    "Internal: it serves Tenure's own portal or command line, and any release may change it."
+)
 _KEY = {
     "name": KEY_HEADER,
     "in": "header",
@@ -58,7 +61,7 @@ _KEY = {
 def describe_api() -> Json:
     operations = all_operations()
     models: list[tuple[Any, JsonSchemaMode]] = [(kind, "validation") for kind in operations]
-    models += [(kind.reply_type(), "serialization") for kind in operations]
+    models += [(reply_type(kind), "serialization") for kind in operations]
     references, definitions = models_json_schema(
         models, ref_template=_SCHEMAS + "{model}", schema_generator=_Untitled
     )
@@ -66,7 +69,7 @@ def describe_api() -> Json:
     paths: dict[str, Json] = defaultdict(dict)
     for kind in operations:
         request = schemas.pop(references[kind, "validation"]["$ref"].removeprefix(_SCHEMAS))
-        reply = references[kind.reply_type(), "serialization"]
+        reply = references[reply_type(kind), "serialization"]
         path = kind.route.path.replace(":path}", "}")
         paths[path][kind.route.method.lower()] = _describe(kind, request, reply)
     paths["/healthz"] = _probe("Health", "Say that the server is running.")
@@ -98,7 +101,7 @@ def _describe(kind: type[Operation[Any]], request: Json, reply: Json) -> Json:
     responses = {str(route.status): _response("Done.", reply)}
     if "dry_run" in kind.model_fields:
         responses.setdefault("200", _response("What a dry run would do.", reply))
-    described = {
+    described: Json = {
         "operationId": kind.__name__,
         "tags": [kind.__module__.rpartition(".")[2]],
         "summary": inspect.cleandoc(kind.__doc__ or "").partition("\n")[0],
@@ -106,6 +109,8 @@ def _describe(kind: type[Operation[Any]], request: Json, reply: Json) -> Json:
         "parameters": list(_parameters(kind, request)),
         "responses": responses | _failures(*_FAILURES),
     }
+    if route.internal:
+        described |= {"x-internal": True, "description": f"{_INTERNAL} {described['description']}"}
     return described | ({"requestBody": _body(kind, request)} if route.has_body else {})
 
 

@@ -12,6 +12,7 @@ from tenure.authority.records import find
 from tenure.authority.resources import priced_resources
 from tenure.authority.writing import Writing
 from tenure.contract import booking as contract
+from tenure.contract.operation import gives
 from tenure.core.amounts import CPU, NODE, canonical_type
 from tenure.core.leases.booking import NO_RULES, BookingRules, against
 from tenure.core.placement import Graph
@@ -33,7 +34,7 @@ def change_booking(tx: Writing, request: contract.ChangeBooking) -> contract.Boo
     cluster = find(tx, clusters, request.cluster)
     fields = (cluster.booking or {}) | records.given(request, *BookingRules._fields)
     set_booking(tx, cluster, contract.BookingFields(**fields))
-    if request.gives("restricted_partitions"):
+    if gives(request, "restricted_partitions"):
         set_restricted_partitions(tx, cluster, request.restricted_partitions or ())
     return _present(tx.get(clusters, cluster.id))
 

@@ -8,7 +8,7 @@ from sqlalchemy import bindparam
 
 from tenure.authority.writing import Writing
 from tenure.contract.keys import parse_key
-from tenure.contract.operation import Operation, Reply
+from tenure.contract.operation import Operation, Reply, reply_type
 from tenure.contract.sessions import LoginLink
 from tenure.contract.users import NewToken
 from tenure.core.refusal import Refusal, quoted
@@ -42,7 +42,7 @@ class Key:
             return Refusal("conflict", f"The key {quoted(key)} was used for a different request.")
         if kept["refused"]:
             return Refusal.from_json(msgspec.json.decode(kept["reply"]))
-        reply: Reply = self._request.reply_type().model_validate_json(kept["reply"])
+        reply: Reply = reply_type(type(self._request)).model_validate_json(kept["reply"])
         return reply
 
     def keep(self, answer: Reply | Refusal) -> None:

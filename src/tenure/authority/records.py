@@ -12,7 +12,7 @@ from typing import Any
 from sqlalchemy import Column, ColumnElement, Select, Table, bindparam, func, or_, select
 
 from tenure.authority.reading import Reading, Record, parsed
-from tenure.contract.operation import Input, Listing, Page, R
+from tenure.contract.operation import Input, Listing, Page, R, gives, reply_type
 from tenure.core.ledger.money import decimal_su, parse_su
 from tenure.core.refusal import Refusal, invalid, quoted, suggestion
 from tenure.core.times import iso, moment
@@ -110,14 +110,14 @@ def owner_of_name(tx: Reading, table: Table, name: str) -> Record | None:
 
 
 def given(request: Input, *fields: str) -> dict[str, Any]:
-    return {field: getattr(request, field) for field in fields if request.gives(field)}
+    return {field: getattr(request, field) for field in fields if gives(request, field)}
 
 
 def given_term(tx: Reading, request: Input, row: Record | None = None) -> dict[str, int | None]:
     """The start and end that the request gives, and otherwise those of the row."""
     start, end = (
         tx.optional_time(getattr(request, edge), edge, end=edge == "end")
-        if request.gives(edge)
+        if gives(request, edge)
         else getattr(row, edge, None)
         for edge in ("start", "end")
     )
@@ -161,7 +161,7 @@ def page(
     rows = tx.execute(query).all()
     shown = rows[: listing.limit]
     cursor = str(shown[-1]._mapping[order]) if len(rows) > len(shown) else None
-    return listing.reply_type()(items=present(shown), next=cursor)
+    return reply_type(type(listing))(items=present(shown), next=cursor)
 
 
 def rows_among(tx: Reading, column: Column[Any], values: Iterable[Any]) -> Sequence[Record]:

@@ -14,7 +14,7 @@ from tenure.authority.reading import Reading, Record
 from tenure.authority.records import find, optional_moment
 from tenure.authority.writing import Writing
 from tenure.contract import users as contract
-from tenure.contract.operation import Page, Removed
+from tenure.contract.operation import Page, Removed, gives
 from tenure.core.refusal import Refusal, invalid
 from tenure.core.times import moment
 from tenure.store.tables import (
@@ -51,7 +51,7 @@ def add_user(tx: Writing, request: contract.AddUser) -> contract.User:
     hint = request.email.rpartition("@")[0] if request.email else request.full_name
     values = {field: getattr(request, field) for field in _FIELDS}
     name = records.new_name(tx, users, request.name, hint)
-    if not request.gives("name_is_login"):
+    if not gives(request, "name_is_login"):
         # jsmith@elsewhere.example need not be the jsmith of any cluster here.
         values["name_is_login"] = request.name is not None
     user = tx.add(users, id=records.new_id(tx, users, request.id), name=name, **values)

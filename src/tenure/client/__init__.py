@@ -12,7 +12,7 @@ from pydantic import ValidationError
 
 from tenure.client.munge import Munge
 from tenure.contract.keys import KEY_HEADER, parse_key
-from tenure.contract.operation import PATH_FIELD, Endpoint, Operation, R, Reply
+from tenure.contract.operation import PATH_FIELD, Endpoint, Operation, R, Reply, reply_type
 from tenure.core.refusal import Refusal, Unreachable, invalid, quoted
 
 # Seconds to wait before each further try.
@@ -60,7 +60,7 @@ class Client(Endpoint):
         """The reply. Raises `Refusal` for a no, and `Unreachable` if there is no sure answer."""
         request = self._request(operation, key)
         try:
-            return self._read(self._send(request), operation.reply_type())
+            return self._read(self._send(request), reply_type(type(operation)))
         except httpx.RequestError as error:
             reason = str(error).rstrip(".") or type(error).__name__
             raise Unreachable(f"No answer from {self.url}: {reason}.") from error
@@ -121,10 +121,10 @@ class Client(Endpoint):
         )
         return self._http.send(request)
 
-    def _read(self, response: httpx.Response, reply_type: type[R]) -> R:
+    def _read(self, response: httpx.Response, kind: type[R]) -> R:
         try:
             if response.is_success:
-                return reply_type.model_validate_json(response.content)
+                return kind.model_validate_json(response.content)
             refusal = Refusal.from_json(_Failure.model_validate_json(response.content).model_dump())
         except ValidationError:
             moved = f", to {response.headers['location']}" if response.has_redirect_location else ""

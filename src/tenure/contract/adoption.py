@@ -55,7 +55,9 @@ class ImportSlurm(BackEndOperation, Importing):
 class ImportSlurmFiles(Importing):
     """Take a cluster's nodes, partitions, accounts and limits from what Slurm has printed."""
 
-    route = Route("POST", "/v1/clusters/{cluster}/slurm/import-files", max_body=MAX_LARGE_BODY)
+    route = Route(
+        "POST", "/v1/clusters/{cluster}/slurm/import-files", max_body=MAX_LARGE_BODY, internal=True
+    )
     access = ADMINISTRATORS
 
     associations: str = Field(

@@ -22,7 +22,7 @@ class Capacity(Reply):
 class ShowCapacity(Operation[Capacity]):
     """Show how many service units are not promised yet, from now until a time."""
 
-    route = Route("GET", "/v1/capacity")
+    route = Route("GET", "/v1/capacity", internal=True)
     access = ADMINISTRATORS
 
     end: When = "+90d"

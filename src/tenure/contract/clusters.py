@@ -134,7 +134,7 @@ class ShowCluster(Operation[Cluster]):
 class ListNodeKinds(Listing[NodeKind]):
     """List the kinds of node that a cluster has."""
 
-    route = Route("GET", "/v1/clusters/{cluster}/node-kinds")
+    route = Route("GET", "/v1/clusters/{cluster}/node-kinds", internal=True)
     access = SIGNED_IN
 
     cluster: Ref

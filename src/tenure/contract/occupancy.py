@@ -29,7 +29,7 @@ class Occupancy(Reply):
 class ShowOccupancy(CalendarFields, Operation[Occupancy]):
     """Show how full a cluster is, in bands of nodes and equal steps of time."""
 
-    route = Route("GET", "/v1/clusters/{cluster}/occupancy")
+    route = Route("GET", "/v1/clusters/{cluster}/occupancy", internal=True)
     access = SIGNED_IN
 
     bands: int = Field(25, ge=1, le=200, description="The most that there may be.")

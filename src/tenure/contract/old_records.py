@@ -51,7 +51,7 @@ class ImportedProjects(Reply):
 class ImportProjects(Operation[ImportedProjects]):
     """Give accounts' allocations their projects, PIs, terms and budgets, wholly or not at all."""
 
-    route = Route("POST", "/v1/project-imports", max_body=32 << 20)
+    route = Route("POST", "/v1/project-imports", max_body=32 << 20, internal=True)
     access = ADMINISTRATORS
 
     rows: list[ListedAccount] = Field(min_length=1, max_length=MAX_ROWS)

@@ -37,9 +37,6 @@ class Input(BaseModel):
         except ValidationError as error:
             raise _explain(error) from None
 
-    def gives(self, field: str) -> bool:
-        return field in self.model_fields_set
-
     @model_validator(mode="before")
     @classmethod
     def _suggest_known_keys(cls, document: object) -> object:
@@ -52,12 +49,17 @@ class Input(BaseModel):
 
 
 class Route(NamedTuple):
-    """Fields named in the path travel there; the rest go in the query or in a JSON body."""
+    """Fields named in the path travel there; the rest go in the query or in a JSON body.
+
+    An `internal` one serves only Tenure's own portal or command line. It is not exported, and any
+    release may change it.
+    """
 
     method: Literal["GET", "POST", "PUT", "PATCH", "DELETE"]
     path: str
     status: int = 200
     max_body: int = MAX_BODY
+    internal: bool = False
 
     @property
     def path_fields(self) -> set[str]:
@@ -96,10 +98,6 @@ class Operation(Input, Generic[R]):
     route: ClassVar[Route]
     access: ClassVar[Access]
 
-    @classmethod
-    def reply_type(cls) -> type[R]:
-        return _reply_type(cls)
-
 
 class BackEndOperation:
     """Marks an operation that a connector answers, by asking a cluster."""
@@ -128,7 +126,7 @@ class Endpoint(ABC):
 
     def each(self, listing: Listing[R]) -> Iterator[R]:
         """Every row of a list, fetched a page at a time."""
-        if not listing.gives("limit"):
+        if not gives(listing, "limit"):
             listing = listing.model_copy(update={"limit": MAX_PAGE})
         while True:
             page = self.call(listing)
@@ -136,6 +134,15 @@ class Endpoint(ABC):
             if page.next is None:
                 return
             listing = listing.model_copy(update={"after": page.next})
+
+
+def gives(request: Input, field: str) -> bool:
+    """Whether the field was sent, if only as null."""
+    return field in request.model_fields_set
+
+
+def reply_type(operation: type[Operation[R]]) -> type[R]:
+    return _reply_type(operation)
 
 
 @cache

@@ -30,7 +30,7 @@ class Outlook(Balance):
 class ShowOutlook(Operation[Outlook]):
     """Show an allocation's balance, its history, and what stops the caller from using it."""
 
-    route = Route("GET", "/v1/allocations/{allocation}/outlook")
+    route = Route("GET", "/v1/allocations/{allocation}/outlook", internal=True)
     access = Access(Role.MEMBER, of="allocation")
 
     allocation: Ref
@@ -40,7 +40,7 @@ class ShowOutlook(Operation[Outlook]):
 class ListOutlooks(Listing[Outlook]):
     """List the outlooks of one's own projects, or all for an administrator."""
 
-    route = Route("GET", "/v1/outlooks")
+    route = Route("GET", "/v1/outlooks", internal=True)
     access = SIGNED_IN
 
     own: bool = Field(

@@ -33,7 +33,7 @@ class Departures(Reply):
 class ListPeople(Listing[Person]):
     """List an allocation's members, with their names, roles and spending."""
 
-    route = Route("GET", "/v1/allocations/{allocation}/people")
+    route = Route("GET", "/v1/allocations/{allocation}/people", internal=True)
     access = Access(Role.MEMBER, of="allocation")
 
     allocation: Ref
@@ -44,7 +44,7 @@ class ListPeople(Listing[Person]):
 class RemoveLeaver(Operation[Departures]):
     """Take a user out of every project that the caller manages, at once. History is kept."""
 
-    route = Route("POST", "/v1/users/{user}/leave")
+    route = Route("POST", "/v1/users/{user}/leave", internal=True)
     access = Access(Role.MEMBER, of="user")
 
     user: Ref

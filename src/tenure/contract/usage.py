@@ -128,7 +128,7 @@ class UsageTotal(Reply):
 class RecordJobs(Operation[RecordedJobs]):
     """Record runs of batch jobs, and charge whatever of them was not charged before."""
 
-    route = Route("POST", "/v1/clusters/{cluster}/jobs", max_body=64 << 20)
+    route = Route("POST", "/v1/clusters/{cluster}/jobs", max_body=64 << 20, internal=True)
     access = ADMINISTRATORS
 
     cluster: Ref
@@ -243,7 +243,7 @@ class RemoveUsage(Operation[Removed]):
 class TotalUsage(Operation[UsageTotal]):
     """Add up an allocation's charges of every kind: leases, jobs and posted usage."""
 
-    route = Route("GET", "/v1/allocations/{allocation}/usages/total")
+    route = Route("GET", "/v1/allocations/{allocation}/usages/total", internal=True)
     access = Access(Role.MEMBER, of="allocation")
 
     allocation: Ref

@@ -28,6 +28,9 @@ from tenure.contract import (
     slices,
     usage,
 )
+from tenure.contract.adoption import ImportSlurmFiles
+from tenure.contract.old_records import ImportProjects
+from tenure.contract.usage import RecordJobs
 from tenure.core import hostlist
 from tenure.core.ledger.money import MAX_SU, SU, parse_su
 from tenure.core.ledger.months import Month
@@ -226,8 +229,8 @@ LIMITS = {
         t.ImportMembers, "/v1/allocations/tides/member-imports", {"people": [_PERSON]}
     ),
     "body of a release": _body(t.ReleaseLease, "/v1/leases/held/release", {}),
-    "body of projects": _body(t.ImportProjects, "/v1/project-imports", {"rows": [_ACCOUNT]}),
-    "body of jobs": _body(t.RecordJobs, "/v1/clusters/hpc/jobs", {"runs": []}, True),
+    "body of projects": _body(ImportProjects, "/v1/project-imports", {"rows": [_ACCOUNT]}),
+    "body of jobs": _body(RecordJobs, "/v1/clusters/hpc/jobs", {"runs": []}, True),
     "contract.operation.MAX_LARGE_BODY": _body(t.ApplySite, "/v1/site/apply", {"site": {}}, True),
     "form": Limit("A form in the portal", MAX_FORM_BYTES, making.post_form, format_size),
     "contract.operation.MAX_PAGE": Limit(
@@ -269,12 +272,12 @@ LIMITS = {
     "contract.old_records.MAX_ROWS": Limit(
         "One import",
         old_records.MAX_ROWS,
-        lambda n: t.ImportProjects.parse({"rows": [_ACCOUNT] * n}),
+        lambda n: ImportProjects.parse({"rows": [_ACCOUNT] * n}),
     ),
     "contract.usage.MAX_RUNS": Limit(
         "One import",
         usage.MAX_RUNS,
-        lambda n: t.RecordJobs.parse({"cluster": "a", "runs": [run()] * n}),
+        lambda n: RecordJobs.parse({"cluster": "a", "runs": [run()] * n}),
     ),
     "contract.money.MAX_REFUNDED": _large("One refund", money.MAX_REFUNDED, _refund),
     "months": Limit("A summary by month", MAX_MONTHS, _summary),
@@ -323,7 +326,7 @@ LIMITS = {
     "contract.adoption.MAX_ASSOCIATIONS_LENGTH": Limit(
         "sacctmgr's output",
         adoption.MAX_ASSOCIATIONS_LENGTH,
-        lambda n: t.ImportSlurmFiles.parse({"cluster": "a", "associations": "x" * n}),
+        lambda n: ImportSlurmFiles.parse({"cluster": "a", "associations": "x" * n}),
     ),
     "formats.sacctmgr.MAX_LINES": _large(
         "sacctmgr's output", sacctmgr.MAX_LINES, lambda n: _dump("\n" * (n - 1))

@@ -19,7 +19,7 @@ from tenure.authority.usage.accounts import charge_waiting_jobs, keep_old_accoun
 from tenure.authority.usage.terms import charge_newly_covered
 from tenure.authority.writing import Writing
 from tenure.contract import allocations as contract
-from tenure.contract.operation import Removed
+from tenure.contract.operation import Removed, gives
 from tenure.core.ledger.entries import Entry, Kind
 from tenure.core.refusal import Refusal
 from tenure.store import tables
@@ -121,9 +121,9 @@ def given_values(
 ) -> dict[str, Any]:
     values: dict[str, Any] = records.given(fields, "title", "status", "max_priority")
     values |= records.given_term(tx, fields, row)
-    if fields.gives("cluster"):
+    if gives(fields, "cluster"):
         values["cluster_id"] = fields.cluster and find(tx, clusters, fields.cluster).id
-    if fields.gives("quota"):
+    if gives(fields, "quota"):
         if problem := tx.forest.problem_with(fields.quota or {}):
             raise problem.at("quota")
         values["quota"] = fields.quota or {}

@@ -12,7 +12,7 @@ from tenure.authority.reading import Reading, Record
 from tenure.authority.writing import Writing
 from tenure.contract.custos.bodies import NO_TIME, Body
 from tenure.contract.fields import Name, Status
-from tenure.contract.operation import Input, Operation, R
+from tenure.contract.operation import Input, Operation, R, gives
 from tenure.core.amounts import unit_of
 from tenure.core.ledger.money import SU
 from tenure.core.refusal import Refusal, invalid, quoted
@@ -76,7 +76,7 @@ def refuse_repeat(tx: Reading, query: Select[Any], what: str, value: str) -> Non
 
 def refuse_move(body: Body, **present: str) -> None:
     for name, value in present.items():
-        if body.gives(name) and getattr(body, name) != value:
+        if gives(body, name) and getattr(body, name) != value:
             raise invalid(f"{name}: This cannot change. Delete the record, and make another.")
 
 

@@ -14,6 +14,7 @@ from tenure.authority.writing import Writing
 from tenure.contract.custos import operations as contract
 from tenure.contract.custos.bodies import Body, MembershipStatus
 from tenure.contract.custos.operations import Answer
+from tenure.contract.operation import gives
 from tenure.contract.usage import TotalUsage
 from tenure.core.refusal import Refusal, invalid, quoted
 from tenure.store import tables
@@ -121,7 +122,7 @@ def create(tx: Writing, request: contract.Create) -> Answer:
     in_path = {f"compute_{name}": value for name, value in request.where.items()}
     body = collection.body.parse(request.body | in_path)
     for name in collection.required:
-        if not body.gives(name):
+        if not gives(body, name):
             raise invalid(f"{name}: This is required.")
     body = _with_ids(tx, collection, body)
     return _written(tx, collection, collection.create(tx, body), body)
@@ -215,7 +216,7 @@ def _with_ids(tx: Reading, collection: Collection, body: B) -> B:
     ids = {}
     for name, table in _REFERENCES.items():
         # Usage may be anyone's, even if they are no user.
-        if body.gives(name) and (collection, name) != (accounting.USAGES, "user_id"):
+        if gives(body, name) and (collection, name) != (accounting.USAGES, "user_id"):
             ids[name] = _id_of(tx, table, name, getattr(body, name))
     return body.model_copy(update=ids)
 
@@ -234,7 +235,7 @@ def _written(tx: Writing, collection: Collection, id_: str, body: Body) -> Answe
     sent = {
         name: [getattr(body, name), getattr(row, column)]
         for name, column in collection.as_sent.items()
-        if body.gives(name) or name in people.NAME_PARTS
+        if gives(body, name) or name in people.NAME_PARTS
     }
     if sent and tx.change(table, row, {"as_sent": (row.as_sent or {}) | sent}) and not tx.entries:
         tx.record("custos.respell", id_, {name: value for name, (value, _) in sent.items()})

@@ -13,7 +13,7 @@ from tenure.authority.reading import Reading, Record, parsed
 from tenure.authority.records import by_id, find, names_of, optional_moment
 from tenure.authority.writing import Writing
 from tenure.contract import maintenance as contract
-from tenure.contract.operation import Page, Removed
+from tenure.contract.operation import Page, Removed, gives
 from tenure.core import hostlist
 from tenure.core.placement import Graph
 from tenure.core.refusal import Refusal, invalid, quoted
@@ -81,13 +81,13 @@ def _nodes(request: contract.AddMaintenance, graph: Graph) -> str | None:
 
 
 def _given(tx: Reading, request: contract.SetMaintenance, row: Record | None) -> dict[str, Any]:
-    start = row.start if row and not request.gives("start") else tx.time(request.start, "start")
+    start = row.start if row and not gives(request, "start") else tx.time(request.start, "start")
     end = row.end if row else None
     if request.duration is not None:
         if request.end is not None:
             raise invalid("Give either an end or a duration.")
         end = start + parsed("duration", parse_duration, request.duration)
-    elif request.gives("end"):
+    elif gives(request, "end"):
         end = tx.optional_time(request.end, "end", end=True)
     records.check_order(tx, start, end)
     if end is not None and end <= tx.now and not row:

@@ -14,6 +14,7 @@ from tenure.authority.reading import Record, parsed
 from tenure.authority.usage.terms import take_back_before_start
 from tenure.authority.writing import Writing
 from tenure.contract import old_records as contract
+from tenure.contract.operation import gives
 from tenure.core.ledger.entries import Entry, Kind
 from tenure.core.ledger.money import decimal_su, parse_su
 from tenure.core.refusal import invalid, quoted
@@ -74,7 +75,7 @@ class _Import:
             stated.take(listed.row, start=tx.time(listed.start, "start"))
         if listed.end:
             stated.take(listed.row, end=tx.time(listed.end, "end", end=True))
-        if listed.gives("service_units"):
+        if gives(listed, "service_units"):
             text = listed.service_units
             stated.take(
                 listed.row, budget=None if text is None else parsed("budget", parse_su, text)

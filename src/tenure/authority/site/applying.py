@@ -24,6 +24,7 @@ from tenure.authority.writing import Writing
 from tenure.contract import site as contract
 from tenure.contract.allocations import AddGrant, ChangeGrant, GrantFields, RemoveAllocation
 from tenure.contract.members import RemoveOverride, SetOverride
+from tenure.contract.operation import gives
 from tenure.contract.projects import AddProject, ChangeProject, RemoveProject
 from tenure.contract.resources import RemoveResource
 from tenure.contract.users import AddUser, ChangeUser, RemoveUser, UserFields
@@ -39,7 +40,7 @@ def apply_site(tx: Writing, request: contract.ApplySite) -> contract.Changes:
     _check_no_repeats(document)
     _apply_timezone(tx, document.timezone)
     for section in ("portal", "mail"):
-        if prune or document.gives(section):
+        if prune or gives(document, section):
             store_settings(tx, section, getattr(document, section))
     for cluster in document.clusters:
         with located(f"cluster {cluster.name}"):

@@ -11,6 +11,7 @@ from tenure.authority.connectors.settings import set_connector
 from tenure.authority.reading import Record, parsed
 from tenure.authority.writing import Writing
 from tenure.contract.clusters import AddCluster, ChangeCluster, ChangeHardware, RemoveCluster
+from tenure.contract.operation import gives
 from tenure.contract.resources import (
     ChangeResource,
     RateFields,
@@ -42,11 +43,11 @@ def apply_cluster(tx: Writing, entry: ClusterEntry, *, prune: bool) -> None:
         _apply_hardware(tx, cluster, graph, prune=prune)
     for resource in entry.resources:
         parsed(f"resource {resource.name}", apply_resource, tx, cluster.id, resource, prune)
-    if prune or entry.gives("connector"):
+    if prune or gives(entry, "connector"):
         set_connector(tx, tx.get(clusters, cluster.id), entry.connector)
-    if prune or entry.gives("booking"):
+    if prune or gives(entry, "booking"):
         parsed("booking", set_booking, tx, cluster, entry.booking)
-    if prune or entry.gives("restricted_partitions"):
+    if prune or gives(entry, "restricted_partitions"):
         names = entry.restricted_partitions
         parsed("restricted_partitions", set_restricted_partitions, tx, cluster, names)
 

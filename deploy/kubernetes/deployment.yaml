@@ -18,6 +18,7 @@ spec:
       # Or the Service would set variables such as TENURE_PORT.
       enableServiceLinks: false
       priorityClassName: system-cluster-critical
+      terminationGracePeriodSeconds: 60
       securityContext:
         runAsNonRoot: true
         runAsUser: 65532
@@ -34,6 +35,7 @@ spec:
             - {name: http, containerPort: 8750}
           readinessProbe:
             httpGet: {path: /readyz, port: http}
+            timeoutSeconds: 5
           livenessProbe:
             httpGet: {path: /healthz, port: http}
             initialDelaySeconds: 10

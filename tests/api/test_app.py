@@ -4,6 +4,7 @@ from itertools import cycle
 
 import httpx
 
+from tenure.api import observing
 from tenure.contract import all_operations
 from tenure.contract.operation import MAX_BODY, PATH_FIELD
 from tenure.core.refusal import Unreachable
@@ -133,6 +134,21 @@ def test_a_lost_database_is_503_though_the_server_is_healthy(http, authority, mo
     assert failure(http.get("/readyz")) == failure(http.get("/v1/me")) == (503, "unreachable")
     assert http.get("/healthz").status_code == 200
     assert "No database." not in http.get("/readyz").text
+
+
+def test_only_a_known_caller_and_the_log_are_told_which_database_is_lost(
+    http, authority, monkeypatch, caplog
+):
+    assert http.get("/v1/me").status_code == 200
+    monkeypatch.setattr(observing, "monotonic", lambda: 0)
+    monkeypatch.setattr(authority, "_read", raising(Unreachable("Cannot use db7.")))
+    for path in ("/v1/me", "/metrics", "/compute-allocations", "/readyz"):
+        for claim in ("Bearer tnr_unknown", "Munge MUNGE:AAAA:"):
+            response = http.get(path, headers={"Authorization": claim})
+            assert response.status_code == 503
+            assert "db7" not in response.text
+    assert caplog.text.count("db7") == 1
+    assert "db7" in http.get("/v1/me").text
 
 
 def test_a_bug_is_logged_and_not_shown(http, authority, monkeypatch, caplog):

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import tempfile
@@ -41,6 +42,20 @@ class Postgres:
     def stop(self, mode="fast"):
         """After `immediate`, it must recover from its log as after a crash."""
         self._run("pg_ctl", "stop", f"--mode={mode}")
+
+    @contextmanager
+    def frozen(self):
+        """Its connections stay open, and new ones are accepted by the kernel alone."""
+        first = (self._folder / "data" / "postmaster.pid").read_text().split()[0]
+        os.kill(int(first), signal.SIGSTOP)
+        children = Path(f"/proc/{first}/task/{first}/children")
+        try:
+            for child in children.read_text().split():
+                os.kill(int(child), signal.SIGSTOP)
+            yield
+        finally:
+            for process in (*children.read_text().split(), first):
+                os.kill(int(process), signal.SIGCONT)
 
     def new_database(self, name=None, *, copy_of="template1"):
         """The URL of a database, empty by default."""

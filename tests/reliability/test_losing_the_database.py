@@ -131,6 +131,7 @@ def test_a_full_disk_refuses_writes_and_loses_nothing(small_disk, on_small_disk,
         refused = [ask_until_refused() for _ in range(3)]
         assert [lease.id for lease in deployment.site.all(ListLeases())] == granted != []
         assert server.get(f"/v1/leases/{granted[-1]}").status == 200
+        assert "disk is full" in server.log
 
     granted += [server.post("/v1/leases", key, **A_SLIVER).body["id"] for key in refused]
     assert server.get("/v1/check").body["problems"] == []

@@ -10,9 +10,11 @@ import pytest
 from tenure.authority import LOCAL, Authority, writer
 from tenure.contract.users import AddUser, ListUsers
 from tenure.core.refusal import Unreachable
-from tenure.store import watchdog
+from tenure.store import pulse, watchdog
 from tenure.store.database import Database
 from tests.authority.racing import code_of, outcome, writer_paused
+from tests.labs.postgres import postgres_server
+from tests.labs.servers import until
 from tests.site import SMALL_SITE, Site, asking
 
 pytestmark = pytest.mark.services
@@ -115,6 +117,23 @@ def test_requests_do_not_each_wait_for_a_host_that_never_answers():
         silent.accept()[0].close()
         with pytest.raises(BlockingIOError):
             silent.accept()
+
+
+def test_a_frozen_database_is_given_up_on_and_a_slow_one_is_not(monkeypatch):
+    monkeypatch.setattr(pulse, "SUSPECT_SECONDS", 0.2)
+    with postgres_server() as server:
+        url = f"{server.new_database()}?connect_timeout=2"
+        Authority.create(url)
+        with Authority(url) as authority:
+            authority.read(lambda tx: tx.connection.exec_driver_sql("SELECT pg_sleep(0.7)"))
+            authority.call(AddUser(name="ana"), LOCAL)
+            with server.frozen():
+                waiting = [authority.submit(r, LOCAL) for r in (AddUser(name="ben"), ListUsers())]
+                for future in waiting:
+                    assert isinstance(future.exception(timeout=20), Unreachable)
+            until(lambda: not authority.submit(AddUser(name="cho"), LOCAL).exception())
+            names = [user.name for user in authority.call(ListUsers(), LOCAL).items]
+            assert names == ["admin", "ana", "cho"]
 
 
 def test_after_a_failover_to_an_older_copy_nothing_is_decided_from_memory(postgres, location):

@@ -14,7 +14,6 @@ from tenure.api.observing import Observer
 from tenure.api.openapi import describe_api
 from tenure.api.rate_limit import RateLimit
 from tenure.authority import Authority
-from tenure.core.refusal import Unreachable
 from tenure.web import app as web
 
 
@@ -29,11 +28,8 @@ def create_app(
 
     # These two block, so Starlette runs them on a thread.
     def readiness(request: Request) -> Response:
-        try:
+        with errors.before_a_stranger():
             authority.ping()
-        except Unreachable:
-            # Its message names the database, and anyone may ask this.
-            raise Unreachable("The server cannot use its database. Its log says why.") from None
         return JSONResponse({"status": "ok"})
 
     def openapi(request: Request) -> Response:

@@ -1,13 +1,14 @@
 """Every failure answers in one JSON shape."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 
-from tenure.api.observing import note_refusal
+from tenure.api.observing import note_fault, note_refusal
 from tenure.core.refusal import Refusal, Unreachable, invalid, quoted
 
 _STATUSES = {
@@ -29,6 +30,15 @@ def headers_of(refusal: Refusal) -> dict[str, str]:
     return {"WWW-Authenticate": "Bearer"} if refusal.code == "unauthenticated" else {}
 
 
+@contextmanager
+def before_a_stranger() -> Iterator[None]:
+    """A fault's own message names the database, its host and its user."""
+    try:
+        yield
+    except Unreachable as error:
+        raise Unreachable("The server cannot use its database. Its log says why.") from error
+
+
 # The handlers are coroutines because Starlette would give a plain function a thread.
 async def _refused(request: Request, refusal: Refusal) -> Response:
     note_refusal(request, refusal.code)
@@ -36,6 +46,7 @@ async def _refused(request: Request, refusal: Refusal) -> Response:
 
 
 async def _unreachable(request: Request, error: Unreachable) -> Response:
+    note_fault(error)
     return JSONResponse(error.to_json(), 503)
 
 

@@ -6,6 +6,7 @@ import subprocess
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 
+from tenure.api.errors import before_a_stranger
 from tenure.authority import Authority
 from tenure.authority.access import Vouched
 from tenure.authority.munge import Decoded, trusts_by_socket, vouch
@@ -31,7 +32,9 @@ def _verify(authority: Authority, credential: str) -> Vouched:
     failure: Exception = Refusal(
         "unauthenticated", "This site does not take MUNGE. Run `tenure login`, or set TENURE_TOKEN."
     )
-    for socket, trusts in authority.read(trusts_by_socket).items():
+    with before_a_stranger():
+        by_socket = authority.read(trusts_by_socket)
+    for socket, trusts in by_socket.items():
         try:
             decoded = _decode(credential, socket)
         except (Refusal, Unreachable) as error:

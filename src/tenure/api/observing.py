@@ -1,23 +1,37 @@
-"""Counting each request, and logging it if asked."""
+"""Counting each request, and logging it if asked or if it met a fault."""
 
 import logging
-from time import perf_counter
+from functools import lru_cache
+from time import monotonic, perf_counter
 
 from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from tenure.core.refusal import Code
+from tenure.core.refusal import Code, Unreachable
+from tenure.core.times import MINUTE
 
 _REFUSAL = "tenure.refusal"
 _METHODS = frozenset(("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"))
 _OTHER = "other"
 _LONGEST_PATH = 500
 
+log = logging.getLogger(__name__)
 access_log = logging.getLogger("tenure.access")
 
 
 def note_refusal(request: Request, code: Code) -> None:
     request.scope[_REFUSAL] = code
+
+
+def note_fault(error: Unreachable) -> None:
+    """Logs why a request got no sure answer, in full even if its caller was told less."""
+    cause = error.__cause__ if isinstance(error.__cause__, Unreachable) else error
+    _log_once(str(cause), monotonic() // MINUTE)
+
+
+@lru_cache(maxsize=64)
+def _log_once(message: str, in_minute: float) -> None:
+    log.warning("A request failed. %s", message)
 
 
 class Observer:

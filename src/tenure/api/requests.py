@@ -8,6 +8,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
 from tenure.api import munge
+from tenure.api.errors import before_a_stranger
 from tenure.authority import Authority, Credentials
 from tenure.contract.keys import KEY_HEADER, parse_key
 from tenure.contract.munge import SCHEME
@@ -39,7 +40,8 @@ async def _verified(authorization: str, authority: Authority) -> Credentials:
         return await result_of(munge.verify(authority, secret))
     if scheme.lower() != "bearer" or not secret:
         raise Refusal("unauthenticated", "Send a token, as `Authorization: Bearer TOKEN`.")
-    await result_of(authority.verify(secret))
+    with before_a_stranger():
+        await result_of(authority.verify(secret))
     return secret
 
 

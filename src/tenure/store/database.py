@@ -24,6 +24,7 @@ from sqlalchemy.exc import (
 
 from tenure.core.refusal import Refusal, Unreachable, invalid
 from tenure.store import watchdog
+from tenure.store.pulse import Pulse
 
 LOCK_TIMEOUT_SECONDS = 30
 _BEGIN_IMMEDIATE = "BEGIN IMMEDIATE"
@@ -49,12 +50,13 @@ class Database:
         # How often a connection has broken. What answers afterwards may be an older copy.
         self.breaks = 0
         self._watchdog: watchdog.Watchdog | None = None
+        self._pulse: Pulse | None = None
         self._clock_read_at, self._clock_offset = -math.inf, 0.0
         self._resting_until, self._complaint = -math.inf, ""
         if "://" in location or location.lower().startswith(("postgres:", "postgresql:")):
             self.engine = _postgres_engine(location)
             self.name = make_url(location).set(query={}).render_as_string(hide_password=True)
-            self._watchdog = watchdog.Watchdog(self.engine)
+            self._watchdog, self._pulse = watchdog.Watchdog(self.engine), Pulse(self.engine)
             self._begin_reading = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
             self._begin_writing = (
                 "BEGIN ISOLATION LEVEL READ COMMITTED; "
@@ -135,6 +137,8 @@ class Database:
     def close(self) -> None:
         if self._watchdog:
             self._watchdog.close()
+        if self._pulse:
+            self._pulse.close()
         self.engine.dispose()
 
     def _begin(self, begin: str, *, retry: bool = True) -> Connection:

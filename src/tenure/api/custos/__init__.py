@@ -12,7 +12,7 @@ from starlette.types import Receive, Scope, Send
 
 from tenure.api.custos.paths import PATHS
 from tenure.api.errors import headers_of, status_of
-from tenure.api.observing import note_refusal
+from tenure.api.observing import note_fault, note_refusal
 from tenure.api.requests import (
     idempotency_key,
     json_object,
@@ -59,6 +59,7 @@ class _Handler:
             note_refusal(request, "invalid")
             response = _error(error.status_code, f"invalid input: {error.detail}")
         except Unreachable as error:
+            note_fault(error)
             response = _error(503, str(error))
         except ClientDisconnect:
             return

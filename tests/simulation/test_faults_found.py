@@ -5,11 +5,15 @@ from datetime import timedelta
 import pytest
 
 from tenure.authority.leases import confirming
+from tenure.authority.provisioning.finishing import finish
+from tenure.authority.provisioning.runs import Result
+from tenure.authority.provisioning.starting import Starter
 from tenure.authority.records import find
 from tenure.connectors.claims import Claim
 from tenure.connectors.kubernetes.mirror import Mirror
 from tenure.connectors.kubernetes.scheduler import Scheduler
-from tenure.contract.leases import ListLeases
+from tenure.contract.clusters import MarkDown
+from tenure.contract.leases import GrowLease, ListLeases, ReleaseLease
 from tenure.store.tables import clusters
 from tests.connectors.kubernetes.cluster import pod_spec, task_group
 from tests.jobs import poll, run
@@ -85,3 +89,26 @@ def test_the_time_to_stop_a_job_stays_free_once_its_preempted_lease_waits_again(
     hours = timedelta(minutes=30, seconds=30) / timedelta(hours=1)
     job = run(start=victim.start, hours=hours, nodes="n1", reservation=f"tenure-{victim.id}")
     assert poll(site, job).charged == 0
+
+
+def test_a_delete_is_told_of_a_node_that_a_modify_reached_after_the_lease_had_ended(site):
+    def next_run():
+        def begin(tx):
+            return Starter(tx, find(tx, clusters, "hpc"), ["server"]).start(lambda _: False)
+
+        return site.authority.write(begin).runs[0]
+
+    def succeed(begun):
+        site.authority.write(lambda tx: finish(tx, begun, Result(None)))
+
+    commands = {operation: ["/bin/true"] for operation in ("create", "modify", "delete")}
+    site.apply({"clusters": [{"name": "hpc", "connector": {"kind": "handler", **commands}}]})
+    lease = site.lease(on="n1")
+    succeed(next_run())
+    site.call(GrowLease(lease=lease.id, nodes=1))
+    modify = next_run()
+    (added,) = set(modify.document["nodes"]) - {"n1"}
+    site.call(MarkDown(cluster="hpc", nodes=added))
+    site.call(ReleaseLease(lease=lease.id))
+    succeed(modify)
+    assert added in next_run().document["nodes"]

@@ -123,9 +123,11 @@ def _not_deleted(tx: Writing, lease: Lease, error: str) -> None:
 
 
 def _modified(tx: Writing, lease: Lease, run: Run) -> None:
-    if lease.is_over:
-        return
     before, lease = lease.instance.applied, lease.with_instance(applied=run.placement)
+    if lease.is_over:
+        # The delete must be told where the instance now is.
+        save_lease(tx, lease, "lease.apply", describe_placement(run.placement))
+        return
     if lease.instance.wanted == run.placement:
         lease = asking_for_what_it_holds(tx, _keeping(lease, run.placement))
     save_lease(tx, lease, "lease.apply", describe_placement(run.placement))

@@ -9,7 +9,7 @@ from tenure.authority.handlers import handler
 from tenure.authority.index import graph_of
 from tenure.authority.reading import Reading, Record, parsed
 from tenure.authority.records import find
-from tenure.authority.resources import priced_resources
+from tenure.authority.resources.pricing import priced_resources
 from tenure.authority.writing import Writing
 from tenure.contract import booking as contract
 from tenure.contract.operation import gives

@@ -10,7 +10,7 @@ from tenure.authority.handlers import handler
 from tenure.authority.index import graph_of
 from tenure.authority.reading import Reading
 from tenure.authority.reports.sums import accrued
-from tenure.authority.resources import priced_resources
+from tenure.authority.resources.pricing import priced_resources
 from tenure.contract import capacity as contract
 from tenure.core.leases.lease import shares_of
 from tenure.core.ledger.meter import PARTS, exact_cost, lines_for

@@ -1,13 +1,14 @@
 """The people of an allocation as its PI sees them, and what to do when one leaves."""
 
-from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from sqlalchemy import select
 
 from tenure.authority import access, records
 from tenure.authority.handlers import handler
-from tenure.authority.members import drop_member, present_members, update_member
+from tenure.authority.members.changing import drop_member, update_member
+from tenure.authority.members.showing import present_members
+from tenure.authority.money.caps import committed
 from tenure.authority.projects import drop_manager
 from tenure.authority.reading import Reading, Record
 from tenure.authority.writing import Writing
@@ -16,7 +17,7 @@ from tenure.contract.members import MemberFields
 from tenure.contract.operation import Page
 from tenure.core.ledger.money import decimal_su
 from tenure.core.refusal import Refusal
-from tenure.store.tables import allocations, consumption, leases, managers, members, projects, users
+from tenure.store.tables import allocations, leases, managers, members, projects, users
 
 
 @handler
@@ -44,23 +45,6 @@ def remove_leaver(tx: Writing, request: contract.RemoveLeaver) -> contract.Depar
             raise Refusal("not_found", f"{user.name} is in no project.")
         raise Refusal("forbidden", f"{user.name} is in no project that {tx.caller.name} manages.")
     return contract.Departures(user=user.name, departures=departures, dry_run=request.dry_run)
-
-
-def committed(
-    tx: Reading, allocation_ids: Collection[str], user_ids: Collection[str]
-) -> Counter[tuple[str, str]]:
-    """What counts toward caps, by allocation and user."""
-    totals: Counter[tuple[str, str]] = Counter()
-    for table, amount, conditions in (
-        (consumption, consumption.c.charged, ()),
-        (leases, leases.c.price - leases.c.posted, (leases.c.open,)),
-    ):
-        query = select(table.c.allocation_id, table.c.user_id, amount).where(
-            table.c.allocation_id.in_(allocation_ids), table.c.user_id.in_(user_ids), *conditions
-        )
-        for allocation_id, user_id, millionths in tx.execute(query):
-            totals[allocation_id, user_id] += millionths
-    return totals
 
 
 def _present(tx: Reading, allocation: Record, rows: Sequence[Record]) -> list[contract.Person]:

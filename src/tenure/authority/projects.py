@@ -7,7 +7,7 @@ from sqlalchemy import select
 
 from tenure.authority import access, records
 from tenure.authority.handlers import handler
-from tenure.authority.members import drop_member
+from tenure.authority.members.changing import drop_member
 from tenure.authority.reading import Reading, Record
 from tenure.authority.records import find
 from tenure.authority.requests.events import drop_requests

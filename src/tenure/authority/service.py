@@ -62,7 +62,8 @@ class Authority:
     @staticmethod
     def create(location: str, clock: Callable[[], float] | None = None) -> str:
         """Make a new database, and give the token of its first administrator."""
-        from tenure.authority.users import add_user, create_token
+        from tenure.authority.users.changing import add_user
+        from tenure.authority.users.tokens import create_token
         from tenure.contract.users import AddUser, CreateToken
 
         with closing(Database(location, create=True)) as database, database.writing() as connection:

@@ -7,7 +7,7 @@ import threading
 from datetime import UTC, datetime
 
 from tenure.authority.sessions import LINK_PATH
-from tenure.authority.users import SECRET_PREFIX
+from tenure.authority.users.tokens import SECRET_PREFIX
 from tenure.cli.terminal import printable
 
 # A link's secret is in its path, and people put tokens where an id belongs.

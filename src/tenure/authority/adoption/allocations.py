@@ -8,13 +8,14 @@ from typing import Any
 
 from sqlalchemy import Table, select
 
-from tenure.authority import ledger, records
-from tenure.authority import members as members_
+from tenure.authority import records
 from tenure.authority.adoption.people import is_name, placeholder_pi
 from tenure.authority.adoption.snapshots import Limits, Terms
 from tenure.authority.allocations import changing
 from tenure.authority.allocations import grants as grants_
 from tenure.authority.connectors.accounts import names_on
+from tenure.authority.members.changing import drop_member, update_member
+from tenure.authority.money import ledger
 from tenure.authority.projects import add_project
 from tenure.authority.reading import Record
 from tenure.authority.usage.accounts import set_account
@@ -178,9 +179,9 @@ class Adopter:
             if user_id in after:
                 self._keep_member(allocation, user_id, member, before.get(user_id), after[user_id])
             elif member and self._has_lease(member):
-                members_.update_member(tx, member, MemberFields(status="inactive"))
+                update_member(tx, member, MemberFields(status="inactive"))
             elif member:
-                members_.drop_member(tx, member)
+                drop_member(tx, member)
 
     def _by_user(self, listed: Mapping[str, Limits], granted: Container[str]) -> dict[str, Limits]:
         return {
@@ -206,7 +207,7 @@ class Adopter:
             id_ = member.id
             present = {row.resource_id: row for row in tx.rows(overrides, member_id=id_)}
             if was is None:
-                members_.update_member(tx, member, MemberFields(status="active"))
+                update_member(tx, member, MemberFields(status="active"))
         before = was or {}
         for resource_id in self._changed(before, now):
             row, done = present.get(resource_id), None

@@ -19,7 +19,7 @@ from tenure.authority.adoption.snapshots import (
 from tenure.authority.adoption.surveys import NOTHING, Survey
 from tenure.authority.adoption.terms import Translation
 from tenure.authority.reading import Reading, Record
-from tenure.authority.resources import priced_resources
+from tenure.authority.resources.pricing import priced_resources
 from tenure.authority.writing import Writing
 from tenure.contract.connectors import SlurmSettings
 from tenure.core.amounts import BILLING

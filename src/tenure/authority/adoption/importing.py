@@ -12,7 +12,7 @@ from tenure.authority.clusters.records import add_cluster, totals_of
 from tenure.authority.connectors.settings import set_connector
 from tenure.authority.handlers import handler
 from tenure.authority.reading import Caller, Reading, Record, parsed
-from tenure.authority.resources import list_resources
+from tenure.authority.resources.changing import list_resources
 from tenure.authority.writing import Writing
 from tenure.contract import adoption as contract
 from tenure.contract.booking import BookingFields

@@ -6,9 +6,9 @@ from collections.abc import Collection, Iterable
 from pydantic import TypeAdapter, ValidationError
 
 from tenure.authority import records
-from tenure.authority.logins import set_login
 from tenure.authority.reading import Record
-from tenure.authority.users import add_user
+from tenure.authority.users.changing import add_user
+from tenure.authority.users.logins import set_login
 from tenure.authority.writing import Writing
 from tenure.contract.fields import Name
 from tenure.contract.users import AddUser

@@ -10,9 +10,11 @@ from collections.abc import Collection, Iterator, Mapping
 from itertools import count
 from typing import NamedTuple
 
-from tenure.authority import resources as resources_
 from tenure.authority.index import graph_of
 from tenure.authority.reading import Record
+from tenure.authority.resources.changing import new_resource, resource_named
+from tenure.authority.resources.pricing import priced_resources
+from tenure.authority.resources.rates import new_rate, remove_rate
 from tenure.authority.writing import Writing
 from tenure.contract.resources import RateFields, RemoveRate, ResourceFields
 from tenure.core.amounts import CPU, MEMORY, NODE
@@ -48,7 +50,7 @@ def settle_resources(tx: Writing, cluster: Record, needs: Needs, before: Propose
 
     A site that has set rates of its own keeps them, and new resources charge what applied already.
     """
-    priced = resources_.priced_resources(tx, cluster.id)
+    priced = priced_resources(tx, cluster.id)
     is_sites = not before and any(resource.rates for resource in priced)
     present = {Scope(r.type, r.model, r.partition): r.id for r in priced if not r.qos}
     usual = {s[:2]: before.get(id_) for s, id_ in present.items() if not s.partition}
@@ -143,10 +145,10 @@ def _add(tx: Writing, cluster: Record, scope: Scope, rate: int | None) -> str:
     parts = filter(None, (scope.partition, scope.type, scope.model))
     stem = re.sub(r"[^A-Za-z0-9_.]+", "-", "-".join(parts)).strip("-.")[:_LONGEST_NAME]
     names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
-    name = next(name for name in names if not resources_.resource_named(tx, cluster.id, name))
-    resource = resources_.new_resource(tx, cluster.id, name, ResourceFields.parse(scope._asdict()))
+    name = next(name for name in names if not resource_named(tx, cluster.id, name))
+    resource = new_resource(tx, cluster.id, name, ResourceFields.parse(scope._asdict()))
     if rate is not None:
-        resources_.new_rate(tx, resource, RateFields(rate=f"{decimal_su(rate):f}"))
+        new_rate(tx, resource, RateFields(rate=f"{decimal_su(rate):f}"))
     return str(resource.id)
 
 
@@ -154,6 +156,6 @@ def _reprice(tx: Writing, resource: Record, rate: int | None) -> None:
     """From now on; or for all time, if nothing has been charged at the old rate."""
     is_used = tx.execute(consumption.select().filter_by(resource_id=resource.id).limit(1)).first()
     for old in () if is_used else tx.rows(rates, resource_id=resource.id):
-        resources_.remove_rate(tx, RemoveRate(rate=old.id))
+        remove_rate(tx, RemoveRate(rate=old.id))
     fields = RateFields(rate=f"{decimal_su(rate or 0):f}", start="now" if is_used else None)
-    resources_.new_rate(tx, resource, fields)
+    new_rate(tx, resource, fields)

@@ -5,13 +5,14 @@ from typing import Any
 from msgspec.structs import replace
 from sqlalchemy import select
 
-from tenure.authority import ledger, records
+from tenure.authority import records
 from tenure.authority.allocations import history
 from tenure.authority.allocations.grants import drop_grant
 from tenure.authority.allocations.showing import detail_of
 from tenure.authority.handlers import handler
 from tenure.authority.leases.saving import save_lease
-from tenure.authority.members import drop_member
+from tenure.authority.members.changing import drop_member
+from tenure.authority.money import ledger
 from tenure.authority.reading import Record
 from tenure.authority.records import find
 from tenure.authority.requests.events import drop_requests

@@ -9,7 +9,7 @@ from tenure.authority import records
 from tenure.authority.handlers import handler
 from tenure.authority.reading import Reading, Record, parsed
 from tenure.authority.records import find, find_resource, resource_name
-from tenure.authority.resources import refuse_if_leased
+from tenure.authority.resources.changing import refuse_if_leased
 from tenure.authority.writing import Writing
 from tenure.contract import allocations as contract
 from tenure.contract.operation import Page, Removed

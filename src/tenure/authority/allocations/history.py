@@ -1,6 +1,7 @@
 """The diffs from which a Custos client learns an allocation's present budget and status."""
 
-from tenure.authority import ledger, records
+from tenure.authority import records
+from tenure.authority.money import ledger
 from tenure.authority.reading import Reading, Record
 from tenure.authority.writing import Writing
 from tenure.store.tables import allocations

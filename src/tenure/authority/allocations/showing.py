@@ -7,7 +7,7 @@ from sqlalchemy import select
 from tenure.authority import access, records
 from tenure.authority.allocations.grants import present_grants
 from tenure.authority.handlers import handler
-from tenure.authority.ledger import balances_of
+from tenure.authority.money.ledger import balances_of
 from tenure.authority.reading import Reading, Record
 from tenure.authority.records import find, optional_moment
 from tenure.contract import allocations as contract

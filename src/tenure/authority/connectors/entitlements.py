@@ -8,15 +8,15 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Select, select
 
-from tenure.authority.caps import held_by_jobs, unposted_by_leases
 from tenure.authority.index import graph_of
 from tenure.authority.leases.confirming import open_leases
-from tenure.authority.ledger import balances_of
-from tenure.authority.logins import Logins
 from tenure.authority.maintenance.windows import windows_of
+from tenure.authority.money.caps import held_by_jobs, unposted_by_leases
+from tenure.authority.money.ledger import balances_of
 from tenure.authority.reading import Reading, Record
 from tenure.authority.records import by_id, resource_name
-from tenure.authority.resources import priced_resources
+from tenure.authority.resources.pricing import priced_resources
+from tenure.authority.users.logins import Logins
 from tenure.core.leases.lease import Lease
 from tenure.core.leases.maintenance import Window
 from tenure.core.leases.states import State

@@ -3,7 +3,6 @@
 from sqlalchemy import select
 
 from tenure.authority import records
-from tenure.authority import resources as resources_
 from tenure.authority.custos.collection import (
     Collection,
     View,
@@ -14,8 +13,10 @@ from tenure.authority.custos.collection import (
     su_in,
     time_out,
 )
-from tenure.authority.logins import set_login
 from tenure.authority.reading import Reading, Record
+from tenure.authority.resources.changing import new_resource, resource_named
+from tenure.authority.resources.pricing import partition_on
+from tenure.authority.users.logins import set_login
 from tenure.authority.writing import Writing
 from tenure.contract.clusters import AddCluster
 from tenure.contract.custos import bodies
@@ -97,14 +98,14 @@ def _create_resource(tx: Writing, body: bodies.Resource) -> str:
     if cluster_id:
         if any(body.name in _names_of(r) for r in tx.rows(resources, cluster_id=cluster_id)):
             raise Refusal("conflict", f"The cluster already has a resource {quoted(body.name)}.")
-        partition = resources_.partition_on(tx.get(clusters, cluster_id), partition)
+        partition = partition_on(tx.get(clusters, cluster_id), partition)
     name = body.name
-    if not is_name(name) or resources_.resource_named(tx, cluster_id, name):
+    if not is_name(name) or resource_named(tx, cluster_id, name):
         name = records.new_name(tx, resources, None, name)
     # Slurm writes a device's model after its type: gres/gpu:a100.
     type_, _, model = body.resource_type.partition(":")
     fields = ResourceFields.parse({"type": type_.strip(), "partition": partition, "model": model})
-    return str(resources_.new_resource(tx, cluster_id, name, fields, body.id).id)
+    return str(new_resource(tx, cluster_id, name, fields, body.id).id)
 
 
 def _view_rate(tx: Reading, row: Record) -> View:

@@ -9,7 +9,7 @@ from tenure.authority.leases.queueing import application_of, run_queue, why_not_
 from tenure.authority.leases.saving import save_lease
 from tenure.authority.leases.showing import describe_holding
 from tenure.authority.leases.standing import quota_standing
-from tenure.authority.resources import priced_resources
+from tenure.authority.resources.pricing import priced_resources
 from tenure.authority.writing import Writing
 from tenure.core.gangs.gang import Gang
 from tenure.core.gangs.plan import Adoption, Application, Terms

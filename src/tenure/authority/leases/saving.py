@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from tenure.authority import ledger
+from tenure.authority.money import ledger
 from tenure.authority.slices.order import networks_following
 from tenure.authority.writing import Writing, update_by_serial
 from tenure.core.leases.lease import Lease

@@ -5,12 +5,12 @@ from functools import partial
 from msgspec.structs import replace
 
 from tenure.authority.booking import rules_of
-from tenure.authority.caps import held_by_jobs
 from tenure.authority.leases.clashes import name_clash
-from tenure.authority.ledger import posted_balance
+from tenure.authority.money.caps import held_by_jobs
+from tenure.authority.money.ledger import posted_balance
 from tenure.authority.reading import Record
 from tenure.authority.records import resource_name
-from tenure.authority.resources import priced_resources
+from tenure.authority.resources.pricing import priced_resources
 from tenure.authority.writing import Writing
 from tenure.core import hostlist
 from tenure.core.leases.admission import Admission

@@ -7,7 +7,7 @@ from dataclasses import replace
 from tenure.authority.leases.back_end import holds_whole_nodes
 from tenure.authority.leases.named import devices_named, known_type, labels_named
 from tenure.authority.reading import Reading, Record, parsed
-from tenure.authority.resources import priced_resources
+from tenure.authority.resources.pricing import priced_resources
 from tenure.contract.leases import ShapeFields, SizeFields
 from tenure.core import hostlist
 from tenure.core.amounts import CPU, DISK, GPU, MEMORY, NODE

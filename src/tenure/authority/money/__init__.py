@@ -1,3 +1,3 @@
-"""Moving money by hand, and the ledger that shows it."""
+"""The ledger, what counts against it, and moving money by hand."""
 
 HANDLER_MODULES = ("budgets", "refunds", "showing")

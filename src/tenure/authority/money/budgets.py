@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from tenure.authority import ledger
 from tenure.authority.allocations import history
 from tenure.authority.allocations.showing import present_allocations
 from tenure.authority.handlers import handler
+from tenure.authority.money import ledger
 from tenure.authority.reading import Reading, Record, parsed
 from tenure.authority.records import find, find_resource, resource_name, stated
 from tenure.authority.writing import Writing

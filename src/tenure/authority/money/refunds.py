@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from tenure.authority import ledger
 from tenure.authority.handlers import handler
+from tenure.authority.money import ledger
 from tenure.authority.reading import Reading, Record, parsed
 from tenure.authority.usage import job_rows
 from tenure.authority.usage.job_rows import RecordedJob

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from tenure.authority import records
 from tenure.authority.handlers import handler
-from tenure.authority.ledger import parts_of
+from tenure.authority.money.ledger import parts_of
 from tenure.authority.reading import Reading, Record
 from tenure.authority.reports.sums import Names
 from tenure.contract import money as contract

@@ -9,7 +9,7 @@ from sqlalchemy import select
 
 from tenure.authority.connectors.asking import connected_clusters
 from tenure.authority.leases.back_end import reserves_in_slurm
-from tenure.authority.ledger import balances_of
+from tenure.authority.money.ledger import balances_of
 from tenure.authority.notices.notice import Notice, administrators, cited, managers_of, page
 from tenure.authority.reading import Reading, Record
 from tenure.authority.usage.job_rows import job_of

@@ -3,10 +3,11 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from tenure.authority import ledger, records
+from tenure.authority import records
 from tenure.authority.allocations import changing
 from tenure.authority.allocations.showing import present_allocations
 from tenure.authority.handlers import handler
+from tenure.authority.money import ledger
 from tenure.authority.old_records.matching import Match, Stated, match
 from tenure.authority.old_records.people import People
 from tenure.authority.old_records.projects import Projects, is_stand_in

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from tenure.authority import records
 from tenure.authority.reading import Record
-from tenure.authority.users import add_user, change_user
+from tenure.authority.users.changing import add_user, change_user
 from tenure.authority.writing import Writing
 from tenure.contract.old_records import NamedPerson
 from tenure.contract.users import AddUser, ChangeUser

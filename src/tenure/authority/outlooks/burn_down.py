@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from sqlalchemy import BigInteger, bindparam, case, func, literal_column, select
 
-from tenure.authority.ledger import parts_of
+from tenure.authority.money.ledger import parts_of
 from tenure.authority.reading import Reading, Record
 from tenure.authority.reports.sums import accrued_in
 from tenure.contract.outlooks import Unspent

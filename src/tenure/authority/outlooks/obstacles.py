@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from tenure.authority import records
-from tenure.authority.people import committed
+from tenure.authority.money.caps import committed
 from tenure.authority.reading import Reading, Record
 from tenure.contract.connectors import Reason
 from tenure.contract.reports import Balance

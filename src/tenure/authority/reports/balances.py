@@ -8,7 +8,7 @@ from sqlalchemy import BigInteger, bindparam, cast, func, select
 from tenure.authority import records
 from tenure.authority.allocations.showing import state_of
 from tenure.authority.handlers import handler
-from tenure.authority.ledger import balances_of
+from tenure.authority.money.ledger import balances_of
 from tenure.authority.reading import Reading, Record
 from tenure.authority.records import mentions
 from tenure.authority.reports.scope import visible_allocations

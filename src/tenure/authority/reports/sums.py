@@ -19,7 +19,7 @@ from sqlalchemy import (
 )
 
 from tenure.authority import records
-from tenure.authority.ledger import parts_of
+from tenure.authority.money.ledger import parts_of
 from tenure.authority.reading import Reading
 from tenure.core.ledger.entries import Entry, Kind, share_of
 from tenure.core.ledger.meter import UNIT_HOUR

@@ -6,7 +6,7 @@ from tenure.authority import access, records
 from tenure.authority.allocations import changing, history
 from tenure.authority.allocations.grants import add_grant
 from tenure.authority.handlers import handler
-from tenure.authority.members import new_member
+from tenure.authority.members.changing import new_member
 from tenure.authority.money.budgets import bring_budget_to, deposit
 from tenure.authority.reading import Reading, Record, parsed
 from tenure.authority.records import find

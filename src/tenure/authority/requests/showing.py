@@ -6,7 +6,7 @@ from functools import partial
 
 from tenure.authority import access, records
 from tenure.authority.handlers import handler
-from tenure.authority.ledger import balances_of
+from tenure.authority.money.ledger import balances_of
 from tenure.authority.reading import Reading, Record
 from tenure.authority.records import find, optional_moment, optional_su, resource_name
 from tenure.contract import requests as contract

@@ -5,21 +5,24 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from tenure.authority import ledger, records
-from tenure.authority import members as members_
 from tenure.authority import projects as projects_
-from tenure.authority import resources as resources_
-from tenure.authority import users as users_
+from tenure.authority import records
 from tenure.authority.allocations import changing as allocations_
 from tenure.authority.allocations import grants as grants_
 from tenure.authority.handlers import handler
+from tenure.authority.members.changing import drop_member, new_member, update_member
+from tenure.authority.members.overrides import remove_override, set_override
+from tenure.authority.money import ledger
+from tenure.authority.quota.excess import OverQuota, over_quota
+from tenure.authority.quota.trees import apply_trees, check_leaves_in_use
 from tenure.authority.reading import Record, parsed
 from tenure.authority.records import find, find_resource, given
+from tenure.authority.resources.changing import remove_resource
 from tenure.authority.settings import store_settings
-from tenure.authority.site import quota
 from tenure.authority.site.applying_clusters import apply_cluster, apply_resource, prune_clusters
 from tenure.authority.site.slips import likely_slips
 from tenure.authority.usage.zones import remember_zones
+from tenure.authority.users.changing import add_user, change_user, remove_user
 from tenure.authority.writing import Writing
 from tenure.contract import site as contract
 from tenure.contract.allocations import AddGrant, ChangeGrant, GrantFields, RemoveAllocation
@@ -52,16 +55,16 @@ def apply_site(tx: Writing, request: contract.ApplySite) -> contract.Changes:
         with located(f"user {user.name}"):
             _apply_user(tx, user, prune=prune)
     trees_before = tx.quota_trees
-    quota.apply_trees(tx, document.quota, prune=prune)
+    apply_trees(tx, document.quota, prune=prune)
     for project in document.projects:
         with located(f"project {project.name}"):
             _apply_project(tx, project, prune=prune)
     if prune:
         _prune(tx, document)
-    over = quota.OverQuota([], [])
+    over = OverQuota([], [])
     if tx.quota_trees != trees_before or any(e["action"] == "lease.recount" for e in tx.entries):
-        quota.check_leaves_in_use(tx)
-        over = quota.over_quota(tx)
+        check_leaves_in_use(tx)
+        over = over_quota(tx)
     changes = [
         contract.Change(action=entry["action"], subject=entry["subject"], details=entry["details"])
         for entry in tx.entries
@@ -117,9 +120,9 @@ def _apply_user(tx: Writing, entry: contract.UserEntry, *, prune: bool) -> None:
             listed = {find(tx, tables.clusters, ref).id: v for ref, v in entry.logins.items()}
             present = [row.cluster_id for row in tx.rows(tables.logins, user_id=user.id)]
             fields["logins"] = dict.fromkeys(present) | listed
-        users_.change_user(tx, ChangeUser(user=entry.name, **fields))
+        change_user(tx, ChangeUser(user=entry.name, **fields))
     else:
-        users_.add_user(tx, AddUser(name=entry.name, **fields))
+        add_user(tx, AddUser(name=entry.name, **fields))
 
 
 def _apply_project(tx: Writing, entry: contract.ProjectEntry, *, prune: bool) -> None:
@@ -160,7 +163,7 @@ def _apply_allocation(
     listed = [_apply_member(tx, allocation, member, prune=prune) for member in entry.members]
     if prune:
         for member in _others(tx.rows(tables.members, allocation_id=allocation.id), "id", listed):
-            members_.drop_member(tx, member)
+            drop_member(tx, member)
         for grant in _others(tx.rows(tables.grants, allocation_id=allocation.id), "id", granted):
             grants_.drop_grant(tx, grant)
 
@@ -192,18 +195,18 @@ def _apply_member(
     with located(f"member {entry.user}"):
         user = find(tx, tables.users, entry.user)
         if member := tx.row(tables.members, allocation_id=allocation.id, user_id=user.id):
-            members_.update_member(tx, member, entry)
+            update_member(tx, member, entry)
         else:
-            member = members_.new_member(tx, allocation, user, entry)
+            member = new_member(tx, allocation, user, entry)
         whose: dict[str, Any] = {"allocation": allocation.id, "user": user.id}
         for ref, limits in entry.overrides.items():
-            members_.set_override(tx, SetOverride(resource=ref, **whose, **dict(limits)))
+            set_override(tx, SetOverride(resource=ref, **whose, **dict(limits)))
         if prune:
             listed = [find_resource(tx, ref).id for ref in entry.overrides]
             for extra in _others(
                 tx.rows(tables.overrides, member_id=member.id), "resource_id", listed
             ):
-                members_.remove_override(tx, RemoveOverride(resource=extra.resource_id, **whose))
+                remove_override(tx, RemoveOverride(resource=extra.resource_id, **whose))
         return str(member.id)
 
 
@@ -216,12 +219,12 @@ def _prune(tx: Writing, document: contract.SiteDocument) -> None:
         projects_.remove_project(tx, RemoveProject(project=project.id))
     for user in _others(tx.rows(tables.users, admin=False), "name", _named_users(document)):
         if not any(tx.rows(table, user_id=user.id) for table in (tables.members, tables.managers)):
-            users_.remove_user(tx, RemoveUser(user=user.id))
+            remove_user(tx, RemoveUser(user=user.id))
     for resource in _others(
         tx.rows(tables.resources), "name", [r.name for r in document.resources]
     ):
         if resource.cluster_id is None:
-            resources_.remove_resource(tx, RemoveResource(resource=resource.id))
+            remove_resource(tx, RemoveResource(resource=resource.id))
     prune_clusters(tx, document.clusters)
 
 

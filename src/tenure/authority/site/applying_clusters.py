@@ -3,12 +3,20 @@
 from collections.abc import Sequence
 
 from tenure.authority import records
-from tenure.authority import resources as resources_
 from tenure.authority.booking import set_booking, set_restricted_partitions
 from tenure.authority.clusters.hardware import change_hardware, keeping_nodes_of, stored_hardware
 from tenure.authority.clusters.records import add_cluster, change_cluster, remove_cluster
 from tenure.authority.connectors.settings import set_connector
 from tenure.authority.reading import Record, parsed
+from tenure.authority.resources.changing import (
+    SCOPE,
+    change_resource,
+    new_resource,
+    remove_resource,
+    resource_named,
+)
+from tenure.authority.resources.pricing import priced_by_id
+from tenure.authority.resources.rates import new_rate, rate_values, remove_rate
 from tenure.authority.writing import Writing
 from tenure.contract.clusters import AddCluster, ChangeCluster, ChangeHardware, RemoveCluster
 from tenure.contract.operation import gives
@@ -57,7 +65,7 @@ def prune_clusters(tx: Writing, entries: Sequence[ClusterEntry]) -> None:
     for cluster in tx.rows(clusters):
         for resource in tx.rows(resources, cluster_id=cluster.id):
             if resource.name not in listed.get(cluster.name, ()):
-                resources_.remove_resource(tx, RemoveResource(resource=resource.id))
+                remove_resource(tx, RemoveResource(resource=resource.id))
         if cluster.name not in listed:
             remove_cluster(tx, RemoveCluster(cluster=cluster.id))
 
@@ -87,13 +95,13 @@ def _apply_hardware(tx: Writing, cluster: Record, graph: Graph, *, prune: bool) 
 def apply_resource(tx: Writing, cluster_id: str | None, entry: ResourceEntry, prune: bool) -> None:
     if entry.rate is not None and entry.rates is not None:
         raise invalid("Give either `rate` or `rates`.")
-    if not (resource := resources_.resource_named(tx, cluster_id, entry.name)):
-        resource = resources_.new_resource(tx, cluster_id, entry.name, entry)
+    if not (resource := resource_named(tx, cluster_id, entry.name)):
+        resource = new_resource(tx, cluster_id, entry.name, entry)
     elif resource.type != canonical_type(entry.type):
         raise Refusal("conflict", f"Its type is {resource.type}, and a type cannot change.")
     else:
-        scope = records.given(entry, *resources_.SCOPE)
-        resources_.change_resource(tx, ChangeResource(resource=resource.id, **scope))
+        scope = records.given(entry, *SCOPE)
+        change_resource(tx, ChangeResource(resource=resource.id, **scope))
     if entry.rate is not None:
         _apply_present_rate(tx, resource, entry.rate)
     if entry.rates is not None:
@@ -102,20 +110,20 @@ def apply_resource(tx: Writing, cluster_id: str | None, entry: ResourceEntry, pr
 
 def _apply_present_rate(tx: Writing, resource: Record, rate: str) -> None:
     """A first rate holds for all time. A different one starts now, so the past keeps its price."""
-    priced = resources_.priced_by_id(tx)[resource.id]
+    priced = priced_by_id(tx)[resource.id]
     if priced.rate_at(tx.now) != parsed("rate", parse_su, rate):
         start = "now" if priced.rates else None
-        resources_.new_rate(tx, resource, RateFields(rate=rate, start=start))
+        new_rate(tx, resource, RateFields(rate=rate, start=start))
 
 
 def _apply_rates(tx: Writing, resource: Record, entry: ResourceEntry, prune: bool) -> None:
     unlisted = list(tx.rows(rates, resource_id=resource.id))
     for fields in entry.rates or ():
-        values = resources_.rate_values(tx, fields)
+        values = rate_values(tx, fields)
         alike = (r for r in unlisted if all(getattr(r, key) == values[key] for key in values))
         if same := next(alike, None):
             unlisted.remove(same)
         else:
-            resources_.new_rate(tx, resource, fields)
+            new_rate(tx, resource, fields)
     for rate in unlisted if prune else ():
-        resources_.remove_rate(tx, RemoveRate(rate=rate.id))
+        remove_rate(tx, RemoveRate(rate=rate.id))

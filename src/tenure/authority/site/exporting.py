@@ -11,12 +11,12 @@ from tenure.authority.clusters.hardware import stored_hardware
 from tenure.authority.handlers import handler
 from tenure.authority.reading import Reading, Record
 from tenure.authority.records import by_id, resource_name
-from tenure.authority.site import quota
 from tenure.contract import site as contract
 from tenure.core.ledger.money import SU, decimal_su
 from tenure.core.placement import Graph
 from tenure.core.times import moment
 from tenure.formats.node_groups import hardware_of
+from tenure.formats.quota.trees import write_tree
 from tenure.formats.sizes import format_amount
 from tenure.store import tables
 
@@ -32,7 +32,7 @@ def export_site(tx: Reading, request: contract.ExportSite) -> contract.Export:
         clusters=[_cluster(tx, cluster) for cluster in tx.rows(tables.clusters)],
         resources=[_resource(tx, r) for r in tx.rows(tables.resources) if r.cluster_id is None],
         users=[_user(tx, user) for user in tx.rows(tables.users)],
-        quota={tree: quota.written(root) for tree, root in tx.quota_trees.items()},
+        quota={tree: write_tree(root) for tree, root in tx.quota_trees.items()},
         projects=[_project(tx, project) for project in tx.rows(tables.projects)],
     )
     return contract.Export(site=site)

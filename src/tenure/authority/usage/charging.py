@@ -6,8 +6,8 @@ from functools import cache, partial
 
 from msgspec.structs import replace
 
-from tenure.authority import ledger
-from tenure.authority.resources import priced_resources
+from tenure.authority.money import ledger
+from tenure.authority.resources.pricing import priced_resources
 from tenure.authority.usage import job_rows, payers
 from tenure.authority.usage.job_rows import NewJobs, RecordedJob, payer_of
 from tenure.authority.usage.leased import Leased

@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import BigInteger, Column, Select, cast, func, select
 
-from tenure.authority.ledger import parts_of
+from tenure.authority.money.ledger import parts_of
 from tenure.authority.reading import Reading, Record
 from tenure.authority.usage.job_rows import last_serial
 from tenure.core.ledger.entries import Kind

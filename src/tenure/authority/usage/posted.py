@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from tenure.authority import access, ledger, records
+from tenure.authority import access, records
 from tenure.authority.handlers import handler
+from tenure.authority.money import ledger
 from tenure.authority.reading import Reading, Record, parsed
 from tenure.authority.records import find
 from tenure.authority.reports.sums import DAWN, DUSK, Names, sums

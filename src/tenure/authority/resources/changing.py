@@ -1,20 +1,19 @@
-"""What clusters charge for, and at what rates."""
+"""Adding, showing, changing and removing resources."""
 
-from collections.abc import Mapping, Sequence
 from typing import Any
 
 from sqlalchemy import ColumnElement, select, true
 
 from tenure.authority import records
 from tenure.authority.handlers import handler
-from tenure.authority.reading import Reading, Record, parsed
-from tenure.authority.records import find, find_resource, optional_moment, resource_name
+from tenure.authority.reading import Reading, Record
+from tenure.authority.records import find, find_resource, resource_name
+from tenure.authority.resources.pricing import priced_by_id
+from tenure.authority.resources.rates import new_rate
 from tenure.authority.writing import Writing
 from tenure.contract import resources as contract
 from tenure.contract.operation import Page, Removed
 from tenure.core.amounts import canonical_type
-from tenure.core.ledger.money import decimal_su, parse_su
-from tenure.core.ledger.tariff import PricedResource, Rate
 from tenure.core.refusal import Refusal, invalid, quoted, suggestion
 from tenure.store.tables import allocations, clusters, consumption, grants, leases, rates, resources
 
@@ -79,31 +78,6 @@ def remove_resource(tx: Writing, request: contract.RemoveResource) -> Removed:
     return Removed(removed=name)
 
 
-@handler
-def add_rate(tx: Writing, request: contract.AddRate) -> contract.Rate:
-    fields = request.model_copy(update={"start": request.start or "now"})
-    return _rate(tx, new_rate(tx, find_resource(tx, request.resource), fields, request.id))
-
-
-@handler
-def list_rates(tx: Reading, request: contract.ListRates) -> Page[contract.Rate]:
-    query = rates.select()
-    if request.resource:
-        query = query.filter_by(resource_id=find_resource(tx, request.resource).id)
-    return records.page(
-        tx, request, query, rates.c.serial, lambda rows: [_rate(tx, row) for row in rows]
-    )
-
-
-@handler
-def remove_rate(tx: Writing, request: contract.RemoveRate) -> Removed:
-    rate = find(tx, rates, request.rate)
-    tx.remove(rates, id=rate.id)
-    details = records.stated({"rate": rate.rate, "start": rate.start, "end": rate.end})
-    tx.record("rate.remove", resource_name(tx, tx.get(resources, rate.resource_id)), details)
-    return Removed(removed=rate.id)
-
-
 def new_resource(
     tx: Writing,
     cluster_id: str | None,
@@ -123,69 +97,6 @@ def new_resource(
 
 def resource_named(tx: Reading, cluster_id: str | None, name: str) -> Record | None:
     return next((r for r in tx.rows(resources, name=name) if r.cluster_id == cluster_id), None)
-
-
-def new_rate(
-    tx: Writing, resource: Record, fields: contract.RateFields, id_: str | None = None
-) -> Record:
-    """Without a start, it has always held."""
-    values = rate_values(tx, fields)
-    rate = tx.add(rates, id=records.new_id(tx, rates, id_), resource_id=resource.id, **values)
-    tx.record("rate.add", resource_name(tx, resource), records.stated(values))
-    return rate
-
-
-def rate_values(tx: Reading, fields: contract.RateFields) -> dict[str, Any]:
-    return {"rate": parsed("rate", parse_su, fields.rate), **records.given_term(tx, fields)}
-
-
-def priced_by_id(tx: Reading) -> Mapping[str, PricedResource]:
-    def gather() -> dict[str, PricedResource]:
-        set_for: dict[str, list[Rate]] = {}
-        for row in tx.rows(rates):
-            set_for.setdefault(row.resource_id, []).append(Rate(row.rate, row.start, row.end))
-        return {
-            r.id: PricedResource(
-                r.id, r.type, r.partition, r.qos, r.model, (*set_for.get(r.id, ()),)
-            )
-            for r in tx.rows(resources)
-        }
-
-    return tx.derived("priced", gather)
-
-
-def priced_resources(
-    tx: Reading, cluster_id: str, allocation_id: str | None = None
-) -> Sequence[PricedResource]:
-    """The cluster's own, and those without a cluster that are granted on it.
-
-    These may overlap, and what is granted to another must not displace the allocation's own.
-    """
-    priced = priced_by_id(tx)
-    own = [priced[row.id] for row in tx.rows(resources, cluster_id=cluster_id)]
-    visiting = tx.derived(("visiting", cluster_id), lambda: _visiting(tx, cluster_id))
-    if not visiting or allocation_id is None:
-        return own + visiting
-    granted = {grant.resource_id for grant in tx.rows(grants, allocation_id=allocation_id)}
-    theirs = [resource for resource in own + visiting if resource.id in granted]
-    covered = {(r.type, r.partition) for r in theirs if not r.qos and not r.model}
-    others = [r for r in visiting if covered.isdisjoint({(r.type, None), (r.type, r.partition)})]
-    return theirs + [resource for resource in own + others if resource.id not in granted]
-
-
-def partition_on(cluster: Record, name: str | None) -> str | None:
-    """Custos's resources are named after partitions. One that names none covers the cluster."""
-    return name if name in cluster.totals["partitions"] or not cluster.totals["nodes"] else None
-
-
-def _visiting(tx: Reading, cluster_id: str) -> list[PricedResource]:
-    is_granted = grants.select().filter_by(resource_id=resources.c.id, cluster_id=cluster_id)
-    query = select(resources.c.id).filter_by(cluster_id=None).where(is_granted.exists())
-    cluster, priced = tx.get(clusters, cluster_id), priced_by_id(tx)
-    return [
-        priced[id_]._replace(partition=partition_on(cluster, priced[id_].partition))
-        for id_ in tx.execute(query.order_by(resources.c.serial)).scalars()
-    ]
 
 
 def refuse_if_leased(
@@ -238,14 +149,4 @@ def _resource(tx: Reading, row: Record) -> contract.Resource:
         qos=row.qos,
         model=row.model,
         rate=records.optional_su(priced_by_id(tx)[row.id].rate_at(tx.now)),
-    )
-
-
-def _rate(tx: Reading, row: Record) -> contract.Rate:
-    return contract.Rate(
-        id=row.id,
-        resource=resource_name(tx, records.by_id(tx, resources)[row.resource_id]),
-        rate=decimal_su(row.rate),
-        start=optional_moment(row.start),
-        end=optional_moment(row.end),
     )

@@ -1,4 +1,4 @@
-"""What counts against a member's cap before it is posted."""
+"""What counts against a member's cap."""
 
 from collections import Counter
 from collections.abc import Collection
@@ -7,7 +7,7 @@ from sqlalchemy import func, select
 
 from tenure.authority.bulk import is_among
 from tenure.authority.reading import Reading
-from tenure.store.tables import leases
+from tenure.store.tables import consumption, leases
 from tenure.store.tables.usage import IS_HOLDING, jobs
 
 # By the ids of the allocation and the user.
@@ -26,3 +26,18 @@ def unposted_by_leases(tx: Reading, allocation_ids: Collection[str]) -> ByMember
     open_ = select(*member, func.sum(leases.c.price - leases.c.posted)).where(leases.c.open)
     query = open_.where(is_among(tx, leases.c.allocation_id, allocation_ids)).group_by(*member)
     return Counter({(allocation, user): int(rest) for allocation, user, rest in tx.execute(query)})
+
+
+def committed(tx: Reading, allocation_ids: Collection[str], user_ids: Collection[str]) -> ByMember:
+    """What counts toward caps, by allocation and user."""
+    totals: ByMember = Counter()
+    for table, amount, conditions in (
+        (consumption, consumption.c.charged, ()),
+        (leases, leases.c.price - leases.c.posted, (leases.c.open,)),
+    ):
+        query = select(table.c.allocation_id, table.c.user_id, amount).where(
+            table.c.allocation_id.in_(allocation_ids), table.c.user_id.in_(user_ids), *conditions
+        )
+        for allocation_id, user_id, millionths in tx.execute(query):
+            totals[allocation_id, user_id] += millionths
+    return totals

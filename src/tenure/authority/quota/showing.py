@@ -1,24 +1,14 @@
-"""Showing, importing and trimming quota trees."""
+"""Quota trees as callers see them, with what each node uses."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 
 from tenure.authority.handlers import handler
-from tenure.authority.leases.granting import evict
 from tenure.authority.reading import Reading
-from tenure.authority.site.quota import (
-    check_leaves_in_use,
-    forget_displacements,
-    over_quota,
-    store_trees,
-)
-from tenure.authority.writing import Writing
 from tenure.contract import quota as contract
 from tenure.core.amounts import Amounts, describe, in_units
 from tenure.core.leases.quota import claim_of
-from tenure.core.leases.tallies import QuotaTally
 from tenure.core.quota.claim import recount
-from tenure.core.quota.eviction import plan_trim
 from tenure.core.quota.node import Node
 from tenure.formats.quota import trees
 from tenure.store.lease_rows import lease_of
@@ -31,38 +21,12 @@ Used = Mapping[Node, Counter[str]]
 
 @handler
 def show_quota(tx: Reading, request: contract.ShowQuota) -> contract.Quota:
-    used = _used(tx)
+    used = use_now(tx)
     warnings = [*tx.forest.warnings(), *_over_max(used)]
-    return contract.Quota(trees=_described(tx, used), warnings=warnings)
+    return contract.Quota(trees=present_trees(tx, used), warnings=warnings)
 
 
-@handler
-def import_quota(tx: Writing, request: contract.ImportQuota) -> contract.Quota:
-    given = {tree: trees.read_tree(root.model_dump(), tree) for tree, root in request.trees.items()}
-    store_trees(tx, tx.quota_trees | given)
-    # An import sets the trees afresh even where they are the same, unlike applying a site file.
-    tx.record("quota.import", ", ".join(given))
-    forget_displacements(tx)
-    check_leaves_in_use(tx, allow_strays=True)
-    warnings = [*tx.forest.warnings(), *over_quota(tx).warnings]
-    return contract.Quota(trees=_described(tx, _used(tx)), warnings=warnings)
-
-
-@handler
-def trim_quota(tx: Writing, request: contract.TrimQuota) -> contract.Trimmed:
-    use = tx.tally(QuotaTally).use
-    time = tx.now + use.forest.grace(use.forest.roots)
-    trimmed = plan_trim(use, time)
-    for claim, node, type_ in trimmed:
-        evict(tx, claim.id, time, f"{node} is over its max of {type_}")
-    return contract.Trimmed(
-        preempted=sorted(claim.id for claim, _, _ in trimmed),
-        warnings=over_quota(tx, time).warnings,
-        dry_run=request.dry_run,
-    )
-
-
-def _used(tx: Reading) -> Used:
+def use_now(tx: Reading) -> Used:
     rows = tx.execute(leases.select().where(leases.c.open, leases.c.start <= tx.now))
     claims = (claim_of(lease_of(row)) for row in rows)
     return recount(tx.forest, (claim for claim in claims if claim.start <= tx.now < claim.end))
@@ -76,7 +40,7 @@ def _over_max(used: Used) -> Iterator[str]:
                 yield f"{node} is over its max of {type_}: {numbers}."
 
 
-def _described(tx: Reading, used: Used) -> dict[str, contract.QuotaNode]:
+def present_trees(tx: Reading, used: Used) -> dict[str, contract.QuotaNode]:
     forest, strays = tx.forest, defaultdict(list)
     for node in filter(forest.is_stray, used):
         strays[node.parent].append(node)

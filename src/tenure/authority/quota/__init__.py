@@ -1,0 +1,3 @@
+"""The quota forest: its trees, and what they hold."""
+
+HANDLER_MODULES = ("changing", "showing")

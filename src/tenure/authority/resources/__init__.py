@@ -1,0 +1,3 @@
+"""What clusters charge for, and at what rates."""
+
+HANDLER_MODULES = ("changing", "rates")

@@ -1,0 +1,3 @@
+"""Users, their tokens and their logins."""
+
+HANDLER_MODULES = ("changing", "tokens")

@@ -32,7 +32,7 @@ def test_it_says_of_every_operation_what_it_does_and_who_may_call(description):
 def test_a_change_has_neither_its_path_fields_nor_defaults_in_its_body(description):
     properties = body_of(description["paths"]["/v1/users/{user}"]["patch"])["properties"]
     assert "user" not in properties
-    assert properties["admin"] == {"type": "boolean"}
+    assert properties["admin"].keys() == {"type", "description"}
 
 
 def test_a_real_request_and_real_answers_match_it(description, http):

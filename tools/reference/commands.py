@@ -52,7 +52,7 @@ def _describe(words, command):
 
 def _row(param, spelling, meaning):
     if param.param_type_name == "argument":
-        spelling = re.sub(r" <\w+>$", "", spelling)
+        spelling = re.sub(r" <[\w\[\]]+>$", "", spelling)
         meaning = meaning.replace("[required]", "")
     # The range of a number is in Click's own notation.
     return f"`{spelling}`", prose(re.sub(r"; \S*x[<>]=\d+|\[\S*x[<>]=\d+\]", "", meaning))

@@ -23,11 +23,14 @@ _OTHERS = {
 }
 
 
-def blocks():
+def own_variables():
     source = "".join(p.read_text("utf-8") for p in Path(tenure.__file__).parent.rglob("*.py"))
-    named = sorted(set(re.findall(r'"(TENURE_[A-Z_]+)"', source)))
+    return sorted(set(re.findall(r'"(TENURE_[A-Z_]+)"', source)))
+
+
+def blocks():
     yield "# Environment reference"
-    yield table(["Variable", "Meaning"], ([f"`{name}`", _OWN[name]] for name in named))
+    yield table(["Variable", "Meaning"], ([f"`{name}`", _OWN[name]] for name in own_variables()))
     yield "These are not Tenure's own, but it heeds them:"
     yield table(["Variable", "Meaning"], _OTHERS.items())
     yield (

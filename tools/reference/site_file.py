@@ -2,25 +2,13 @@
 
 import json
 
-from pydantic import TypeAdapter
-
-from tenure.contract import fields
 from tenure.contract.site import SiteDocument
 from tenure.formats import devices, node_groups, pools
 from tools.reference.markdown import link, prose, table
 
 _KINDS = {"string": "text", "integer": "whole number", "boolean": "true or false"}
-# These are all text to a schema, and only their descriptions tell them apart.
-_SPELLED = {
-    TypeAdapter(spelled).json_schema()["description"]: kind
-    for spelled, kind in (
-        (fields.When, "time"),
-        (fields.Duration, "duration"),
-        (fields.Quantity, "amount"),
-        (fields.Money, "SU"),
-        (fields.Ref, "name"),
-    )
-}
+# These are all text to a schema, and only their titles tell them apart.
+_SPELLED = ("time", "duration", "amount", "SU", "name")
 # By heading.
 _EXPLAINED_IN = {
     "portal": "[Signing in](../sign-in.md)",
@@ -35,7 +23,7 @@ _EXPLAINED_IN = {
     "projects.allocations": "[Leases and money](../leases.md)",
 }
 # Their readers check these entries, so the models know only that they have keys.
-_HARDWARE = {
+HARDWARE = {
     "clusters.nodes": (node_groups.KEYS, "nodes-in-a-site-file"),
     "clusters.nodes.devices": (devices.KEYS, "devices-and-pools-in-a-site-file"),
     "clusters.pools": (pools.KEYS, "devices-and-pools-in-a-site-file"),
@@ -59,7 +47,7 @@ def blocks():
         ["Entry of", "Keys"],
         (
             [f"[`{place}`](../formats.md#{section})", ", ".join(f"`{key}`" for key in keys)]
-            for place, (keys, section) in _HARDWARE.items()
+            for place, (keys, section) in HARDWARE.items()
         ),
     )
 
@@ -80,7 +68,7 @@ class _Sections:
         for key, field in sorted(keys.items(), key=lambda item: item[0] not in required):
             value = self._value(field, [*place, key], found)
             default = "required" if key in required else _default(field)
-            rows.append([f"`{key}`", value, default, prose(_description(field))])
+            rows.append([f"`{key}`", value, default, prose(field.get("description", ""))])
         yield f"## {heading}"
         yield f"See {_EXPLAINED_IN[heading]}." if heading in _EXPLAINED_IN else ""
         yield table(["Key", "Value", "Default", "Meaning"], rows)
@@ -103,7 +91,9 @@ class _Sections:
             ).values()
             is_known = isinstance(values, dict)
             return f"map to {self._value(values, place, found)}" if is_known else "keys"
-        return _SPELLED.get(field.get("description")) or _KINDS.get(field["type"], field["type"])
+        if field.get("title") in _SPELLED:
+            return field["title"]
+        return _KINDS.get(field["type"], field["type"])
 
     def _link(self, name, place, found):
         model = self._schema["$defs"][name]
@@ -117,8 +107,3 @@ class _Sections:
 def _default(field):
     default = field.get("default")
     return "" if default in (None, [], {}) else "`" + json.dumps(default).replace('"', "") + "`"
-
-
-def _description(field):
-    text = field.get("description") or field.get("anyOf", [{}])[0].get("description", "")
-    return "" if text in _SPELLED else text

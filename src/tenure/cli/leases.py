@@ -12,11 +12,16 @@ from tenure.cli.invocation import wants_json
 from tenure.cli.lease_views import fields_of, row_of, show_one, what_changed
 from tenure.cli.options import (
     By,
+    Components,
+    Cpus,
+    Disk,
     DryRun,
     For,
+    Gpus,
     Id,
     Key,
     LeaseId,
+    Memory,
     Nodes,
     OnlyAllocation,
     OnlyCluster,
@@ -57,13 +62,6 @@ _SECONDS_BETWEEN_LOOKS = 1
 
 Default = Annotated[str | None, option("NAME", "Needed only if there is a choice.")]
 NodeCount = Annotated[int | None, option("N", "How many nodes. With no other size, whole ones.")]
-Cpus = Annotated[str | None, option("N", "CPUs on each node.")]
-Memory = Annotated[str | None, option("SIZE", "Memory on each node, such as 64GiB.")]
-Gpus = Annotated[int | None, option("N", "GPUs on each node.")]
-Components = Annotated[
-    list[str] | None, option("TYPE[:MODEL]=N", "Devices on each node; repeatable.")
-]
-Disk = Annotated[str | None, option("SIZE", "Disk on each node, such as 100GiB.")]
 Devices = Annotated[
     list[str] | None,
     option("TYPE:LABEL=VALUE", "A particular device, such as sharednic:vlan=2003; repeatable."),
@@ -145,10 +143,7 @@ def create_lease(
         "end": end,
         "share": share,
         "reason": reason,
-        "disk": disk,
-        "devices": device,
-        "labels": label,
-        **_shape(nodes, cpus, memory, gpus, component, feature, on, jobspec),
+        **_shape(nodes, cpus, memory, disk, gpus, component, device, label, feature, on, jobspec),
     }
     manner = {
         "ticket": ticket,
@@ -292,8 +287,7 @@ def grow_lease(
     The sizes are added to what it holds: on a lease of 4 nodes, `--nodes 2` makes 6. To say what
     each node is to have in all, use `modify`. To shrink a lease, release a part of it.
     """
-    shape = _shape(nodes, cpus, memory, gpus, component, feature, on, jobspec)
-    shape |= {"disk": disk, "devices": device, "labels": label}
+    shape = _shape(nodes, cpus, memory, disk, gpus, component, device, label, feature, on, jobspec)
     _change(GrowLease, lease, dry_run, version=version, reason=reason, key=key, **shape)
 
 
@@ -321,8 +315,11 @@ def _shape(
     nodes: NodeCount,
     cpus: Cpus,
     memory: Memory,
+    disk: Disk,
     gpus: Gpus,
     components: Components,
+    devices: Devices,
+    labels: Labels,
     features: Features,
     on: On,
     jobspec: Jobspec,
@@ -331,8 +328,11 @@ def _shape(
         "nodes": nodes,
         "cpus": cpus,
         "memory": memory,
+        "disk": disk,
         "gpus": gpus,
         "components": components,
+        "devices": devices,
+        "labels": labels,
         "features": features,
         "on": on,
         "jobspec": read_document(jobspec, load_yaml),

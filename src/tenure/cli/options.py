@@ -58,6 +58,13 @@ Status = Annotated[Literal["active", "inactive"] | None, typer.Option(help="Susp
 OfAllocation = Annotated[str, option("NAME", "The allocation.")]
 Amount = Annotated[str | None, option("N", "How much at once; 0 is no limit.")]
 Minutes = Annotated[int | None, option("N", "Unit-minutes in all; 0 is no limit.")]
+Cpus = Annotated[str | None, option("N", "CPUs on each node.")]
+Memory = Annotated[str | None, option("SIZE", "Memory on each node, such as 64GiB.")]
+Gpus = Annotated[int | None, option("N", "GPUs on each node.")]
+Components = Annotated[
+    list[str] | None, option("TYPE[:MODEL]=N", "Devices on each node; repeatable.")
+]
+Disk = Annotated[str | None, option("SIZE", "Disk on each node, such as 100GiB.")]
 OnlyAllocation = Annotated[str | None, option("NAME", "Only this allocation's.")]
 OnlyCluster = Annotated[str | None, option("NAME", "Only this cluster's.")]
 OnlyProject = Annotated[str | None, option("NAME", "Only this project's.")]

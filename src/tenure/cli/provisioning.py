@@ -7,7 +7,19 @@ import typer
 from tenure.cli.calls import call, each
 from tenure.cli.invocation import wants_json
 from tenure.cli.lease_views import show_one
-from tenure.cli.options import DryRun, Key, LeaseId, Reason, Version, argument, option
+from tenure.cli.options import (
+    Components,
+    Cpus,
+    Disk,
+    DryRun,
+    Gpus,
+    Key,
+    LeaseId,
+    Memory,
+    Reason,
+    Version,
+    argument,
+)
 from tenure.cli.output import show_list, su, text_of
 from tenure.cli.terminal import say
 from tenure.contract.provisioning import HandlerRun, ListHandlerRuns, ModifyLease, RunAction
@@ -19,13 +31,11 @@ app = typer.Typer()
 @app.command("modify")
 def modify_lease(
     lease: LeaseId,
-    cpus: Annotated[str | None, option("N", "CPUs on each node.")] = None,
-    memory: Annotated[str | None, option("SIZE", "Memory on each node.")] = None,
-    disk: Annotated[str | None, option("SIZE", "Disk on each node.")] = None,
-    gpus: Annotated[int | None, option("N", "GPUs on each node.")] = None,
-    component: Annotated[
-        list[str] | None, option("TYPE[:MODEL]=N", "Devices on each node; repeatable.")
-    ] = None,
+    cpus: Cpus = None,
+    memory: Memory = None,
+    disk: Disk = None,
+    gpus: Gpus = None,
+    component: Components = None,
     version: Version = None,
     reason: Reason = None,
     key: Key = None,

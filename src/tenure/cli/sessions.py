@@ -8,7 +8,8 @@ from tenure.cli import state
 from tenure.cli.calls import call, identity
 from tenure.cli.invocation import wants_json
 from tenure.cli.options import flag, option
-from tenure.cli.terminal import note, print_json, say
+from tenure.cli.output import show
+from tenure.cli.terminal import note
 from tenure.contract.sessions import CreateLoginLink, SignOut
 from tenure.core.refusal import invalid
 
@@ -26,11 +27,9 @@ def login_link(
     target = state.target()
     server = target.url if isinstance(target, state.Remote) else None
     link = call(CreateLoginLink, user=_or_caller(user), expires=expires, server=server)
-    if wants_json():
-        print_json(link.model_dump(mode="json"))
-    else:
+    if not wants_json():
         note(f"This link signs {link.user} in to the portal, once:")
-        say(link.url)
+    show(link, headline=link.url)
 
 
 @app.command("sign-out")
@@ -42,10 +41,7 @@ def sign_out(
 ) -> None:
     """Sign the user out of the portal in every browser, and void their unused links."""
     ended = call(SignOut, user=_or_caller(user), unlink=unlink)
-    if wants_json():
-        print_json(ended.model_dump(mode="json"))
-    else:
-        say(f"Signed {ended.user} out everywhere. Sessions ended: {ended.sessions}.")
+    show(ended, headline=f"Signed {ended.user} out everywhere. Sessions ended: {ended.sessions}.")
 
 
 def _or_caller(user: str | None) -> str:

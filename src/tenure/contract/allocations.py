@@ -67,11 +67,11 @@ class AllocationDetail(Allocation):
 
 
 class AllocationFields(Input):
-    title: Line | None = None
+    title: Line | None = Field(None, description="A title for people.")
     service_units: Money | None = Field(None, description="The whole budget; null is unmetered.")
-    start: When | None = None
-    end: When | None = None
-    status: Status = "active"
+    start: When | None = Field(None, description="When it begins.")
+    end: When | None = Field(None, description="When it ends. A bare date is included.")
+    status: Status = Field("active", description="Nothing new is granted unless it is active.")
     quota: dict[Name, Name] | None = Field(None, description="A leaf for each tree.")
     max_priority: Count | None = Field(
         None, description="The highest priority that its members may ask for; null is 0."

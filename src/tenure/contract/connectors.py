@@ -24,7 +24,7 @@ SlurmName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_.-]*$", max_l
 
 
 class SlurmSettings(Input):
-    kind: Literal["slurm"]
+    kind: Literal["slurm"] = Field(description="Which connector this is.")
     mode: Literal["manage", "observe"] = Field(
         "manage", description="With `observe` it reads, charges and reports, and never writes."
     )

@@ -65,7 +65,9 @@ Line = Annotated[str, Field(max_length=255), AfterValidator(_line)]
 Text = Annotated[str, Field(max_length=10_000), AfterValidator(_text)]
 Name = Annotated[str, Field(max_length=MAX_NAME_LENGTH), AfterValidator(_name)]
 Ref = Annotated[
-    str, Field(min_length=1, max_length=512, description="A name or an id."), AfterValidator(_line)
+    str,
+    Field(title="name", min_length=1, max_length=512, description="A name or an id."),
+    AfterValidator(_line),
 ]
 Id = Annotated[str, Field(min_length=1, max_length=255), AfterValidator(_line), AfterValidator(_id)]
 Email = Annotated[Line, AfterValidator(_email)]
@@ -75,11 +77,16 @@ Status = Literal["active", "inactive", "deleted"]
 Several = Annotated[list[T], Field(fail_fast=True), BeforeValidator(_listed)]
 
 When = Annotated[
-    Line, Field(description="ISO 8601, `2027-03-01 09:00`, `thu 09:00`, `now` or `+2h`.")
+    Line,
+    Field(title="time", description="ISO 8601, `2027-03-01 09:00`, `thu 09:00`, `now` or `+2h`."),
 ]
-Duration = Annotated[Line, Field(description="`90s`, `45m`, `4h`, `2d` or `1-12:00:00`.")]
-Quantity = Annotated[Line, Field(description="`4`, `1.5` CPUs, or a size such as `128GiB`.")]
-Money = Annotated[Line, Field(description="Service units, to a millionth: `1536.5`.")]
+Duration = Annotated[
+    Line, Field(title="duration", description="`90s`, `45m`, `4h`, `2d` or `1-12:00:00`.")
+]
+Quantity = Annotated[
+    Line, Field(title="amount", description="`4`, `1.5` CPUs, or a size such as `128GiB`.")
+]
+Money = Annotated[Line, Field(title="SU", description="Service units, to a millionth: `1536.5`.")]
 HostList = Annotated[str, Field(min_length=1, description="A Slurm host list: `n[01-04,09]`.")]
 VertexPath = Annotated[
     str, Field(min_length=1, max_length=4096, description="`/cluster0/rack0/node3/gpu0`.")

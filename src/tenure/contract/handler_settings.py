@@ -44,14 +44,20 @@ Retries = Annotated[int, Field(ge=0, le=100)]
 class Handlers(Input):
     """The commands for one resource type. Each is given the lease as JSON on standard input."""
 
-    create: Command
-    modify: Command
-    delete: Command
-    undo: Command | None = Field(None, description="Takes back a failed `modify`, and must.")
-    status: Command | None = None
-    actions: dict[ActionName, Command] = Field({}, description="Such as `reboot`.")
-    timeout: Interval | None = Field(None, description="By default, the machines' own, or 10m.")
-    retries: Retries | None = Field(None, description="By default, the machines' own, or 2.")
+    create: Command = Field(description="The command that makes an instance.")
+    modify: Command = Field(description="The command that changes one.")
+    delete: Command = Field(description="The command that removes one.")
+    undo: Command | None = Field(None, description="The command that takes back a failed `modify`.")
+    status: Command | None = Field(None, description="The command that says which instances exist.")
+    actions: dict[ActionName, Command] = Field(
+        {}, description="Further commands, by a name such as `reboot`."
+    )
+    timeout: Interval | None = Field(
+        None, description="For one run. By default, the machines' own, or 10m."
+    )
+    retries: Retries | None = Field(
+        None, description="Of a failed run. By default, the machines' own, or 2."
+    )
 
     @field_validator("actions")
     @classmethod
@@ -62,7 +68,7 @@ class Handlers(Input):
 
 
 class HandlerSettings(Handlers):
-    kind: Literal["handler"]
+    kind: Literal["handler"] = Field(description="Which connector this is.")
     mode: Literal["manage", "observe"] = Field(
         "manage", description="With `observe` it runs only `status`, and reports."
     )
@@ -71,7 +77,7 @@ class HandlerSettings(Handlers):
         None, description="Where the commands run. By default, beside the site file."
     )
     parallel: int = Field(10, ge=1, le=200, description="How many handlers may run at once.")
-    status_every: Interval = "1m"
+    status_every: Interval = Field("1m", description="How often `status` is run.")
 
     @field_validator("types")
     @classmethod

@@ -12,7 +12,7 @@ _Text = Annotated[str, Field(max_length=317)]
 
 
 class NamespaceSettings(Input):
-    allocation: Ref
+    allocation: Ref = Field(description="The one that pays, unless a pod chooses another.")
     also: list[Ref] = Field(
         [], description="Other allocations that a pod may choose with `tenure/allocation`."
     )
@@ -20,7 +20,7 @@ class NamespaceSettings(Input):
 
 
 class KubernetesSettings(Input):
-    kind: Literal["kubernetes"]
+    kind: Literal["kubernetes"] = Field(description="Which connector this is.")
     mode: Literal["manage", "observe"] = Field(
         "manage", description="With `observe` it reads, charges and reports, and never writes."
     )

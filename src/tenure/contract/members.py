@@ -75,9 +75,9 @@ class ListedPerson(Input):
 
 
 class MemberFields(Input):
-    status: Status = "active"
-    start: When | None = None
-    end: When | None = None
+    status: Status = Field("active", description="Nothing new is granted unless it is active.")
+    start: When | None = Field(None, description="When the membership begins.")
+    end: When | None = Field(None, description="When it ends. A bare date is included.")
     cap: Money | None = Field(None, description="The most that this member may spend and hold.")
 
 

@@ -16,24 +16,35 @@ from tenure.contract.operation import (
 )
 
 Priority = Annotated[int, Field(ge=-(2**31), lt=2**31)]
-_Seconds = Annotated[Line, Field(description="A duration such as `10m`, or a number of seconds.")]
 
 
 class QuotaEntry(Input):
-    name: Name
+    name: Name = Field(description="What allocations and refusals call it.")
     guaranteed: dict[Line, Quantity] = Field({}, description="By default, the children's sum.")
-    max: dict[Line, Quantity] = {}
+    max: dict[Line, Quantity] = Field({}, description="Its ceiling.")
     lend: dict[Line, Quantity] = Field({}, description="How much of the guarantee may be borrowed.")
     user_max: dict[Line, dict[Line, Quantity]] = Field({}, description="By user, or `*` for each.")
-    weight: Annotated[int | float, Field(ge=0, le=10**9)] | None = None
-    preempt: list[Literal["reclaim", "fair", "outrank", "priority"]] | None = None
+    weight: Annotated[int | float, Field(ge=0, le=10**9)] | None = Field(
+        None, description="In fair sharing; by default 1."
+    )
+    preempt: list[Literal["reclaim", "fair", "outrank", "priority"]] | None = Field(
+        None, description="The grounds on which its leases evict. Children inherit them."
+    )
     fence: bool = Field(False, description="Leases inside evict only inside.")
-    patience: _Seconds | None = None
+    patience: Line | None = Field(
+        None, description="How long a waiting lease may be overtaken, as a duration or in seconds."
+    )
     fair_order: bool = Field(False, description="Order the children's waiting leases by share.")
-    priority_offset: Priority = 0
+    priority_offset: Priority = Field(
+        0, description="Added to the priority of new leases beneath it."
+    )
     default: Name | None = Field(None, description="On a root: the leaf for other allocations.")
-    grace: _Seconds | None = None
-    children: Annotated[list["QuotaEntry"], EMPTY_LIST] = []
+    grace: Line | None = Field(
+        None, description="On a root: the notice that victims get, as a duration or in seconds."
+    )
+    children: Annotated[list["QuotaEntry"], EMPTY_LIST] = Field(
+        [], description="The nodes beneath it."
+    )
 
 
 class QuotaNode(Reply):

@@ -38,15 +38,15 @@ class Rate(Reply):
 
 class ResourceFields(Input):
     type: Line = Field(min_length=1, description="`cpu`, `gpu`, `memory`, `node`, `billing`…")
-    partition: Line | None = None
+    partition: Line | None = Field(None, description="Only in this partition.")
     qos: Line | None = Field(None, description="Only for batch jobs with this QOS.")
     model: Line | None = Field(None, description="Only for devices of this model.")
 
 
 class RateFields(Input):
     rate: Money = Field(description="SU per unit-hour; for memory and disk, per GiB-hour.")
-    start: When | None = None
-    end: When | None = None
+    start: When | None = Field(None, description="When it begins.")
+    end: When | None = Field(None, description="When it ends. A bare date is included.")
 
 
 class AddResource(ResourceFields, Operation[Resource]):

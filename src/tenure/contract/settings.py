@@ -65,10 +65,14 @@ Variable = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$", max_length=
 
 class OidcSettings(Input):
     name: Line = Field("your institution", description='As in "Sign in with CILogon".')
-    issuer: Annotated[Url, AfterValidator(_protected)]
-    client_id: Line
-    secret_env: Variable | None = Field(None, description="It has the client's secret.")
-    secret_file: Line | None = Field(None, description="It has the client's secret.")
+    issuer: Annotated[Url, AfterValidator(_protected)] = Field(
+        description="The provider's URL, such as https://cilogon.org."
+    )
+    client_id: Line = Field(description="Tenure's id at the provider.")
+    secret_env: Variable | None = Field(
+        None, description="The variable that has the client's secret."
+    )
+    secret_file: Line | None = Field(None, description="Or the file that has it.")
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
@@ -80,7 +84,7 @@ class OidcSettings(Input):
 class PortalSettings(Input):
     url: Origin | None = Field(None, description="Where people reach the portal.")
     banner: Line | None = Field(None, description="Shown on every page.")
-    oidc: OidcSettings | None = None
+    oidc: OidcSettings | None = Field(None, description="Lets people sign in by OpenID Connect.")
 
     @model_validator(mode="after")
     def _provider_can_send_people_back(self) -> Self:
@@ -90,18 +94,26 @@ class PortalSettings(Input):
 
 
 class MailSettings(Input):
-    host: Annotated[str, Field(pattern=r"^[A-Za-z0-9_.:-]+$", max_length=253)]
+    host: Annotated[str, Field(pattern=r"^[A-Za-z0-9_.:-]+$", max_length=253)] = Field(
+        description="The SMTP server."
+    )
     port: int | None = Field(None, ge=1, le=65535, description="By default 587, 465 or 25.")
-    security: Literal["starttls", "tls", "none"] = "starttls"
-    sender: Annotated[Line, AfterValidator(_mailbox)]
-    username: Line | None = None
-    password_env: Variable | None = None
-    password_file: Line | None = None
+    security: Literal["starttls", "tls", "none"] = Field(
+        "starttls", description="How the connection is encrypted."
+    )
+    sender: Annotated[Line, AfterValidator(_mailbox)] = Field(description="The From address.")
+    username: Line | None = Field(None, description="If the server wants a login.")
+    password_env: Variable | None = Field(None, description="The variable that has the password.")
+    password_file: Line | None = Field(None, description="Or the file that has it.")
     gather: Annotated[Duration, AfterValidator(_duration)] = Field(
         "2m", description="How long a notice waits for others to the same person."
     )
-    budget_percents: list[Annotated[int, Field(ge=1, le=100)]] = Field([80, 95, 100], max_length=20)
-    expiry_days: list[Annotated[int, Field(ge=1, le=366)]] = Field([30, 7, 1], max_length=20)
+    budget_percents: list[Annotated[int, Field(ge=1, le=100)]] = Field(
+        [80, 95, 100], max_length=20, description="Warn when this much of a budget is charged."
+    )
+    expiry_days: list[Annotated[int, Field(ge=1, le=366)]] = Field(
+        [30, 7, 1], max_length=20, description="Warn this many days before an allocation ends."
+    )
 
     @model_validator(mode="after")
     def _can_log_in(self) -> Self:

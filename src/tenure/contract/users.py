@@ -54,9 +54,9 @@ class Identity(Reply):
 
 
 class UserFields(Input):
-    email: Email | None = None
-    full_name: Line | None = None
-    admin: bool = False
+    email: Email | None = Field(None, description="Where notices go.")
+    full_name: Line | None = Field(None, description="The person's name.")
+    admin: bool = Field(False, description="An administrator may do anything.")
     active: bool = Field(True, description="An inactive user can neither sign in nor lease.")
     name_is_login: bool = Field(
         True, description="Where they have no other. By default, not if the name was derived."

@@ -7,7 +7,7 @@ from tenure.authority import records
 from tenure.authority.adoption.snapshots import is_imported
 from tenure.authority.handlers import handler
 from tenure.authority.index import graph_of
-from tenure.authority.reading import Reading, Record, parsed
+from tenure.authority.reading import Reading, Record
 from tenure.authority.records import find
 from tenure.authority.resources.pricing import priced_resources
 from tenure.authority.writing import Writing
@@ -17,6 +17,7 @@ from tenure.core.amounts import CPU, NODE, canonical_type
 from tenure.core.leases.booking import NO_RULES, BookingRules, against
 from tenure.core.placement import Graph
 from tenure.core.refusal import Refusal, invalid, quoted, suggestion
+from tenure.formats.places import parsed
 from tenure.formats.sizes import parse_amount
 from tenure.formats.times import parse_duration
 from tenure.store.tables import clusters, grants

@@ -7,15 +7,16 @@ from tenure.authority import access, records
 from tenure.authority.handlers import handler
 from tenure.authority.index import graph_of
 from tenure.authority.leases.wants import expand_all
-from tenure.authority.reading import Reading, Record, parsed
+from tenure.authority.reading import Reading, Record
 from tenure.authority.records import by_id, find
 from tenure.authority.writing import Writing
 from tenure.contract import delegations as contract
 from tenure.contract.operation import Page, Removed
 from tenure.core import hostlist
-from tenure.core.amounts import CPU, DISK, GPU, MEMORY, canonical_type, in_units
+from tenure.core.amounts import CPU, DISK, GPU, MEMORY, all_in_units, canonical_type
 from tenure.core.placement import Graph
 from tenure.core.refusal import Refusal, invalid, quoted, suggestion
+from tenure.formats.places import parsed
 from tenure.formats.sizes import parse_amount
 from tenure.store.tables import allocations, clusters
 from tenure.store.tables.access import delegations
@@ -107,7 +108,7 @@ def _stored(caps: contract.NodeCaps, graph: Graph) -> list[Any]:
 
 
 def _in_units(amounts: dict[str, int] | None) -> dict[str, int | float] | None:
-    return {type_: in_units(type_, n) for type_, n in amounts.items()} if amounts else None
+    return all_in_units(amounts) if amounts else None
 
 
 def _present(tx: Reading, rows: Sequence[Record]) -> list[contract.Delegation]:

@@ -9,6 +9,7 @@ from tenure.authority.handlers import handler
 from tenure.authority.reading import Reading
 from tenure.contract import occupancy as contract
 from tenure.core import hostlist
+from tenure.core.batches import batched
 from tenure.core.times import moment
 
 _Interval = tuple[int, int]
@@ -32,7 +33,7 @@ def show_occupancy(tx: Reading, request: contract.ShowOccupancy) -> contract.Occ
             down=len(down.intersection(band)),
             taken=_by_step(_merged(intervals[node] for node in band), view, request.steps),
         )
-        for band in (names[first : first + size] for first in range(0, len(names), size))
+        for band in batched(names, size)
     ]
     return contract.Occupancy(
         cluster=view.cluster.name, start=moment(view.start), end=moment(view.end), bands=bands

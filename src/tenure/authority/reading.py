@@ -9,8 +9,8 @@ from sqlalchemy import Connection, Executable, Select, Table, bindparam, select
 
 from tenure.authority.memo import MOST_REMEMBERED, Memo
 from tenure.core.quota.forest import Forest
-from tenure.core.refusal import Refusal
 from tenure.core.times import show_time
+from tenure.formats.places import parsed
 from tenure.formats.times import parse_time, parse_zone
 from tenure.store import batch, tables
 from tenure.store.batch import Result
@@ -89,7 +89,7 @@ class Reading:
         return self._memo.forest
 
     def time(self, text: str, field: str, *, end: bool = False) -> int:
-        return parsed(field, lambda: parse_time(text, self.now, self.zone, end=end))
+        return parsed(field, parse_time, text, self.now, self.zone, end=end)
 
     def optional_time(self, text: str | None, field: str, *, end: bool = False) -> int | None:
         return None if text is None else self.time(text, field, end=end)
@@ -102,14 +102,6 @@ class Reading:
 
     def _has_more_rows(self, table: Table, than: int) -> bool:
         return bool(self.execute(select(1).select_from(table).offset(than).limit(1)).first())
-
-
-def parsed(place: str, parse: Callable[..., T], *text: Any) -> T:
-    """The parser's result. Its refusal is made to name the place."""
-    try:
-        return parse(*text)
-    except Refusal as refusal:
-        raise refusal.at(place) from None
 
 
 @cache

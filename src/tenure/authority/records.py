@@ -11,11 +11,12 @@ from typing import Any
 
 from sqlalchemy import Column, ColumnElement, Select, Table, bindparam, func, or_, select
 
-from tenure.authority.reading import Reading, Record, parsed
+from tenure.authority.reading import Reading, Record
 from tenure.contract.operation import Input, Listing, Page, R, gives, reply_type
-from tenure.core.ledger.money import decimal_su, parse_su
+from tenure.core.ledger.money import decimal_su, parse_su, plain_su
 from tenure.core.refusal import Refusal, invalid, quoted, suggestion
 from tenure.core.times import iso, moment
+from tenure.formats.places import parsed
 from tenure.store.tables import clusters, leases, resources
 
 _LONGEST_DERIVED_NAME = 48
@@ -203,7 +204,7 @@ def differences(changed: Mapping[str, tuple[Any, Any]]) -> dict[str, Any]:
 def _shown(column: str, value: Any) -> Any:
     if value is None or column not in _TIMES | _MONEY:
         return value
-    return iso(value) if column in _TIMES else f"{decimal_su(value):f}"
+    return iso(value) if column in _TIMES else plain_su(value)
 
 
 def _taken(table: Table, ref: str) -> Refusal:

@@ -46,6 +46,10 @@ def in_units(type_: str, amount: int) -> int | float:
     return amount / unit_of(type_) if rest else whole
 
 
+def all_in_units(amounts: Amounts) -> dict[str, int | float]:
+    return {type_: in_units(type_, amount) for type_, amount in amounts.items()}
+
+
 def describe(type_: str, amount: int) -> str:
     """The amount as people write it: `1.5`, or `512 GiB`."""
     number = f"{round(Decimal(amount) / unit_of(type_), 3).normalize():f}"

@@ -5,6 +5,7 @@ from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 from pathlib import Path
 
+from tenure.core.batches import batched
 from tenure.core.refusal import invalid, quoted
 from tenure.formats import files
 from tenure.formats.node_names import NodeNames, check_defined
@@ -91,8 +92,7 @@ def _larger_blocks(level: list[str], text: str, blocks: Collection[str]) -> dict
     for smaller, size in pairwise(map(parse_quantity, comma_list(text))):
         if not 0 < smaller < size or size % smaller:
             raise invalid("Each of BlockSizes must be a multiple of the one before.")
-        step = size // smaller
-        runs = [level[start : start + step] for start in range(0, len(level), step)]
+        runs = list(batched(level, size // smaller))
         level = [f"{run[0]}+{size}" for run in runs]
         for name, run in zip(level, runs, strict=True):
             if members := [block for block in run if block in blocks or block in larger]:

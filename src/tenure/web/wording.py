@@ -15,9 +15,9 @@ from tenure.contract.money import LedgerEntry
 from tenure.contract.reports import Balance, StatementLine
 from tenure.contract.resources import Resource
 from tenure.core import hostlist
-from tenure.core.leases.want import counted
 from tenure.core.ledger.entries import GRANTING
 from tenure.core.times import DAY, HOUR, MINUTE
+from tenure.core.wording import counted
 
 _NOUNS = {"cpu": "CPU", "gpu": "GPU", "memory": "GiB", "disk": "GiB disk"}
 # A day that is sooner than this needs no year.

@@ -11,7 +11,7 @@ from tenure.authority.clusters.hardware import change_hardware
 from tenure.authority.clusters.records import add_cluster, totals_of
 from tenure.authority.connectors.settings import set_connector
 from tenure.authority.handlers import handler
-from tenure.authority.reading import Caller, Reading, Record, parsed
+from tenure.authority.reading import Caller, Reading, Record
 from tenure.authority.resources.changing import list_resources
 from tenure.authority.writing import Writing
 from tenure.contract import adoption as contract
@@ -23,6 +23,7 @@ from tenure.contract.resources import ListResources
 from tenure.contract.site import Change
 from tenure.core.placement import Graph
 from tenure.core.refusal import Refusal, invalid, quoted
+from tenure.formats.places import parsed
 from tenure.formats.sacctmgr import ROOT, read_report
 from tenure.formats.slurm_partitions import policy_of
 from tenure.store.tables import clusters

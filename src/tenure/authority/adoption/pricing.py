@@ -18,7 +18,7 @@ from tenure.authority.resources.rates import new_rate, remove_rate
 from tenure.authority.writing import Writing
 from tenure.contract.resources import RateFields, RemoveRate, ResourceFields
 from tenure.core.amounts import CPU, MEMORY, NODE
-from tenure.core.ledger.money import SU, decimal_su
+from tenure.core.ledger.money import SU, plain_su
 from tenure.core.ledger.tariff import PricedResource, Tariff
 from tenure.formats.slurm_partitions import Partition
 from tenure.formats.tres import type_and_model
@@ -148,7 +148,7 @@ def _add(tx: Writing, cluster: Record, scope: Scope, rate: int | None) -> str:
     name = next(name for name in names if not resource_named(tx, cluster.id, name))
     resource = new_resource(tx, cluster.id, name, ResourceFields.parse(scope._asdict()))
     if rate is not None:
-        new_rate(tx, resource, RateFields(rate=f"{decimal_su(rate):f}"))
+        new_rate(tx, resource, RateFields(rate=plain_su(rate)))
     return str(resource.id)
 
 
@@ -157,5 +157,5 @@ def _reprice(tx: Writing, resource: Record, rate: int | None) -> None:
     is_used = tx.execute(consumption.select().filter_by(resource_id=resource.id).limit(1)).first()
     for old in () if is_used else tx.rows(rates, resource_id=resource.id):
         remove_rate(tx, RemoveRate(rate=old.id))
-    fields = RateFields(rate=f"{decimal_su(rate or 0):f}", start="now" if is_used else None)
+    fields = RateFields(rate=plain_su(rate or 0), start="now" if is_used else None)
     new_rate(tx, resource, fields)

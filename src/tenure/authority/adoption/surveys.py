@@ -6,6 +6,7 @@ from typing import NamedTuple
 from tenure.authority.adoption.people import is_name
 from tenure.authority.adoption.snapshots import Account, Snapshot
 from tenure.core.placement import Graph
+from tenure.core.wording import some_of
 from tenure.formats.sacctmgr import ROOT, Association, Report
 from tenure.formats.slurm_partitions import Partition, Policy
 
@@ -119,6 +120,4 @@ def _is_spent(one: Association, seen: Snapshot) -> bool:
 
 def _naming(sentence: str, names: Iterable[str]) -> Iterator[str]:
     if listed := list(dict.fromkeys(names)):
-        more = len(listed) - _MOST_NAMED
-        rest = f" and {more:,} more" if more > 0 else ""
-        yield f"{sentence}: {', '.join(listed[:_MOST_NAMED])}{rest}."
+        yield f"{sentence}: {some_of(listed, _MOST_NAMED)}."

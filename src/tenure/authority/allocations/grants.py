@@ -7,7 +7,7 @@ from sqlalchemy import select
 
 from tenure.authority import records
 from tenure.authority.handlers import handler
-from tenure.authority.reading import Reading, Record, parsed
+from tenure.authority.reading import Reading, Record
 from tenure.authority.records import find, find_resource, resource_name
 from tenure.authority.resources.changing import refuse_if_leased
 from tenure.authority.writing import Writing
@@ -15,6 +15,7 @@ from tenure.contract import allocations as contract
 from tenure.contract.operation import Page, Removed
 from tenure.core.amounts import in_units
 from tenure.core.refusal import Refusal, invalid
+from tenure.formats.places import parsed
 from tenure.formats.sizes import parse_amount
 from tenure.store.tables import allocations, clusters, grants, leases, members, overrides, resources
 

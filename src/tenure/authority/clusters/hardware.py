@@ -10,7 +10,7 @@ from tenure.authority.clusters.repair import repair_leases
 from tenure.authority.handlers import handler
 from tenure.authority.index import marked
 from tenure.authority.leases.wants import expand_all
-from tenure.authority.reading import Reading, Record, parsed
+from tenure.authority.reading import Reading, Record
 from tenure.authority.records import find
 from tenure.authority.writing import Writing
 from tenure.contract import clusters as contract
@@ -18,6 +18,7 @@ from tenure.core import hostlist
 from tenure.core.placement import Graph
 from tenure.core.placement.pools import POOLS_PATH
 from tenure.core.refusal import Refusal, invalid
+from tenure.formats.places import parsed
 from tenure.store.tables import clusters, hardware
 
 

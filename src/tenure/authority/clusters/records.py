@@ -6,7 +6,7 @@ from sqlalchemy import select
 
 from tenure.authority import records
 from tenure.authority.handlers import handler
-from tenure.authority.reading import Reading, Record, parsed
+from tenure.authority.reading import Reading, Record
 from tenure.authority.records import find
 from tenure.authority.usage.zones import remember_zones
 from tenure.authority.writing import Writing
@@ -14,6 +14,7 @@ from tenure.contract import clusters as contract
 from tenure.contract.operation import Page, Removed
 from tenure.core.amounts import CPU, DISK, GIB, GPU, MEMORY, MIB, MILLI
 from tenure.core.placement import Graph
+from tenure.formats.places import parsed
 from tenure.formats.pools import pool_entry
 from tenure.formats.times import parse_zone
 from tenure.store.tables import allocations, clusters, grants, hardware, leases, logins, resources

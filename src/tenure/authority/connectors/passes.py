@@ -10,6 +10,7 @@ from tenure.authority.reading import Reading, Record
 from tenure.authority.writing import Writing
 from tenure.contract.connectors import BackEndChange, PassReport
 from tenure.core.refusal import Refusal
+from tenure.core.wording import some_of
 from tenure.store.tables import journal
 from tenure.store.tables.connectors import passes
 
@@ -114,10 +115,7 @@ def _failures(changes: Iterable[BackEndChange]) -> list[str]:
     names = defaultdict(list)
     for change in changes:
         names[change.error].append(f"{change.kind} {change.name}")
-    return [
-        f"{first} and {len(rest):,} more: {error}" if rest else f"{first}: {error}"
-        for error, (first, *rest) in names.items()
-    ]
+    return [f"{some_of(alike, 1)}: {error}" for error, alike in names.items()]
 
 
 def _row(tx: Reading, cluster_id: str) -> Record | None:

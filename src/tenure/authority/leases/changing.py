@@ -19,7 +19,6 @@ from tenure.authority.leases.standing import (
     tariff_for,
 )
 from tenure.authority.leases.wants import confined, expand_all, want_of
-from tenure.authority.reading import parsed
 from tenure.authority.records import find_lease_row
 from tenure.authority.slices.order import check_ends_by_its_machines, check_machines_redeemed
 from tenure.authority.writing import Writing
@@ -31,6 +30,7 @@ from tenure.core.leases.states import EndReason, State
 from tenure.core.placement import Graph, Placement
 from tenure.core.refusal import Refusal, invalid
 from tenure.core.times import iso
+from tenure.formats.places import parsed
 from tenure.formats.times import parse_duration
 from tenure.store.lease_rows import lease_of
 from tenure.store.tables import allocations, clusters, users

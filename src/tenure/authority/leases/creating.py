@@ -16,7 +16,7 @@ from tenure.authority.leases.saving import save_lease
 from tenure.authority.leases.showing import reply_for
 from tenure.authority.leases.standing import admission_for, calendar_of, check_may_lease, tariff_for
 from tenure.authority.leases.wants import confined, partition_for, want_of
-from tenure.authority.reading import Record, parsed
+from tenure.authority.reading import Record
 from tenure.authority.records import check_order
 from tenure.authority.writing import Writing
 from tenure.contract import leases as contract
@@ -27,11 +27,12 @@ from tenure.core.leases.policy import LeasePolicy, Queued
 from tenure.core.leases.preemption import Grant, why_hopeless
 from tenure.core.leases.states import EndReason, State
 from tenure.core.leases.want import Want
-from tenure.core.ledger.money import decimal_su, parse_su, show_su
+from tenure.core.ledger.money import parse_su, plain_su, show_su
 from tenure.core.placement import Calendar
 from tenure.core.quota.forest import Under
 from tenure.core.refusal import Refusal, invalid, quoted
 from tenure.core.times import DAY, MINUTE, iso
+from tenure.formats.places import parsed
 from tenure.formats.times import MAX_DURATION, parse_duration
 from tenure.store.lease_rows import lease_of
 from tenure.store.tables import journal, leases
@@ -61,7 +62,7 @@ def _check_price(lease: Lease, request: contract.CreateLease) -> None:
         raise Refusal(
             "conflict",
             f"It now costs {show_su(lease.price)}, more than the {show_su(most)} agreed to.",
-            price=f"{decimal_su(lease.price):f}",
+            price=plain_su(lease.price),
         )
 
 

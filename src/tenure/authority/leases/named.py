@@ -7,10 +7,11 @@ from tenure.core.placement import Graph, Label, Pool
 from tenure.core.placement.pools import LABEL_TYPES
 from tenure.core.placement.shape import NamedDevice
 from tenure.core.refusal import Refusal, invalid, quoted, suggestion
+from tenure.core.wording import some_of
 
 _DEVICE = re.compile(r"([^:=\s]+):([^:=\s]+)=(\S+)")
 _LABEL = re.compile(r"([^:=\s]+)(?::([^:=\s]+))?(?:=(\S+))?")
-_MOST_CHOICES_NAMED = 8
+_MOST_NAMED = 8
 
 
 def known_type(written: str, graph: Graph) -> str:
@@ -47,11 +48,14 @@ def _label(text: str, cluster: str, graph: Graph) -> Label:
     if not (value := written[3]):
         labels = [Label(type_, pool.name, "") for pool in pools]
     elif not (labels := [p.label(n) for p in pools if (n := p.number_of(value)) is not None]):
-        ranges = _listed([f"{pool.name} has {pool.range}" for pool in pools])
+        ranges = some_of([f"{pool.name} has {pool.range}" for pool in pools], _MOST_NAMED)
         raise Refusal("unsatisfiable", f"{cluster} gives no {type_} {quoted(value)}: {ranges}.")
     if len(labels) > 1:
         names = [label.pool for label in labels]
-        raise invalid(f"Name the pool, as in {type_}:POOL: one of {_listed(names)}.", choices=names)
+        raise invalid(
+            f"Name the pool, as in {type_}:POOL: one of {some_of(names, _MOST_NAMED)}.",
+            choices=names,
+        )
     return labels[0]
 
 
@@ -62,7 +66,7 @@ def _pools(type_: str, name: str | None, cluster: str, graph: Graph) -> list[Poo
     if name is None:
         return list(pools.values())
     if name not in pools:
-        hint = suggestion(name, pools) or f" It has {_listed(list(pools))}."
+        hint = suggestion(name, pools) or f" It has {some_of(pools, _MOST_NAMED)}."
         raise Refusal("not_found", f"{cluster} has no {type_} pool {quoted(name)}.{hint}")
     return [pools[name]]
 
@@ -71,7 +75,3 @@ def _check_no_repeats(names: list[str]) -> None:
     for position, name in enumerate(names):
         if name in names[:position]:
             raise invalid(f"{quoted(name)} is asked for twice.")
-
-
-def _listed(names: list[str]) -> str:
-    return ", ".join(names[:_MOST_CHOICES_NAMED]) + ", …" * (len(names) > _MOST_CHOICES_NAMED)

@@ -10,6 +10,7 @@ from tenure.authority.records import find
 from tenure.authority.writing import Writing
 from tenure.contract import leases as contract
 from tenure.core.refusal import Refusal, invalid
+from tenure.core.wording import some_of
 from tenure.store.tables import allocations, clusters, grants, members, users
 
 _MOST_CHOICES_NAMED = 8
@@ -68,6 +69,6 @@ def _only(tx: Writing, table: Table, ids: Sequence[str]) -> Record:
     if len(ids) == 1:
         return tx.get(table, ids[0])
     names = [tx.get(table, id_).name for id_ in ids[:_MOST_CHOICES_NAMED]]
-    more = ", …" if len(ids) > len(names) else ""
     noun = table.name.removesuffix("s")
-    raise invalid(f"Name the {noun}: one of {', '.join(names)}{more}.", field=noun, choices=names)
+    listed = some_of(ids, _MOST_CHOICES_NAMED, lambda id_: tx.get(table, id_).name)
+    raise invalid(f"Name the {noun}: one of {listed}.", field=noun, choices=names)

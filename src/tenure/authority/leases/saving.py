@@ -9,7 +9,7 @@ from tenure.authority.money import ledger
 from tenure.authority.slices.order import networks_following
 from tenure.authority.writing import Writing, update_by_serial
 from tenure.core.leases.lease import Lease
-from tenure.core.ledger.money import decimal_su
+from tenure.core.ledger.money import plain_su
 from tenure.store.lease_rows import row_of
 from tenure.store.tables import allocations, leases
 
@@ -36,7 +36,7 @@ def save_lease(
     tx.record(
         action,
         lease.id,
-        {**(details or {}), "total_su": f"{decimal_su(row['price']):f}"},
+        {**(details or {}), "total_su": plain_su(row["price"])},
         allocation=tx.get(allocations, lease.allocation_id),
         cluster_id=lease.cluster_id,
         lease_id=lease.id,

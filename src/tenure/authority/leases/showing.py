@@ -13,7 +13,7 @@ from tenure.authority.records import by_id, find, find_lease_row, names_of, opti
 from tenure.contract import leases as contract
 from tenure.contract.operation import Page
 from tenure.core import hostlist
-from tenure.core.amounts import in_units
+from tenure.core.amounts import all_in_units
 from tenure.core.leases.dependencies import machines_of, resource_type
 from tenure.core.leases.lease import Holding, Lease
 from tenure.core.ledger.money import decimal_su
@@ -80,7 +80,10 @@ def reply_for(tx: Reading, lease: Lease) -> contract.Lease:
 
 
 def describe_placement(placement: Placement) -> dict[str, Any]:
-    described = {"nodes": hostlist.compress(placement.nodes), "amounts": _in_units(placement)}
+    described = {
+        "nodes": hostlist.compress(placement.nodes),
+        "amounts": all_in_units(placement.amounts),
+    }
     labels = [f"{label.pool}/{label.value}" for label in placement.labels]
     return {**described, "labels": labels} if labels else described
 
@@ -98,7 +101,7 @@ def _reply(
     tx: Reading, lease: Lease, allocation: str, user: str | None, sbatch: str | None
 ) -> contract.Lease:
     price, accrued = lease.charged_and_held(tx.now), lease.accrued(tx.now)
-    short, policy = _in_units(lease.short), lease.policy
+    short, policy = all_in_units(lease.short.amounts), lease.policy
     was_granted = lease.start < lease.end or not policy.queued
     if nodes_short := sum(node not in lease.placement.shares for node in lease.short.nodes):
         short["node"] = nodes_short
@@ -114,7 +117,7 @@ def _reply(
         start=moment(lease.start) if was_granted else None,
         end=moment(lease.end) if was_granted and lease.end < FOREVER else None,
         nodes=list(lease.placement.nodes),
-        amounts=_in_units(lease.placement),
+        amounts=all_in_units(lease.placement.amounts),
         type=resource_type(lease),
         slice=lease.in_slice.slice_id if lease.in_slice else None,
         name=lease.in_slice.name if lease.in_slice else None,
@@ -141,7 +144,3 @@ def _reply(
         outputs=lease.instance.outputs,
         error=lease.instance.error,
     )
-
-
-def _in_units(placement: Placement) -> dict[str, int | float]:
-    return {type_: in_units(type_, amount) for type_, amount in placement.amounts.items()}

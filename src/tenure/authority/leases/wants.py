@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from tenure.authority.leases.back_end import holds_whole_nodes
 from tenure.authority.leases.named import devices_named, known_type, labels_named
-from tenure.authority.reading import Reading, Record, parsed
+from tenure.authority.reading import Reading, Record
 from tenure.authority.resources.pricing import priced_resources
 from tenure.contract.leases import ShapeFields, SizeFields
 from tenure.core import hostlist
@@ -14,6 +14,7 @@ from tenure.core.amounts import CPU, DISK, GPU, MEMORY, NODE
 from tenure.core.leases.want import Want
 from tenure.core.placement import Calendar, Graph
 from tenure.core.refusal import Refusal, invalid, quoted, suggestion
+from tenure.formats.places import parsed
 from tenure.formats.sizes import parse_amount
 from tenure.store.tables import grants
 

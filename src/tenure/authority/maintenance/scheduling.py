@@ -9,7 +9,7 @@ from tenure.authority.leases.standing import calendar_of
 from tenure.authority.leases.wants import expand_all
 from tenure.authority.maintenance.clearing import clear_window
 from tenure.authority.maintenance.windows import window_of
-from tenure.authority.reading import Reading, Record, parsed
+from tenure.authority.reading import Reading, Record
 from tenure.authority.records import by_id, find, names_of, optional_moment
 from tenure.authority.writing import Writing
 from tenure.contract import maintenance as contract
@@ -18,6 +18,7 @@ from tenure.core import hostlist
 from tenure.core.placement import Graph
 from tenure.core.refusal import Refusal, invalid, quoted
 from tenure.core.times import moment
+from tenure.formats.places import parsed
 from tenure.formats.times import parse_duration
 from tenure.store.tables import allocations, clusters, users
 from tenure.store.tables.access import maintenance

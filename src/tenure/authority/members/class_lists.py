@@ -9,7 +9,7 @@ from sqlalchemy import Column, func, select
 from tenure.authority import access
 from tenure.authority.handlers import handler
 from tenure.authority.members.changing import given_values, new_member, update_member
-from tenure.authority.reading import Reading, Record, parsed
+from tenure.authority.reading import Reading, Record
 from tenure.authority.records import find
 from tenure.authority.users.changing import add_user
 from tenure.authority.writing import Writing
@@ -17,6 +17,7 @@ from tenure.contract import members as contract
 from tenure.contract.members import ListedPerson
 from tenure.contract.users import AddUser
 from tenure.core.refusal import invalid, quoted
+from tenure.formats.places import located
 from tenure.store.tables import allocations, logins, members, users
 
 _MOST_NAMED = 10
@@ -36,9 +37,9 @@ def import_members(tx: Writing, request: contract.ImportMembers) -> contract.Imp
     given_values(tx, fields, None)  # A bad cap or end is no row's fault.
     imported = []
     for person, known in matched:
-        place = f"Row {person.row}"
-        user = known or parsed(place, _add_listed_user, tx, person)
-        outcome = parsed(place, _enrol, tx, allocation, user, fields)
+        with located(f"Row {person.row}"):
+            user = known or _add_listed_user(tx, person)
+            outcome = _enrol(tx, allocation, user, fields)
         imported.append(
             contract.ImportedMember(
                 row=person.row, user=user.name, outcome=outcome, new_user=known is None

@@ -7,14 +7,15 @@ from tenure.authority.allocations import history
 from tenure.authority.allocations.showing import present_allocations
 from tenure.authority.handlers import handler
 from tenure.authority.money import ledger
-from tenure.authority.reading import Reading, Record, parsed
+from tenure.authority.reading import Reading, Record
 from tenure.authority.records import find, find_resource, resource_name, stated
 from tenure.authority.writing import Writing
 from tenure.contract import money as contract
 from tenure.contract.allocations import Allocation
 from tenure.core.ledger.entries import Entry, Kind
-from tenure.core.ledger.money import decimal_su, parse_su, show_su
+from tenure.core.ledger.money import parse_su, plain_su, show_su
 from tenure.core.refusal import Refusal, invalid
+from tenure.formats.places import parsed
 from tenure.store.tables import allocations, users
 
 
@@ -97,12 +98,12 @@ def _with_diff(tx: Writing, allocation: Record) -> Iterator[None]:
 
 def _post(tx: Writing, allocation: Record, entry: Entry, details: dict[str, object]) -> None:
     ledger.post_within_limit(tx, [entry])
-    details = {"amount": f"{decimal_su(entry.amount):f}"} | details
+    details = {"amount": plain_su(entry.amount)} | details
     tx.record(f"ledger.{entry.kind}", allocation.name, details, allocation=allocation)
 
 
 def _given_amount(text: str, *, signed: bool) -> int:
-    if amount := parsed("amount", lambda: parse_su(text, signed=signed)):
+    if amount := parsed("amount", parse_su, text, signed=signed):
         return amount
     raise invalid("amount: Zero would change nothing.")
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from tenure.authority.handlers import handler
 from tenure.authority.money import ledger
-from tenure.authority.reading import Reading, Record, parsed
+from tenure.authority.reading import Reading, Record
 from tenure.authority.usage import job_rows
 from tenure.authority.usage.job_rows import RecordedJob
 from tenure.authority.usage.showing import is_named, present_jobs, select_jobs
@@ -16,8 +16,9 @@ from tenure.contract import money as contract
 from tenure.core import hostlist
 from tenure.core.ledger.billing import Bill
 from tenure.core.ledger.meter import job_charges
-from tenure.core.ledger.money import decimal_su, show_su
+from tenure.core.ledger.money import decimal_su, plain_su, show_su
 from tenure.core.refusal import Refusal, invalid, quoted
+from tenure.formats.places import parsed
 from tenure.store.tables import allocations
 from tenure.store.tables.usage import jobs
 
@@ -57,7 +58,7 @@ def _refund(tx: Writing, allocation: Record, own: Sequence[RecordedJob]) -> None
     ledger.hold_for_jobs(tx, {allocation.id: -sum(job.held for job in own)})
     ledger.post(tx, bill.refunds(tx.now, tx.reason))
     details: dict[str, object] = {
-        "amount": f"{decimal_su(amount):f}",
+        "amount": plain_su(amount),
         "jobs": len(own),
     }
     if len(own) <= _MOST_JOURNALLED:

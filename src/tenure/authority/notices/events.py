@@ -5,8 +5,8 @@ from collections.abc import Callable
 from tenure.authority.index import latest
 from tenure.authority.notices.notice import Notice, administrators, cited, managers_of, page
 from tenure.authority.reading import Reading, Record
-from tenure.core.leases.want import counted
 from tenure.core.ledger.money import parse_su, show_su
+from tenure.core.wording import counted
 from tenure.store.tables import allocations, journal, leases, projects, users
 from tenure.store.tables.requests import requests
 

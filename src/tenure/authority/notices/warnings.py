@@ -15,6 +15,7 @@ from tenure.authority.reading import Reading, Record
 from tenure.authority.usage.job_rows import job_of
 from tenure.contract.operation import MAX_PAGE
 from tenure.contract.settings import MailSettings
+from tenure.core.batches import batched
 from tenure.core.leases.reservations import serial_of_reservation
 from tenure.core.leases.states import State
 from tenure.core.ledger.money import show_su
@@ -51,8 +52,7 @@ def warnings_now(tx: Reading, settings: MailSettings) -> dict[str, Notice]:
 
 
 def _budgets(tx: Reading, rows: Sequence[Record], percents: Sequence[int]) -> Warnings:
-    for first in range(0, len(rows), MAX_PAGE):
-        some = rows[first : first + MAX_PAGE]
+    for some in batched(rows, MAX_PAGE):
         for row, balance in zip(some, balances_of(tx, some), strict=True):
             granted, charged, held = balance
             if granted and (passed := [p for p in percents if charged * 100 >= p * granted]):

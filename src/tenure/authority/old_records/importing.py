@@ -11,14 +11,17 @@ from tenure.authority.money import ledger
 from tenure.authority.old_records.matching import Match, Stated, match
 from tenure.authority.old_records.people import People
 from tenure.authority.old_records.projects import Projects, is_stand_in
-from tenure.authority.reading import Record, parsed
+from tenure.authority.reading import Record
 from tenure.authority.usage.terms import take_back_before_start
 from tenure.authority.writing import Writing
 from tenure.contract import old_records as contract
 from tenure.contract.operation import gives
+from tenure.core.batches import batched
 from tenure.core.ledger.entries import Entry, Kind
 from tenure.core.ledger.money import decimal_su, parse_su
 from tenure.core.refusal import invalid, quoted
+from tenure.core.wording import some_of
+from tenure.formats.places import located, parsed
 from tenure.store.tables import allocations, clusters, projects, users
 
 _MOST_NAMED = 10
@@ -32,16 +35,16 @@ def import_projects(tx: Writing, request: contract.ImportProjects) -> contract.I
     first_rows = {listed.account: listed.row for listed in unknown[::-1]}
     missing = sorted(first_rows, key=first_rows.__getitem__)
     if missing and not (request.skip_unknown and matches):
-        named = ", ".join(f"{quoted(a)} (row {first_rows[a]})" for a in missing[:_MOST_NAMED])
-        more = f" and {len(missing) - _MOST_NAMED:,} more" if missing[_MOST_NAMED:] else ""
+        named = some_of(missing, _MOST_NAMED, lambda a: f"{quoted(a)} (row {first_rows[a]})")
         advice = "--skip-unknown leaves them out" if matches else "Run `tenure slurm import` first"
         raise invalid(
-            f"No allocation has the account {named}{more}. {advice}. Nothing was changed.",
+            f"No allocation has the account {named}. {advice}. Nothing was changed.",
             unknown_accounts=missing,
         )
     work = _Import(tx)
     for found in matches:
-        parsed(f"Row {found.listed.row}", work.read, found)
+        with located(f"Row {found.listed.row}"):
+            work.read(found)
     accounts = work.carry_out()
     return contract.ImportedProjects(
         accounts=accounts,
@@ -94,12 +97,13 @@ class _Import:
         for found in (found for rows in self._rows.values() for found in rows):
             if member := found.listed.member:
                 row = found.listed.row
-                parsed(f"Row {row}", self.people.describe, member, found.cluster_id, row)
+                with located(f"Row {row}"):
+                    self.people.describe(member, found.cluster_id, row)
         for id_, stated in self._of_allocation.items():
-            parsed(f"Row {stated.row}", self._settle_allocation, id_, stated)
-        ids = list(self._of_allocation)
-        chunks = (ids[first : first + _AT_ONCE] for first in range(0, len(ids), _AT_ONCE))
-        return [account for chunk in chunks for account in self._present(chunk)]
+            with located(f"Row {stated.row}"):
+                self._settle_allocation(id_, stated)
+        batches = batched(list(self._of_allocation), _AT_ONCE)
+        return [account for ids in batches for account in self._present(ids)]
 
     def _key_of(self, project: str) -> tuple[bool, str]:
         """Whether it exists, and then its id."""
@@ -114,7 +118,8 @@ class _Import:
         stated = Stated(f"the project {ref}", rows[0].listed.row)
         managers: dict[str, None] = {}
         for found in rows:
-            parsed(f"Row {found.listed.row}", self._read_project, found, stated, managers)
+            with located(f"Row {found.listed.row}"):
+                self._read_project(found, stated, managers)
         before = tx.next_seq
         project_id = parsed(
             f"Row {stated.row}", self._projects.settle, ref, stated, managers, former

@@ -12,6 +12,7 @@ from tenure.core.placement import FOREVER
 from tenure.core.quota.claim import Claim
 from tenure.core.quota.node import Node
 from tenure.core.quota.use import Use
+from tenure.core.wording import some_of
 
 _MOST_LEASES_NAMED = 10
 
@@ -52,12 +53,10 @@ def over_quota(tx: Writing, since: int = 0) -> OverQuota:
         else:
             state = "is no longer a leaf, and guarantees nothing"
         states.append((node, state, ids))
-    warnings = []
-    for node, state, ids in states:
-        more = f" and {len(ids) - _MOST_LEASES_NAMED:,} more" * (len(ids) > _MOST_LEASES_NAMED)
-        warnings.append(
-            f"{node} {state}. Leases in it: {', '.join(ids[:_MOST_LEASES_NAMED])}{more}."
-        )
+    warnings = [
+        f"{node} {state}. Leases in it: {some_of(ids, _MOST_LEASES_NAMED)}."
+        for node, state, ids in states
+    ]
     return OverQuota(list(dict.fromkeys(chain(*holders.values(), *squatters.values()))), warnings)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from tenure.authority.handlers import handler
 from tenure.authority.reading import Reading
 from tenure.contract import quota as contract
-from tenure.core.amounts import Amounts, describe, in_units
+from tenure.core.amounts import all_in_units, describe
 from tenure.core.leases.quota import claim_of
 from tenure.core.quota.claim import recount
 from tenure.core.quota.node import Node
@@ -57,17 +57,13 @@ def present_trees(tx: Reading, used: Used) -> dict[str, contract.QuotaNode]:
         borrowed = {type_: amounts[type_] - node.guaranteed.get(type_, 0) for type_ in types}
         return contract.QuotaNode(
             name=node.name,
-            guaranteed=_in_units(node.guaranteed),
-            max=_in_units(node.max),
-            used=_in_units(amounts),
-            borrowed=_in_units({type_: n for type_, n in borrowed.items() if n > 0}),
+            guaranteed=all_in_units(node.guaranteed),
+            max=all_in_units(node.max),
+            used=all_in_units(amounts),
+            borrowed=all_in_units({type_: n for type_, n in borrowed.items() if n > 0}),
             settings={key: value for key, value in settings.items() if key not in _SHOWN_APART},
             stray=is_stray,
             children=list(map(described, (*node.children, *strays[node]))),
         )
 
     return {tree: described(root) for tree, root in forest.roots.items()}
-
-
-def _in_units(amounts: Amounts) -> dict[str, int | float]:
-    return {type_: in_units(type_, amount) for type_, amount in amounts.items()}

@@ -6,10 +6,10 @@ from sqlalchemy import select
 
 from tenure.authority import records
 from tenure.authority.leases.saving import save_lease
-from tenure.authority.reading import parsed
 from tenure.authority.writing import Writing
 from tenure.contract.quota import QuotaEntry
 from tenure.core.quota.forest import Forest
+from tenure.formats.places import parsed
 from tenure.formats.quota.trees import SETTINGS, Node, read_tree, walk, write_tree
 from tenure.store.lease_rows import lease_of
 from tenure.store.tables import allocations, leases, quota

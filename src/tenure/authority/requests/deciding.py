@@ -8,7 +8,7 @@ from tenure.authority.allocations.grants import add_grant
 from tenure.authority.handlers import handler
 from tenure.authority.members.changing import new_member
 from tenure.authority.money.budgets import bring_budget_to, deposit
-from tenure.authority.reading import Reading, Record, parsed
+from tenure.authority.reading import Reading, Record
 from tenure.authority.records import find
 from tenure.authority.requests.asking import check_is_ahead, check_is_metered
 from tenure.authority.requests.events import record_event
@@ -18,9 +18,10 @@ from tenure.authority.writing import Writing
 from tenure.contract import requests as contract
 from tenure.contract.allocations import AddGrant, AllocationFields
 from tenure.contract.members import MemberFields
-from tenure.core.ledger.money import decimal_su, parse_su, show_su
+from tenure.core.ledger.money import parse_su, plain_su, show_su
 from tenure.core.refusal import Refusal, invalid
 from tenure.core.times import iso
+from tenure.formats.places import parsed
 from tenure.store.tables import allocations, projects, resources, users
 from tenure.store.tables.requests import requests
 
@@ -102,7 +103,7 @@ def _create(tx: Writing, row: Record, amount: int, end: int | None, name: str) -
     project = tx.get(projects, row.project_id)
     fields = AllocationFields(
         title=row.title,
-        service_units=f"{decimal_su(amount):f}",
+        service_units=plain_su(amount),
         start=None if row.start is None else iso(row.start),
         end=None if end is None else iso(end),
     )

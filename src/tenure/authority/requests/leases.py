@@ -10,8 +10,8 @@ from tenure.contract import requests as contract
 from tenure.contract.leases import CreateLease, LeaseFields
 from tenure.core.leases.lease import Lease
 from tenure.core.ledger.money import show_su
-from tenure.core.refusal import Refusal
 from tenure.core.times import iso, show_duration
+from tenure.formats.places import located
 from tenure.store.tables import allocations, clusters
 
 _APPROVAL = "approval_above"
@@ -51,7 +51,5 @@ def request_lease(tx: Writing, request: contract.RequestLease) -> contract.Reque
 
 def grant_requested(tx: Writing, row: Record) -> Lease:
     """The notice was given when it was asked for."""
-    try:
+    with located(f"{row.id} cannot be granted now"):
         return grant_lease(tx, *drafted(tx, CreateLease(**row.lease), (_APPROVAL, "notice")))
-    except Refusal as refusal:
-        raise refusal.at(f"{row.id} cannot be granted now") from None

@@ -4,12 +4,13 @@ from typing import Any
 
 from tenure.authority import records
 from tenure.authority.handlers import handler
-from tenure.authority.reading import Reading, Record, parsed
+from tenure.authority.reading import Reading, Record
 from tenure.authority.records import find, find_resource, optional_moment, resource_name
 from tenure.authority.writing import Writing
 from tenure.contract import resources as contract
 from tenure.contract.operation import Page, Removed
 from tenure.core.ledger.money import decimal_su, parse_su
+from tenure.formats.places import parsed
 from tenure.store.tables import rates, resources
 
 

@@ -15,7 +15,7 @@ from tenure.authority.members.overrides import remove_override, set_override
 from tenure.authority.money import ledger
 from tenure.authority.quota.excess import OverQuota, over_quota
 from tenure.authority.quota.trees import apply_trees, check_leaves_in_use
-from tenure.authority.reading import Record, parsed
+from tenure.authority.reading import Record
 from tenure.authority.records import find, find_resource, given
 from tenure.authority.resources.changing import remove_resource
 from tenure.authority.settings import store_settings
@@ -33,6 +33,7 @@ from tenure.contract.resources import RemoveResource
 from tenure.contract.users import AddUser, ChangeUser, RemoveUser, UserFields
 from tenure.core.ledger.money import show_su
 from tenure.core.refusal import Refusal
+from tenure.formats.places import parsed
 from tenure.formats.times import parse_zone
 from tenure.store import tables
 
@@ -46,18 +47,18 @@ def apply_site(tx: Writing, request: contract.ApplySite) -> contract.Changes:
         if prune or gives(document, section):
             store_settings(tx, section, getattr(document, section))
     for cluster in document.clusters:
-        with located(f"cluster {cluster.name}"):
+        with _in_entry(f"cluster {cluster.name}"):
             apply_cluster(tx, cluster, prune=prune)
     for resource in document.resources:
-        with located(f"resource {resource.name}"):
+        with _in_entry(f"resource {resource.name}"):
             apply_resource(tx, None, resource, prune)
     for user in document.users:
-        with located(f"user {user.name}"):
+        with _in_entry(f"user {user.name}"):
             _apply_user(tx, user, prune=prune)
     trees_before = tx.quota_trees
     apply_trees(tx, document.quota, prune=prune)
     for project in document.projects:
-        with located(f"project {project.name}"):
+        with _in_entry(f"project {project.name}"):
             _apply_project(tx, project, prune=prune)
     if prune:
         _prune(tx, document)
@@ -79,7 +80,7 @@ def apply_site(tx: Writing, request: contract.ApplySite) -> contract.Changes:
 
 
 @contextmanager
-def located(place: str) -> Iterator[None]:
+def _in_entry(place: str) -> Iterator[None]:
     """Names the place in the file. There, a name that does not exist is bad input."""
     try:
         yield
@@ -137,7 +138,7 @@ def _apply_project(tx: Writing, entry: contract.ProjectEntry, *, prune: bool) ->
         projects_.add_project(tx, AddProject(name=entry.name, managers=entry.managers, **fields))
     project = find(tx, tables.projects, entry.name)
     for allocation in entry.allocations:
-        with located(f"allocation {allocation.name}"):
+        with _in_entry(f"allocation {allocation.name}"):
             _apply_allocation(tx, project, allocation, prune=prune)
 
 
@@ -180,7 +181,7 @@ def _check_raise_takes_nothing(tx: Writing, allocation: Record, figure: int | No
 
 
 def _apply_grant(tx: Writing, allocation: Record, ref: str, limits: GrantFields) -> str:
-    with located(f"grant {ref}"):
+    with _in_entry(f"grant {ref}"):
         resource = find_resource(tx, ref)
         fields = {"allocation": allocation.id, "resource": resource.id}
         fields |= {"amount": limits.amount, "minutes": limits.minutes, **given(limits, "qos")}
@@ -192,7 +193,7 @@ def _apply_grant(tx: Writing, allocation: Record, ref: str, limits: GrantFields)
 def _apply_member(
     tx: Writing, allocation: Record, entry: contract.MemberEntry, *, prune: bool
 ) -> str:
-    with located(f"member {entry.user}"):
+    with _in_entry(f"member {entry.user}"):
         user = find(tx, tables.users, entry.user)
         if member := tx.row(tables.members, allocation_id=allocation.id, user_id=user.id):
             update_member(tx, member, entry)

@@ -7,7 +7,7 @@ from tenure.authority.booking import set_booking, set_restricted_partitions
 from tenure.authority.clusters.hardware import change_hardware, keeping_nodes_of, stored_hardware
 from tenure.authority.clusters.records import add_cluster, change_cluster, remove_cluster
 from tenure.authority.connectors.settings import set_connector
-from tenure.authority.reading import Record, parsed
+from tenure.authority.reading import Record
 from tenure.authority.resources.changing import (
     SCOPE,
     change_resource,
@@ -32,6 +32,7 @@ from tenure.core.ledger.money import parse_su
 from tenure.core.placement import Graph
 from tenure.core.refusal import Refusal, invalid
 from tenure.formats.node_groups import graph_of
+from tenure.formats.places import located, parsed
 from tenure.formats.pools import pools_of
 from tenure.store.tables import clusters, rates, resources
 
@@ -50,14 +51,17 @@ def apply_cluster(tx: Writing, entry: ClusterEntry, *, prune: bool) -> None:
     if graph:
         _apply_hardware(tx, cluster, graph, prune=prune)
     for resource in entry.resources:
-        parsed(f"resource {resource.name}", apply_resource, tx, cluster.id, resource, prune)
+        with located(f"resource {resource.name}"):
+            apply_resource(tx, cluster.id, resource, prune)
     if prune or gives(entry, "connector"):
         set_connector(tx, tx.get(clusters, cluster.id), entry.connector)
     if prune or gives(entry, "booking"):
-        parsed("booking", set_booking, tx, cluster, entry.booking)
+        with located("booking"):
+            set_booking(tx, cluster, entry.booking)
     if prune or gives(entry, "restricted_partitions"):
         names = entry.restricted_partitions
-        parsed("restricted_partitions", set_restricted_partitions, tx, cluster, names)
+        with located("restricted_partitions"):
+            set_restricted_partitions(tx, cluster, names)
 
 
 def prune_clusters(tx: Writing, entries: Sequence[ClusterEntry]) -> None:

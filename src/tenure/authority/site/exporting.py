@@ -12,7 +12,7 @@ from tenure.authority.handlers import handler
 from tenure.authority.reading import Reading, Record
 from tenure.authority.records import by_id, resource_name
 from tenure.contract import site as contract
-from tenure.core.ledger.money import SU, decimal_su
+from tenure.core.ledger.money import SU, plain_su
 from tenure.core.placement import Graph
 from tenure.core.times import moment
 from tenure.formats.node_groups import hardware_of
@@ -151,7 +151,7 @@ def _time(tx: Reading, seconds: int | None, *, end: bool) -> str | None:
 def _su(millionths: int | None) -> int | str | None:
     if millionths is None:
         return None
-    return f"{decimal_su(millionths):f}" if millionths % SU else millionths // SU
+    return plain_su(millionths) if millionths % SU else millionths // SU
 
 
 def _status(row: Record) -> str | None:

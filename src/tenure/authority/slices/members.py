@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 from tenure.authority.leases.creating import drafted, term_of
 from tenure.authority.leases.parties import where, who
 from tenure.authority.leases.standing import calendar_of, check_may_lease
-from tenure.authority.reading import parsed
 from tenure.authority.writing import Writing
 from tenure.contract import slices as contract
 from tenure.contract.leases import CreateLease
@@ -17,6 +16,7 @@ from tenure.core.leases.want import Want
 from tenure.core.placement import Graph
 from tenure.core.placement.pools import SUBNET
 from tenure.core.refusal import Refusal, invalid, quoted, suggestion
+from tenure.formats.places import parsed
 
 _SHARED = {"allocation", "user", "cluster", "start", "duration", "end", "ticket"}
 

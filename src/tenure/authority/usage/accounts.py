@@ -14,7 +14,7 @@ from tenure.authority.usage.job_rows import job_of
 from tenure.authority.writing import Writing
 from tenure.contract import usage as contract
 from tenure.contract.operation import Page, Removed
-from tenure.core.ledger.money import decimal_su
+from tenure.core.ledger.money import decimal_su, plain_su
 from tenure.core.refusal import Refusal, quoted
 from tenure.store.tables import allocations, clusters
 from tenure.store.tables.usage import accounts, jobs
@@ -133,7 +133,7 @@ def _charge_some(
             count += 1
     charged = charging.save()
     if count:
-        details = {"jobs": count, "charged": f"{decimal_su(charged):f}"}
+        details = {"jobs": count, "charged": plain_su(charged)}
         _record(tx, "account.charge", cluster, name, allocation, details)
     return count, charged, waiting[-1].serial if waiting else 0
 

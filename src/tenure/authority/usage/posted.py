@@ -6,16 +6,17 @@ from typing import Any
 from tenure.authority import access, records
 from tenure.authority.handlers import handler
 from tenure.authority.money import ledger
-from tenure.authority.reading import Reading, Record, parsed
+from tenure.authority.reading import Reading, Record
 from tenure.authority.records import find
 from tenure.authority.reports.sums import DAWN, DUSK, Names, sums
 from tenure.authority.writing import Writing
 from tenure.contract import usage as contract
 from tenure.contract.operation import Page, Removed
 from tenure.core.ledger.entries import GRANTING, Entry, Kind
-from tenure.core.ledger.money import decimal_su, parse_su
+from tenure.core.ledger.money import decimal_su, parse_su, plain_su
 from tenure.core.refusal import Refusal, quoted
 from tenure.core.times import moment
+from tenure.formats.places import parsed
 from tenure.store.tables import allocations, users
 from tenure.store.tables.usage import usages
 
@@ -129,7 +130,7 @@ def _reversal(usage: Record) -> Entry:
 
 def _post(tx: Writing, action: str, usage: Record, entries: Sequence[Entry]) -> None:
     ledger.post_within_limit(tx, entries)
-    details = {"job": usage.job_id, "user": usage.user, "amount": f"{decimal_su(usage.amount):f}"}
+    details = {"job": usage.job_id, "user": usage.user, "amount": plain_su(usage.amount)}
     allocation = tx.get(allocations, usage.allocation_id)
     tx.record(action, usage.id, records.stated(details), allocation=allocation)
 

@@ -11,6 +11,7 @@ from tenure.authority.usage.charging import Charging, TooLarge
 from tenure.authority.usage.job_rows import KnownJobs, RecordedJob
 from tenure.authority.writing import Writing
 from tenure.contract import usage as contract
+from tenure.core.batches import batched
 from tenure.core.leases.reservations import serial_of_reservation
 from tenure.core.ledger.jobs import JobRun, merged
 from tenure.core.ledger.money import decimal_su
@@ -26,8 +27,7 @@ def record_jobs(tx: Writing, request: contract.RecordJobs) -> contract.RecordedJ
     cluster = find(tx, clusters, request.cluster)
     if request.earlier and not request.dry_run:
         raise invalid("earlier: This is for a dry run only.")
-    for first in range(0, len(request.earlier), contract.MAX_RUNS):
-        earlier = request.earlier[first : first + contract.MAX_RUNS]
+    for earlier in batched(request.earlier, contract.MAX_RUNS):
         record_runs(tx, cluster, _as_runs(earlier))
     return record_runs(tx, cluster, _as_runs(request.runs))
 

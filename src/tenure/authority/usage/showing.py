@@ -13,7 +13,7 @@ from tenure.authority.reports.sums import Names
 from tenure.authority.usage.job_rows import job_of
 from tenure.contract import usage as contract
 from tenure.contract.operation import Page
-from tenure.core.amounts import in_units
+from tenure.core.amounts import all_in_units
 from tenure.core.ledger.money import decimal_su
 from tenure.store.tables import allocations, clusters, users
 from tenure.store.tables.usage import jobs
@@ -71,7 +71,7 @@ def present_jobs(tx: Reading, rows: Sequence[Record]) -> list[contract.Job]:
             state=row.state or None,
             partition=run.partition or None,
             nodes=run.nodes or None,
-            amounts={type_: in_units(type_, amount) for type_, amount in run.amounts.items()},
+            amounts=all_in_units(run.amounts),
             start=optional_moment(None if run.start is None else row.since),
             end=optional_moment(run.end),
             seconds=row.until - row.since,

@@ -10,7 +10,7 @@ from tenure.authority.usage.accounts import JOBS_AT_ONCE
 from tenure.authority.usage.charging import Charging, TooLarge
 from tenure.authority.usage.job_rows import job_of
 from tenure.authority.writing import Writing
-from tenure.core.ledger.money import decimal_su
+from tenure.core.ledger.money import plain_su
 from tenure.store.tables.usage import jobs
 
 
@@ -41,6 +41,6 @@ def _charge_from_start(tx: Writing, allocation: Record, chosen: ColumnElement[bo
                     count += charging.charge_from(job, allocation.start or 0) != job
             charged += charging.save()
     if count:
-        details = {"jobs": count, "charged": f"{decimal_su(charged):f}"}
+        details = {"jobs": count, "charged": plain_su(charged)}
         tx.record("usage.recharge", allocation.name, details, allocation=allocation)
     return charged

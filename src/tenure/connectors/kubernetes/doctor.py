@@ -9,7 +9,7 @@ from tenure.connectors.kubernetes.api import Api
 from tenure.connectors.kubernetes.mirror import Mirror
 from tenure.connectors.kubernetes.sources import SOURCES
 from tenure.core.gangs.rules import Rules
-from tenure.core.leases.want import counted
+from tenure.core.wording import counted
 
 _APPLY_RBAC = "Apply deploy/kubernetes/rbac.yaml, and bind its role to the user that Tenure is."
 _WRITES = (

@@ -10,8 +10,8 @@ from tenure.core import hostlist
 from tenure.core.gangs.scene import Scene
 from tenure.core.leases.lease import CLEARING_TIME
 from tenure.core.leases.states import State
-from tenure.core.leases.want import counted
 from tenure.core.times import iso
+from tenure.core.wording import counted
 
 
 def report_of(cluster: str, scene: Scene, actor: Actor, mirror: Mirror) -> PassReport:

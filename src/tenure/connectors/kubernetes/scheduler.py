@@ -1,8 +1,7 @@
 """One pass: observe, plan on a copy, commit, and only then act."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from functools import partial
-from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -22,6 +21,7 @@ from tenure.connectors.kubernetes.reporting import report_of
 from tenure.connectors.kubernetes.telling import Teller
 from tenure.contract.connectors import PassReport
 from tenure.contract.kubernetes import KubernetesSettings
+from tenure.core.batches import batched
 from tenure.core.gangs import hardware
 from tenure.core.gangs.acts import Dispatch, evictions
 from tenure.core.gangs.adopting import adopt_the_rest
@@ -37,8 +37,6 @@ from tenure.store.tables import clusters
 
 # So many are decided in one transaction, while those before them are being bound.
 BATCH = 100
-
-T = TypeVar("T")
 
 
 class Superseded(Exception):
@@ -105,7 +103,7 @@ class Scheduler:
             for lease in leases.values():
                 actor.bind(dispatch.of_lease(lease), scene.now)
             actor.bind(dispatch.of_guests(), scene.now)
-        for batch in _batches(plan.applications):
+        for batch in batched(plan.applications, BATCH):
             for lease in claim.write(partial(admit, cluster_id=id_, applications=batch)):
                 actor.bind(dispatch.of_lease(lease), max(scene.now, lease.start))
                 has_changed = True
@@ -144,7 +142,7 @@ class Scheduler:
         ]
         if not (plan.changes or plan.refits or cut_short):
             return scene.leases
-        for batch in _batches(plan.changes, 10 * BATCH):
+        for batch in batched(plan.changes, 10 * BATCH):
             claim.write(partial(keeping.commit, cluster_id=id_, changes=batch))
 
         def mend(tx: Writing) -> dict[str, Lease]:
@@ -153,10 +151,6 @@ class Scheduler:
             return dict(keeping.leases_on(tx, id_))
 
         return claim.write(mend)
-
-
-def _batches(items: Sequence[T], size: int = BATCH) -> Iterator[Sequence[T]]:
-    return (items[at : at + size] for at in range(0, len(items), size))
 
 
 def _why_evicted(lease: Lease) -> str:

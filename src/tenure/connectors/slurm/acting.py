@@ -7,6 +7,7 @@ from typing import TypeVar
 from tenure.connectors.slurm.commands import Slurm
 from tenure.connectors.slurm.running import Failed
 from tenure.connectors.slurm.values import AssociationChange, DefaultChange, Key
+from tenure.core.batches import batched
 
 # Past this many, one `load` changes accounts sooner than a command for each.
 _FEW = 5
@@ -74,12 +75,8 @@ def _place(change: AssociationChange) -> Hashable:
     return change.key.account, change.key.partition, bool(change.key.user)
 
 
-def _grouped(changes: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
+def _grouped(changes: Iterable[T], key: Callable[[T], Hashable]) -> list[Sequence[T]]:
     groups = defaultdict(list)
     for change in changes:
         groups[key(change)].append(change)
-    return [
-        group[first : first + _MOST_USERS_NAMED]
-        for group in groups.values()
-        for first in range(0, len(group), _MOST_USERS_NAMED)
-    ]
+    return [batch for group in groups.values() for batch in batched(group, _MOST_USERS_NAMED)]

@@ -11,6 +11,7 @@ from tenure.authority.usage.job_rows import recorded_until
 from tenure.authority.usage.recording import record_runs
 from tenure.connectors.claims import Claim
 from tenure.connectors.slurm.commands import Slurm
+from tenure.core.batches import batched
 from tenure.core.ledger.jobs import JobRun
 from tenure.core.times import DAY, MINUTE
 
@@ -78,8 +79,7 @@ def charge(
 
 def _record(claim: Claim, cluster: Record, runs: list[JobRun]) -> tuple[int, list[str]]:
     count, errors = 0, []
-    for first in range(0, len(runs), _RUNS_AT_ONCE):
-        batch = runs[first : first + _RUNS_AT_ONCE]
+    for batch in batched(runs, _RUNS_AT_ONCE):
         recorded = claim.write(partial(record_runs, cluster=cluster, runs=batch, hold=True))
         count += recorded.new + recorded.updated
         errors += [f"Job {label} is too large to be charged." for label in recorded.too_large]

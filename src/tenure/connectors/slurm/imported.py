@@ -6,6 +6,7 @@ compared with Slurm's own counter. So handing it over changes nothing.
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from operator import itemgetter
 
 from tenure.authority.connectors.entitlements import (
     BudgetLimit,
@@ -28,6 +29,7 @@ from tenure.core.amounts import BILLING
 from tenure.core.leases.lease import Lease
 from tenure.core.ledger.meter import PARTS, exact_cost
 from tenure.core.ledger.money import SU, show_su
+from tenure.core.wording import some_of
 
 # The partitions of each login's associations in one account.
 Places = Mapping[str, Collection[str]]
@@ -154,10 +156,10 @@ def disagreements(
             if (gap := abs(counted - charged)) > max(SU, granted * _NOTABLE_PERCENT // 100):
                 found.append((gap, allocation.name, counted, charged))
     if found:
-        _, name, counted, charged = max(found)
-        more = f" and {len(found) - 1:,} more" if found[1:] else ""
+        found.sort(reverse=True)
+        names, (_, _, counted, charged) = some_of(found, 1, itemgetter(1)), found[0]
         yield (
-            f"The balance of {name}{more}: Slurm has counted {show_su(counted)} against its limit, "
+            f"The balance of {names}: Slurm has counted {show_su(counted)} against its limit, "
             f"and the ledger has {show_su(charged)}. Import the missing jobs, post a correction, "
             "or give the allocation a start."
         )

@@ -13,6 +13,7 @@ from tenure.core.ledger.meter import UNIT_MINUTE, Line, between
 from tenure.core.ledger.tariff import PricedResource, Tariff
 from tenure.core.placement import FOREVER
 from tenure.core.times import HOUR
+from tenure.core.wording import some_of
 
 Resources = Sequence[PricedResource]
 
@@ -75,9 +76,9 @@ class Wishes:
         """What Slurm will not do as the records mean it. `names` has those of resources."""
         allocation = self._allocation
         if people := allocation.without_login:
-            more = f" and {len(people) - 1:,} more" if people[1:] else ""
             yield (
-                f"Membership of {people[0]}{more} in {allocation.name}: no login on this cluster. "
+                f"Membership of {some_of(people, 1)} in {allocation.name}: "
+                "no login on this cluster. "
                 "Give one with `tenure user change USER --login CLUSTER=LOGIN`."
             )
         for partition, paying in self._places.items():

@@ -14,10 +14,10 @@ from tenure.core.gangs.upkeep import why_gone
 from tenure.core.gangs.world import Declaration, Pod
 from tenure.core.leases.lease import Lease
 from tenure.core.leases.states import EndReason, State
-from tenure.core.leases.want import counted
 from tenure.core.placement import Shape
 from tenure.core.placement.placement import Tally
 from tenure.core.refusal import Refusal, invalid
+from tenure.core.wording import counted
 
 _ALONE = Declaration()
 # What makes slots alike: their size, their nodes and their host ports.

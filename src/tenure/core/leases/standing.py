@@ -10,7 +10,7 @@ from tenure.core.leases.delegated import Delegated
 from tenure.core.leases.lease import HELD_AHEAD, Holding, shares_of
 from tenure.core.leases.quota import QuotaStanding, over_limit
 from tenure.core.ledger.meter import PARTS, UNIT_MINUTE, Line, exact_cost, lines_for
-from tenure.core.ledger.money import decimal_su, show_su
+from tenure.core.ledger.money import plain_su, show_su
 from tenure.core.ledger.tariff import Tariff
 from tenure.core.placement import FOREVER, Placement
 from tenure.core.refusal import Code, Refusal
@@ -176,8 +176,8 @@ class Standing:
                 return Refusal(
                     "budget",
                     f"{subject}: {what} costs {show_su(price)}, and {state}.",
-                    price=f"{decimal_su(price):f}",
-                    available=f"{decimal_su(available):f}",
+                    price=plain_su(price),
+                    available=plain_su(available),
                 )
         return None
 

@@ -12,6 +12,7 @@ from tenure.core.placement import Label, Shape
 from tenure.core.placement.placement import Tally
 from tenure.core.placement.shape import Entry, NamedDevice, Part
 from tenure.core.placement.vertex import NODE
+from tenure.core.wording import counted
 
 _NOUNS = {CPU: ("cpus", "CPU"), GPU: ("gpus", "GPU"), MEMORY: ("memory_gib", "GiB")}
 
@@ -139,7 +140,3 @@ def _with_whole_nodes(entry: Entry) -> Entry:
     if entry.type == NODE:
         return msgspec.structs.replace(entry, exclusive=True)
     return msgspec.structs.replace(entry, children=tuple(map(_with_whole_nodes, entry.children)))
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 or noun == 'GiB' else 's'}"

@@ -38,5 +38,10 @@ def decimal_su(millionths: int) -> Decimal:
     return Decimal(f"{'-' * (millionths < 0)}{whole}.{rest:06}".rstrip("0"))
 
 
+def plain_su(millionths: int) -> str:
+    """As JSON has it, and as `parse_su` reads it."""
+    return f"{decimal_su(millionths):f}"
+
+
 def show_su(millionths: int) -> str:
     return f"{decimal_su(millionths):,f} SU"

@@ -7,6 +7,7 @@ from tenure.core.placement.placement import Placement, Share, Tally
 from tenure.core.placement.template import Template
 from tenure.core.placement.use import IDLE, Use, subtracted
 from tenure.core.refusal import Refusal, quoted
+from tenure.core.wording import some_of
 
 _MOST_NAMED = 10
 
@@ -96,9 +97,8 @@ def split(
         else:
             not_held.append(path)
     if not_held:
-        named = ", ".join(quoted(path, 200) for path in not_held[:_MOST_NAMED])
-        more = f" and {len(not_held) - _MOST_NAMED} more" if len(not_held) > _MOST_NAMED else ""
-        raise Refusal("conflict", f"Nothing is held of {named}{more}.", not_held=not_held)
+        named = some_of(not_held, _MOST_NAMED, lambda path: quoted(path, 200))
+        raise Refusal("conflict", f"Nothing is held of {named}.", not_held=not_held)
     released, kept = divide(layout, placement, vertices)
     if not gone:
         return released, kept

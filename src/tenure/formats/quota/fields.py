@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from tenure.core.amounts import CPU, MILLI
 from tenure.core.refusal import Refusal, invalid, quoted
+from tenure.core.wording import some_of
 from tenure.formats.kubernetes.quantities import parse_quantity, type_of
 from tenure.formats.sizes import MAX_AMOUNT
 
@@ -28,9 +29,7 @@ class Warnings:
 
     def __iter__(self) -> Iterator[str]:
         for message, places in self._places.items():
-            more = len(places) - _MOST_PLACES_NAMED
-            named = ", ".join(list(places)[:_MOST_PLACES_NAMED])
-            yield f"{named}{f' and {more:,} more' * (more > 0)}: {message}"
+            yield f"{some_of(places, _MOST_PLACES_NAMED)}: {message}"
 
 
 class Fields:

@@ -59,7 +59,7 @@ def identify(tx: Reading, credentials: Credentials) -> Caller:
     if isinstance(credentials, Session):
         return _session_caller(tx, credentials)
     if isinstance(credentials, Vouched):
-        user = _active(tx.get(users, credentials.user_id))
+        user = require_active(tx.get(users, credentials.user_id))
         return Caller(user.name, user.id, False)
     token = tx.row(tokens, digest=digest(credentials))
     if not token:
@@ -68,7 +68,7 @@ def identify(tx: Reading, credentials: Credentials) -> Caller:
         raise Refusal("unauthenticated", f"This token was revoked {tx.show(token.revoked)}.")
     if token.expires is not None and token.expires <= tx.now:
         raise Refusal("unauthenticated", f"This token expired {tx.show(token.expires)}.")
-    user = _active(tx.get(users, token.user_id))
+    user = require_active(tx.get(users, token.user_id))
     return Caller(user.name, user.id, user.admin, token.expires)
 
 
@@ -185,7 +185,7 @@ def _callers_projects(tx: Reading) -> CompoundSelect[Any]:
     )
 
 
-def _active(user: Record) -> Record:
+def require_active(user: Record) -> Record:
     if not user.active:
         raise Refusal("unauthenticated", f"The user {user.name} is inactive.")
     return user

@@ -44,10 +44,7 @@ def list_delegations(tx: Reading, request: contract.ListDelegations) -> Page[con
     query = delegations.select().where(
         access.in_visible_allocation(tx, delegations.c.allocation_id)
     )
-    if request.cluster:
-        query = query.filter_by(cluster_id=find(tx, clusters, request.cluster).id)
-    if request.allocation:
-        query = query.filter_by(allocation_id=find(tx, allocations, request.allocation).id)
+    query = records.narrowed(tx, query, cluster=request.cluster, allocation=request.allocation)
     return records.page(tx, request, query, delegations.c.serial, lambda rows: _present(tx, rows))
 
 

@@ -24,8 +24,7 @@ from tenure.store.tables import allocations, leases, managers, members, projects
 def list_people(tx: Reading, request: contract.ListPeople) -> Page[contract.Person]:
     allocation = records.find(tx, allocations, request.allocation)
     query = members.select().filter_by(allocation_id=allocation.id)
-    if request.user:
-        query = query.filter_by(user_id=records.find(tx, users, request.user).id)
+    query = records.narrowed(tx, query, user=request.user)
     if request.search:
         private = [users.c.email] if tx.caller.is_admin else []
         is_named = records.mentions(request.search, users.c.name, users.c.full_name, *private)

@@ -17,12 +17,13 @@ from tenure.core.ledger.money import decimal_su, parse_su, plain_su
 from tenure.core.refusal import Refusal, invalid, quoted, suggestion
 from tenure.core.times import iso, moment
 from tenure.formats.places import parsed
-from tenure.store.tables import clusters, leases, resources
+from tenure.store.tables import allocations, clusters, leases, projects, resources, users
 
 _LONGEST_DERIVED_NAME = 48
 _MOST_NAMED = 5
 _TIMES = {"start", "end", "expires"}
 _MONEY = {"service_units", "more", "cap", "rate"}
+_FILTERS = {"allocation": allocations, "cluster": clusters, "project": projects, "user": users}
 _LEASE = leases.select().where(leases.c.id == bindparam("id"))
 
 
@@ -143,6 +144,14 @@ def refuse_naming(subject: str, noun: str, found: Sequence[str], advice: str) ->
         raise Refusal(
             "conflict", f"{subject} is needed by {listed}. {advice}", needed_by=found[:_MOST_NAMED]
         )
+
+
+def narrowed(tx: Reading, query: Select[Any], **refs: str | None) -> Select[Any]:
+    """To the rows of each record that is named, as by `cluster="hpc"`."""
+    for noun, ref in refs.items():
+        if ref:
+            query = query.filter_by(**{f"{noun}_id": find(tx, _FILTERS[noun], ref).id})
+    return query
 
 
 def page(

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Table, func
 
-from tenure.authority.access import Session, digest, identify
+from tenure.authority.access import Session, digest, identify, require_active
 from tenure.authority.handlers import handler
 from tenure.authority.reading import Caller, Reading, Record
 from tenure.authority.records import find
@@ -138,8 +138,7 @@ def _folded(email: str) -> str:
 
 
 def _begin(tx: Writing, user: Record, by: str, token_expires: int | None = None) -> Session:
-    if not user.active:
-        raise Refusal("unauthenticated", f"The user {user.name} is inactive.")
+    require_active(user)
     expires = tx.now + SESSION_SECONDS
     secret = _new_secret(tx, sessions, user, min(expires, token_expires or expires), token_expires)
     _act_as(tx, user)

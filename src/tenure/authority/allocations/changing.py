@@ -80,7 +80,7 @@ def remove_allocation(tx: Writing, request: contract.RemoveAllocation) -> Remove
         drop_member(tx, member)
     for grant in tx.rows(grants, allocation_id=allocation.id):
         drop_grant(tx, grant)
-    _bring_budget_to(tx, allocation, 0, tx.now)
+    _post_difference(tx, allocation, 0, tx.now)
     drop_requests(tx, allocation_id=allocation.id)
     tx.remove(diffs, allocation_id=allocation.id)
     tx.remove(balances, allocation_id=allocation.id)
@@ -110,7 +110,7 @@ def new_allocation(
     tx.append(balances, {"allocation_id": allocation.id, "granted": 0, "charged": 0})
     # Dated from the start, so that statements of months already past have it too.
     since = min(tx.now, allocation.start or tx.now)
-    _bring_budget_to(tx, allocation, allocation.service_units or 0, since)
+    _post_difference(tx, allocation, allocation.service_units or 0, since)
     details = {"project": project.name} | records.stated(values)
     tx.record("allocation.add", name, details, allocation=allocation)
     charge_waiting_jobs(tx, allocation)
@@ -145,7 +145,7 @@ def change_columns(tx: Writing, allocation: Record, values: dict[str, Any]) -> s
     changed = tx.change(allocations, allocation, values)
     if "service_units" in values:
         changed.pop("service_units", None)
-        was = _bring_budget_to(tx, allocation, values["service_units"] or 0, tx.now)
+        was = _post_difference(tx, allocation, values["service_units"] or 0, tx.now)
         budgets = (None if allocation.service_units is None else was, values["service_units"])
         if budgets[0] != budgets[1]:
             changed["service_units"] = budgets
@@ -178,8 +178,8 @@ def change_columns(tx: Writing, allocation: Record, values: dict[str, Any]) -> s
     return set(changed)
 
 
-def _bring_budget_to(tx: Writing, allocation: Record, total: int, dated: int) -> int:
-    """Deposit or withdraw the difference. Gives the budget as it was."""
+def _post_difference(tx: Writing, allocation: Record, total: int, dated: int) -> int:
+    """What makes the budget this total. The caller journals. Gives the budget as it was."""
     was: int = ledger.posted_balance(tx, allocation.id).granted
     if total != was:
         deposit = Entry(allocation.id, Kind.DEPOSIT, total - was, dated, dated, reason=tx.reason)

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 from sqlalchemy import select
 
-from tenure.authority import access, records
+from tenure.authority import records
 from tenure.authority.allocations.grants import present_grants
 from tenure.authority.handlers import handler
 from tenure.authority.money.ledger import balances_of
 from tenure.authority.reading import Reading, Record
 from tenure.authority.records import find, optional_moment
+from tenure.authority.reports.scope import visible_allocations
 from tenure.contract import allocations as contract
 from tenure.contract.operation import Page
 from tenure.core.ledger.entries import Balance
@@ -19,9 +20,7 @@ from tenure.store.tables import allocations, clusters, grants, members, projects
 
 @handler
 def list_allocations(tx: Reading, request: contract.ListAllocations) -> Page[contract.Allocation]:
-    query = allocations.select().where(access.in_visible_project(tx, allocations.c.project_id))
-    if request.project:
-        query = query.filter_by(project_id=find(tx, projects, request.project).id)
+    query = visible_allocations(tx, request.project)
     if request.user:
         theirs = select(members.c.allocation_id).filter_by(user_id=find(tx, users, request.user).id)
         query = query.where(allocations.c.id.in_(theirs))

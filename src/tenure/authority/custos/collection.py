@@ -4,11 +4,12 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, Table, or_
+from sqlalchemy import ColumnElement, Select, Table
 
 from tenure.authority import access, records
 from tenure.authority.handlers import handler_of
 from tenure.authority.reading import Reading, Record
+from tenure.authority.records import mentions
 from tenure.authority.writing import Writing
 from tenure.contract.custos.bodies import NO_TIME, Body
 from tenure.contract.fields import Name, Status
@@ -113,7 +114,7 @@ def term_out(row: Record) -> View:
 
 
 def containing(*columns: ColumnElement[str]) -> Callable[[str], ColumnElement[bool]]:
-    return lambda text: or_(*(column.icontains(text, autoescape=True) for column in columns))
+    return lambda text: mentions(text, *columns)
 
 
 def whole_su(millionths: int | None) -> int:

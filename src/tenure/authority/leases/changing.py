@@ -14,7 +14,7 @@ from tenure.authority.leases.showing import describe_holding, describe_placement
 from tenure.authority.leases.standing import (
     admission_for,
     calendar_of,
-    check_may_lease,
+    check_holder,
     quota_standing,
     tariff_for,
 )
@@ -33,7 +33,7 @@ from tenure.core.times import iso
 from tenure.formats.places import parsed
 from tenure.formats.times import parse_duration
 from tenure.store.lease_rows import lease_of
-from tenure.store.tables import allocations, clusters, users
+from tenure.store.tables import clusters
 
 
 @handler
@@ -44,7 +44,7 @@ def redeem_lease(tx: Writing, request: contract.RedeemLease) -> contract.Lease:
 def redeem(tx: Writing, lease: Lease) -> Lease:
     if not lease.is_ticket:
         return lease
-    _check_holder(tx, lease)
+    check_holder(tx, lease)
     check_machines_redeemed(tx, lease)
     lease = lease.redeemed(tx.now)
     if lease.start <= tx.now:
@@ -219,9 +219,4 @@ def check_may_take_more(tx: Writing, lease: Lease) -> None:
         require_admin(tx, "add to a lease that is beyond quota")
     if lease.policy.waived:
         require_admin(tx, "add to a lease that was freed from booking rules")
-    _check_holder(tx, lease)
-
-
-def _check_holder(tx: Writing, lease: Lease) -> None:
-    if lease.user_id:
-        check_may_lease(tx, tx.get(allocations, lease.allocation_id), tx.get(users, lease.user_id))
+    check_holder(tx, lease)

@@ -62,9 +62,7 @@ def move_or_fail(tx: Writing, lease: Lease, why: str, *, may_move: bool) -> None
         lease = lease.noting(f"{note} {_MOVED} {hostlist.compress(found.nodes)}.")
         save_lease(tx, lease, "lease.move", describe_holding(lease.holding))
         return
-    lease = lease.ended(tx.now, EndReason.FAILED)
-    refund = "The rest of its price was returned." if lease.price else "Nothing was charged."
-    lease = lease.noting(f"{note}{' Nothing else was free.' * may_move} {refund}")
+    lease = lease.failed(tx.now, note + " Nothing else was free." * may_move)
     save_lease(tx, lease.cleared() if lease.is_open else lease, "lease.fail")
 
 

@@ -4,6 +4,7 @@ These reads need the calendar, so they take a turn on the writer, and write noth
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
 from itertools import islice
 from typing import TypeVar
 
@@ -110,7 +111,7 @@ def _estimates(tx: Writing, ranked: Sequence[Lease]) -> dict[str, int]:
         for lease in ranked
         if (offer := gate.offer(queue[lease.id]))
     }
-    try:
+    with ExitStack() as supposed:
         for waiting in ranked:
             lease, admission, want, term = application_of(tx, waiting)
             holders = held_by.get(lease.id, ())
@@ -123,10 +124,7 @@ def _estimates(tx: Writing, ranked: Sequence[Lease]) -> dict[str, int]:
             )
             if not isinstance(found, Refusal):
                 starts[lease.id] = found.start
-                tx.index.put(lease.id, lease.granted(found, 0))
-    finally:
-        for waiting in ranked:
-            tx.index.put(waiting.id, waiting)
+                supposed.enter_context(tx.index.supposing(lease.id, lease.granted(found, 0)))
     return starts
 
 

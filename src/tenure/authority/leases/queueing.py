@@ -9,8 +9,8 @@ from tenure.authority.leases.open_ended import seek_open_ended
 from tenure.authority.leases.saving import save_lease
 from tenure.authority.leases.standing import (
     admission_for,
+    check_holder,
     check_in_force,
-    check_may_lease,
     quota_standing,
     tariff_for,
 )
@@ -26,7 +26,7 @@ from tenure.core.queue import Round, Waiter
 from tenure.core.quota.claim import Claim
 from tenure.core.quota.use import Reason
 from tenure.core.refusal import Refusal
-from tenure.store.tables import allocations, users
+from tenure.store.tables import allocations
 
 # Journal entries after which nothing that waits is any nearer to its start.
 _NO_HELP = frozenset(
@@ -99,11 +99,7 @@ def application_of(tx: Writing, lease: Lease) -> Application:
 def why_not_allowed(tx: Writing, lease: Lease) -> Refusal | None:
     try:
         if lease.user_id:
-            allocation, user = (
-                tx.get(allocations, lease.allocation_id),
-                tx.get(users, lease.user_id),
-            )
-            check_may_lease(tx, allocation, user)
+            check_holder(tx, lease)
         else:
             check_in_force(tx, tx.get(allocations, lease.allocation_id))
     except Refusal as refusal:

@@ -9,7 +9,14 @@ from tenure.authority.handlers import handler
 from tenure.authority.index import graph_of
 from tenure.authority.leases.back_end import sbatch_lines
 from tenure.authority.reading import Reading, Record
-from tenure.authority.records import by_id, find, find_lease_row, names_of, optional_moment, page
+from tenure.authority.records import (
+    by_id,
+    find_lease_row,
+    names_of,
+    narrowed,
+    optional_moment,
+    page,
+)
 from tenure.contract import leases as contract
 from tenure.contract.operation import Page
 from tenure.core import hostlist
@@ -33,14 +40,9 @@ def list_leases(tx: Reading, request: contract.ListLeases) -> Page[contract.Leas
     query = leases.select().where(access.in_visible_allocation(tx, leases.c.allocation_id))
     if not request.all:
         query = query.filter_by(open=True)
-    for table, column, ref in (
-        (allocations, leases.c.allocation_id, request.allocation),
-        (users, leases.c.user_id, request.user),
-        (clusters, leases.c.cluster_id, request.cluster),
-    ):
-        if ref:
-            query = query.where(column == find(tx, table, ref).id)
-
+    query = narrowed(
+        tx, query, allocation=request.allocation, user=request.user, cluster=request.cluster
+    )
     present, newest_first = partial(replies_for, tx), request.order == "newest"
     return page(tx, request, query, leases.c.serial, present, newest_first=newest_first)
 

@@ -72,6 +72,12 @@ def check_may_lease(tx: Writing, allocation: Record, user: Record) -> None:
     check_in_force(tx, allocation)
 
 
+def check_holder(tx: Writing, lease: Lease) -> None:
+    """A lease for pods has none."""
+    if lease.user_id:
+        check_may_lease(tx, tx.get(allocations, lease.allocation_id), tx.get(users, lease.user_id))
+
+
 def check_in_force(tx: Writing, allocation: Record) -> None:
     if allocation.status != "active":
         raise Refusal("term", f"The allocation {allocation.name} is {allocation.status}.")

@@ -50,9 +50,7 @@ def change_maintenance(
 
 @handler
 def list_maintenance(tx: Reading, request: contract.ListMaintenance) -> Page[contract.Maintenance]:
-    query = maintenance.select()
-    if request.cluster:
-        query = query.filter_by(cluster_id=find(tx, clusters, request.cluster).id)
+    query = records.narrowed(tx, maintenance.select(), cluster=request.cluster)
     if not request.all:
         query = query.where(maintenance.c.end.is_(None) | (maintenance.c.end > tx.now))
     return records.page(tx, request, query, maintenance.c.serial, lambda rows: _present(tx, rows))

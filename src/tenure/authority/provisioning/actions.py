@@ -6,7 +6,7 @@ from tenure.authority.leases.changing import granted_lease
 from tenure.authority.leases.reshaping import check_idle
 from tenure.authority.leases.saving import save_lease
 from tenure.authority.leases.showing import reply_for
-from tenure.authority.leases.standing import check_may_lease
+from tenure.authority.leases.standing import check_holder
 from tenure.authority.provisioning.registry import UNREGISTERED, registry_of
 from tenure.authority.writing import Writing
 from tenure.contract import leases
@@ -16,15 +16,15 @@ from tenure.core.leases.dependencies import resource_type
 from tenure.core.leases.instance import Action
 from tenure.core.leases.lease import Lease
 from tenure.core.refusal import Refusal
-from tenure.store.tables import allocations, clusters, users
+from tenure.store.tables import clusters
 
 
 @handler
 def run_action(tx: Writing, request: contract.RunAction) -> leases.Lease:
     lease, action = granted_lease(tx, request), Action(request.action, request.arguments)
     _check_offered(tx, lease, action.name)
-    if lease.user_id and not tx.caller.is_admin:
-        check_may_lease(tx, tx.get(allocations, lease.allocation_id), tx.get(users, lease.user_id))
+    if not tx.caller.is_admin:
+        check_holder(tx, lease)
     if lease.instance.action == action:
         return reply_for(tx, lease)
     check_idle(lease)

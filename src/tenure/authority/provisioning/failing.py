@@ -8,7 +8,6 @@ from tenure.authority.leases.showing import describe_holding
 from tenure.authority.writing import Writing
 from tenure.core import hostlist
 from tenure.core.leases.lease import Lease
-from tenure.core.leases.states import EndReason
 from tenure.core.placement import Placement
 
 
@@ -25,6 +24,4 @@ def move(tx: Writing, lease: Lease, not_on: Collection[str], why: str) -> bool:
 
 
 def fail(tx: Writing, lease: Lease, why: str) -> None:
-    lease = lease.ended(tx.now, EndReason.FAILED)
-    refund = "The rest of its price was returned." if lease.price else "Nothing was charged."
-    save_lease(tx, lease.noting(f"{why} {refund}"), "lease.fail")
+    save_lease(tx, lease.failed(tx.now, why), "lease.fail")

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 
+from tenure.authority import records
 from tenure.authority.handlers import handler
 from tenure.authority.leases.back_end import runs_handlers
 from tenure.authority.leases.confirming import open_leases, store_foreign_use
 from tenure.authority.leases.saving import save_lease
 from tenure.authority.leases.showing import reply_for
 from tenure.authority.reading import Reading, Record
-from tenure.authority.records import by_id, find, find_lease_row, page
+from tenure.authority.records import by_id, find_lease_row, page
 from tenure.authority.writing import Writing
 from tenure.contract import leases as lease_contract
 from tenure.contract import provisioning as contract
@@ -48,8 +49,7 @@ def store_quarantine(tx: Writing, cluster: Record, own: Iterable[Lease] | None =
 def list_quarantine(tx: Reading, request: contract.ListQuarantine) -> Page[contract.Quarantine]:
     is_stuck = leases.c.instance["phase"].as_string() == Phase.STUCK.value
     query = leases.select().filter_by(open=True, state=State.ENDING.value).where(is_stuck)
-    if request.cluster:
-        query = query.filter_by(cluster_id=find(tx, clusters, request.cluster).id)
+    query = records.narrowed(tx, query, cluster=request.cluster)
 
     def present(rows: Sequence[Record]) -> list[contract.Quarantine]:
         return [

@@ -10,7 +10,7 @@ from tenure.authority.reading import Reading
 from tenure.contract.reports import Period
 from tenure.core.ledger.months import Month
 from tenure.core.refusal import invalid, quoted
-from tenure.store.tables import allocations, projects
+from tenure.store.tables import allocations
 
 _MONTH = re.compile(r"(19[7-9][0-9]|[2-8][0-9]{3})[-/.](0?[1-9]|1[0-2])")
 _MONTHS_AGO = {"this": 0, "last": 1}
@@ -18,7 +18,7 @@ _MONTHS_AGO = {"this": 0, "last": 1}
 
 def visible_allocations(tx: Reading, project: str | None) -> Select[Any]:
     query = allocations.select().where(access.in_visible_project(tx, allocations.c.project_id))
-    return query.filter_by(project_id=records.find(tx, projects, project).id) if project else query
+    return records.narrowed(tx, query, project=project)
 
 
 def period_of(tx: Reading, period: Period) -> tuple[int | None, int | None]:

@@ -23,10 +23,7 @@ def list_requests(tx: Reading, request: contract.ListRequests) -> Page[contract.
     query = requests.select().where(access.in_visible_project(tx, requests.c.project_id))
     if request.state:
         query = query.filter_by(state=request.state)
-    if request.project:
-        query = query.filter_by(project_id=find(tx, projects, request.project).id)
-    if request.allocation:
-        query = query.filter_by(allocation_id=find(tx, allocations, request.allocation).id)
+    query = records.narrowed(tx, query, project=request.project, allocation=request.allocation)
     present, newest_first = partial(_present, tx), request.order == "newest"
     return records.page(tx, request, query, requests.c.serial, present, newest_first=newest_first)
 

@@ -32,9 +32,7 @@ def add_resource(tx: Writing, request: contract.AddResource) -> contract.Resourc
 
 @handler
 def list_resources(tx: Reading, request: contract.ListResources) -> Page[contract.Resource]:
-    query = resources.select()
-    if request.cluster:
-        query = query.filter_by(cluster_id=find(tx, clusters, request.cluster).id)
+    query = records.narrowed(tx, resources.select(), cluster=request.cluster)
     return records.page(
         tx, request, query, resources.c.serial, lambda rows: [_resource(tx, row) for row in rows]
     )

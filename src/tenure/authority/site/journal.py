@@ -8,19 +8,15 @@ from tenure.authority.reading import Reading, Record
 from tenure.contract import site as contract
 from tenure.contract.operation import Page
 from tenure.core.times import moment
-from tenure.store.tables import allocations, clusters, journal, projects, users
+from tenure.store.tables import journal, users
 
 
 @handler
 def list_journal(tx: Reading, request: contract.ListJournal) -> Page[contract.JournalEntry]:
     query = journal.select().where(access.in_visible_project(tx, journal.c.project_id))
-    for table, column, ref in (
-        (projects, journal.c.project_id, request.project),
-        (allocations, journal.c.allocation_id, request.allocation),
-        (clusters, journal.c.cluster_id, request.cluster),
-    ):
-        if ref:
-            query = query.where(column == records.find(tx, table, ref).id)
+    query = records.narrowed(
+        tx, query, project=request.project, allocation=request.allocation, cluster=request.cluster
+    )
     if request.lease:
         query = query.filter_by(lease_id=records.find_lease_row(tx, request.lease).id)
     if request.actor:

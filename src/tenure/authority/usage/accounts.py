@@ -65,8 +65,7 @@ def list_accounts(tx: Reading, request: contract.ListAccounts) -> Page[contract.
         ]
 
     query = accounts.select().where(access.in_visible_allocation(tx, accounts.c.allocation_id))
-    if request.cluster:
-        query = query.filter_by(cluster_id=find(tx, clusters, request.cluster).id)
+    query = records.narrowed(tx, query, cluster=request.cluster)
     return records.page(tx, request, query, accounts.c.serial, present)
 
 

@@ -46,8 +46,7 @@ def show_usage(tx: Reading, request: contract.ShowUsage) -> contract.Usage:
 @handler
 def list_usages(tx: Reading, request: contract.ListUsages) -> Page[contract.Usage]:
     query = usages.select().where(access.in_visible_allocation(tx, usages.c.allocation_id))
-    if request.allocation:
-        query = query.filter_by(allocation_id=find(tx, allocations, request.allocation).id)
+    query = records.narrowed(tx, query, allocation=request.allocation)
     if request.user:
         is_theirs = usages.c.user == request.user
         if user := records.lookup(tx, users, request.user):

@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Select
 from tenure.authority import access, records
 from tenure.authority.handlers import handler
 from tenure.authority.reading import Reading, Record
-from tenure.authority.records import find, optional_moment
+from tenure.authority.records import optional_moment
 from tenure.authority.reports.sums import Names
 from tenure.authority.usage.job_rows import job_of
 from tenure.contract import usage as contract
@@ -39,11 +39,7 @@ def list_jobs(tx: Reading, request: contract.ListJobs) -> Page[contract.Job]:
 def select_jobs(
     tx: Reading, cluster: str | None, allocation: str | None, start: str | None, end: str | None
 ) -> Select[Any]:
-    query = jobs.select()
-    if cluster:
-        query = query.filter_by(cluster_id=find(tx, clusters, cluster).id)
-    if allocation:
-        query = query.filter_by(allocation_id=find(tx, allocations, allocation).id)
+    query = records.narrowed(tx, jobs.select(), cluster=cluster, allocation=allocation)
     first, last = tx.optional_time(start, "start"), tx.optional_time(end, "end", end=True)
     records.check_order(tx, first, last)
     if first is not None:

@@ -53,8 +53,7 @@ def list_tokens(tx: Reading, request: contract.ListTokens) -> Page[contract.Toke
     query = tokens.select()
     if not tx.caller.is_admin:
         query = query.filter_by(user_id=tx.caller.user_id)
-    if request.user:
-        query = query.filter_by(user_id=find(tx, users, request.user).id)
+    query = records.narrowed(tx, query, user=request.user)
 
     def present(rows: Sequence[Record]) -> list[contract.Token]:
         names = records.names_of(tx, users, [row.user_id for row in rows])

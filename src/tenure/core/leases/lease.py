@@ -197,6 +197,11 @@ class Lease(Struct, frozen=True, kw_only=True):
         """The back end is overdue. Each wait doubles the last, so a long silence costs little."""
         return replace(self, cleared_by=now + max(CLEARING_TIME, now - self.end))
 
+    def failed(self, now: int, why: str) -> "Lease":
+        ended = self.ended(now, EndReason.FAILED)
+        refund = "The rest of its price was returned." if ended.price else "Nothing was charged."
+        return ended.noting(f"{why} {refund}")
+
     def cleared(self) -> "Lease":
         return replace(self._gone(), is_set_up=False, cleared_by=None, instance=NO_INSTANCE)
 

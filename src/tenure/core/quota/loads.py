@@ -99,9 +99,6 @@ class Loads:
         ]
         return _shortages_at(doubtful, min(terms)[0]) if terms else []
 
-    def shortages_at(self, claim: Claim, time: int) -> list[Shortage]:
-        return _shortages_at(self._asked(claim), time)
-
     def short_terms(self, claim: Claim, end: int) -> Iterator[tuple[int, int]]:
         """When, from its start until `end`, the claim would have a shortage."""
         for gauges, amount in self._asked(claim):

@@ -3,7 +3,7 @@
 from typing import get_args
 
 from tenure.api.errors import status_of
-from tenure.cli.main import BAD_INPUT, REFUSED, UNREACHABLE
+from tenure.cli.failures import BAD_INPUT, REFUSED, UNREACHABLE
 from tenure.core.refusal import Code, Refusal
 from tools.reference.markdown import table
 

@@ -2,7 +2,7 @@
 
 import json
 
-from tenure.contract.site import SiteDocument
+from tenure.contract.site_file import SiteDocument
 from tenure.formats import devices, node_groups, pools
 from tools.reference.markdown import link, prose, table
 

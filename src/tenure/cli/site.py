@@ -12,7 +12,8 @@ from tenure.cli.journal import describe_details
 from tenure.cli.options import DryRun, Reason, argument, flag
 from tenure.cli.output import counted, print_table, show
 from tenure.cli.terminal import note, print_json
-from tenure.contract.site import ApplySite, CheckSite, ExportSite, SiteDocument
+from tenure.contract.site import ApplySite, CheckSite, ExportSite
+from tenure.contract.site_file import SiteDocument
 from tenure.formats.documents import dump_yaml
 from tenure.formats.places import located
 from tenure.formats.site_file import read_site

@@ -46,8 +46,8 @@ class Cluster(Reply):
     connector: str | None = Field(description="Its kind, such as `slurm`.")
     nodes: int
     cpus: int
-    memory_mb: int
-    disk_gb: int
+    memory_mb: int = Field(description="In MiB, as Slurm counts.")
+    disk_gb: int = Field(description="In GiB.")
     gpus: int
     partitions: dict[str, int]
     components: dict[str, int] = Field(description="A shared card counts once.")

@@ -6,7 +6,7 @@ from tenure import connectors
 from tenure.authority.provisioning.registry import registry_of
 from tenure.contract.connectors import Diagnose
 from tenure.contract.handler_settings import HandlerSettings
-from tenure.contract.site import ClusterEntry
+from tenure.contract.site_file import ClusterEntry
 from tenure.contract.slices import CreateSlice
 from tenure.core.refusal import Refusal
 

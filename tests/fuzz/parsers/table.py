@@ -19,7 +19,7 @@ from tenure.cli.query.console import Console
 from tenure.connectors.handlers.running import answer_in
 from tenure.connectors.slurm.commands import Slurm
 from tenure.contract.quota import ImportQuota, QuotaEntry
-from tenure.contract.site import SiteDocument
+from tenure.contract.site_file import SiteDocument
 from tenure.core import hostlist
 from tenure.core.ledger.money import decimal_su, parse_su
 from tenure.core.placement import POLICIES, Calendar, Graph, Shape, idset

@@ -30,6 +30,13 @@ from tenure.contract.members import RemoveOverride, SetOverride
 from tenure.contract.operation import gives
 from tenure.contract.projects import AddProject, ChangeProject, RemoveProject
 from tenure.contract.resources import RemoveResource
+from tenure.contract.site_file import (
+    AllocationEntry,
+    MemberEntry,
+    ProjectEntry,
+    SiteDocument,
+    UserEntry,
+)
 from tenure.contract.users import AddUser, ChangeUser, RemoveUser, UserFields
 from tenure.core.ledger.money import show_su
 from tenure.core.refusal import Refusal
@@ -89,7 +96,7 @@ def _in_entry(place: str) -> Iterator[None]:
         raise Refusal(code, refusal.message, **refusal.details).at(place) from None
 
 
-def _check_no_repeats(document: contract.SiteDocument) -> None:
+def _check_no_repeats(document: SiteDocument) -> None:
     allocations = [entry for project in document.projects for entry in project.allocations]
     for noun, names in (
         ("cluster", [cluster.name for cluster in document.clusters]),
@@ -114,7 +121,7 @@ def _apply_timezone(tx: Writing, name: str | None) -> None:
             tx.record("site.change", "site", records.differences(changed))
 
 
-def _apply_user(tx: Writing, entry: contract.UserEntry, *, prune: bool) -> None:
+def _apply_user(tx: Writing, entry: UserEntry, *, prune: bool) -> None:
     fields = given(entry, *UserFields.model_fields)
     if user := tx.row(tables.users, name=entry.name):
         if prune:
@@ -126,7 +133,7 @@ def _apply_user(tx: Writing, entry: contract.UserEntry, *, prune: bool) -> None:
         add_user(tx, AddUser(name=entry.name, **fields))
 
 
-def _apply_project(tx: Writing, entry: contract.ProjectEntry, *, prune: bool) -> None:
+def _apply_project(tx: Writing, entry: ProjectEntry, *, prune: bool) -> None:
     fields = given(entry, "title", "pi")
     if project := tx.row(tables.projects, name=entry.name):
         listed = {find(tx, tables.users, ref).id for ref in entry.managers}
@@ -142,9 +149,7 @@ def _apply_project(tx: Writing, entry: contract.ProjectEntry, *, prune: bool) ->
             _apply_allocation(tx, project, allocation, prune=prune)
 
 
-def _apply_allocation(
-    tx: Writing, project: Record, entry: contract.AllocationEntry, *, prune: bool
-) -> None:
+def _apply_allocation(tx: Writing, project: Record, entry: AllocationEntry, *, prune: bool) -> None:
     if allocation := tx.row(tables.allocations, name=entry.name):
         if allocation.project_id != project.id:
             owner = tx.get(tables.projects, allocation.project_id).name
@@ -190,9 +195,7 @@ def _apply_grant(tx: Writing, allocation: Record, ref: str, limits: GrantFields)
         return grants_.add_grant(tx, AddGrant(**fields)).id
 
 
-def _apply_member(
-    tx: Writing, allocation: Record, entry: contract.MemberEntry, *, prune: bool
-) -> str:
+def _apply_member(tx: Writing, allocation: Record, entry: MemberEntry, *, prune: bool) -> str:
     with _in_entry(f"member {entry.user}"):
         user = find(tx, tables.users, entry.user)
         if member := tx.row(tables.members, allocation_id=allocation.id, user_id=user.id):
@@ -211,7 +214,7 @@ def _apply_member(
         return str(member.id)
 
 
-def _prune(tx: Writing, document: contract.SiteDocument) -> None:
+def _prune(tx: Writing, document: SiteDocument) -> None:
     """What depends on others goes first. Administrators stay, so that nobody is locked out."""
     listed = [entry.name for project in document.projects for entry in project.allocations]
     for allocation in _others(tx.rows(tables.allocations), "name", listed):
@@ -229,7 +232,7 @@ def _prune(tx: Writing, document: contract.SiteDocument) -> None:
     prune_clusters(tx, document.clusters)
 
 
-def _named_users(document: contract.SiteDocument) -> list[str]:
+def _named_users(document: SiteDocument) -> list[str]:
     return [user.name for user in document.users] + [project.pi for project in document.projects]
 
 

@@ -26,7 +26,7 @@ from tenure.contract.resources import (
     RemoveRate,
     RemoveResource,
 )
-from tenure.contract.site import ClusterEntry, ResourceEntry
+from tenure.contract.site_file import ClusterEntry, ResourceEntry
 from tenure.core.amounts import canonical_type
 from tenure.core.ledger.money import parse_su
 from tenure.core.placement import Graph

@@ -14,7 +14,7 @@ from tenure.formats.quota.trees import read_seconds, read_tree
 from tenure.formats.times import parse_zone
 
 if TYPE_CHECKING:
-    from tenure.contract.site import ClusterEntry
+    from tenure.contract.site_file import ClusterEntry
 
 MAX_CPUS = 10**9
 _MOST_GROUPS_NAMED = 8
@@ -66,7 +66,7 @@ class Setting:
         return Policy(self._trees, under, seconds), warnings
 
     def _read(self, path: Path) -> None:
-        from tenure.contract.site import SiteDocument
+        from tenure.contract.site_file import SiteDocument
         from tenure.formats.site_file import read_site
 
         document = read_site(path)

@@ -111,7 +111,7 @@ def add_people(site):
 
     def sign_in(tx):
         sessions.admit_subject(
-            tx, sessions.Vouched("https://id.example.org", "1", "ana@example.org")
+            tx, sessions.ProviderIdentity("https://id.example.org", "1", "ana@example.org")
         )
         trust = munge.Trust(find(tx, clusters, "hpc").id, URL)
         munge.vouch(tx, [trust], munge.Decoded("ana", tx.now, f"tenure {'0' * 32} {URL}"))

@@ -180,7 +180,7 @@ def _callers_projects(tx: Reading) -> CompoundSelect[Any]:
         select(allocations.c.project_id)
         .join(members)
         .where(members.c.user_id == user_id, members.c.status == "active")
-        .where(members.c.end.is_(None) | (members.c.end > tx.now))
+        .where(records.lasts_past(members, tx.now))
         .correlate(None),
     )
 

@@ -61,9 +61,7 @@ def _nodes_by_partition(graph: Graph) -> dict[str | None, dict[str, Share]]:
 
 def _promises(tx: Reading, end: int) -> Iterator[int | None]:
     """Of each allocation that may be used before the end. An unmetered one's is None."""
-    is_live = (allocations.c.status == "active") & (
-        allocations.c.end.is_(None) | (allocations.c.end > tx.now)
-    )
+    is_live = (allocations.c.status == "active") & records.lasts_past(allocations, tx.now)
     is_live &= allocations.c.start.is_(None) | (allocations.c.start < end)
     unposted: defaultdict[str, int] = defaultdict(int)
     for entry in accrued(tx, lambda id_: id_.is_not(None)):

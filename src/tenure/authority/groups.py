@@ -44,7 +44,7 @@ def _logins(tx: Reading, cluster_id: str | None, ids: list[str]) -> defaultdict[
         .select_from(members.join(users).outerjoin(logins, on_cluster))
         .where(members.c.allocation_id.in_(ids), members.c.status == "active", users.c.active)
         .where(members.c.start.is_(None) | (members.c.start <= tx.now))
-        .where(members.c.end.is_(None) | (members.c.end > tx.now), login.is_not(None))
+        .where(records.lasts_past(members, tx.now), login.is_not(None))
     )
     found = defaultdict(list)
     for allocation_id, name in tx.execute(query):

@@ -179,6 +179,10 @@ def rows_among(tx: Reading, column: Column[Any], values: Iterable[Any]) -> Seque
     return tx.execute(_select_among(column), {"values": list(set(values) - {None})}).all()
 
 
+def lasts_past(table: Table, time: int) -> ColumnElement[bool]:
+    return table.c.end.is_(None) | (table.c.end > time)
+
+
 def mentions(text: str, *columns: ColumnElement[Any]) -> ColumnElement[bool]:
     return or_(*(column.icontains(text, autoescape=True) for column in columns))
 

@@ -22,7 +22,7 @@ LINK_PATH = "/portal/sign-in/link/"
 _LONGEST_LINK_DAYS = 7
 
 
-class Vouched(NamedTuple):
+class ProviderIdentity(NamedTuple):
     """What an OpenID Connect provider says of someone."""
 
     issuer: str
@@ -65,7 +65,7 @@ def redeem_link(tx: Writing, secret: str) -> Session:
     raise Refusal("unauthenticated", "This link has been used, or has expired. Ask for a new one.")
 
 
-def admit_subject(tx: Writing, vouched: Vouched) -> Session:
+def admit_subject(tx: Writing, vouched: ProviderIdentity) -> Session:
     """Signs in the user whom a provider has vouched for."""
     if known := _linked(tx, issuer=vouched.issuer, subject=vouched.subject):
         return _begin(tx, tx.get(users, known.user_id), vouched.issuer)
@@ -86,7 +86,7 @@ def may_link(tx: Reading, session: Session, issuer: str) -> bool:
     return caller.expires is None and not _linked(tx, issuer=issuer, user_id=caller.user_id)
 
 
-def link_subject(tx: Writing, session: Session, vouched: Vouched) -> Session:
+def link_subject(tx: Writing, session: Session, vouched: ProviderIdentity) -> Session:
     """Someone who is signed in has shown who they are to the provider, so no address is needed."""
     if not may_link(tx, session, vouched.issuer):
         raise Refusal("conflict", "You have linked an identity already, or may not link one now.")
@@ -106,7 +106,7 @@ def _linked(tx: Reading, **equal: str | None) -> Record | None:
     return tx.execute(subjects.select().filter_by(**equal)).first()
 
 
-def _link(tx: Writing, user: Record, vouched: Vouched) -> Session:
+def _link(tx: Writing, user: Record, vouched: ProviderIdentity) -> Session:
     identity = {"issuer": vouched.issuer, "subject": vouched.subject}
     tx.append(subjects, {**identity, "user_id": user.id})
     _act_as(tx, user)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from starlette.exceptions import HTTPException
 
-from tenure.authority.sessions import Vouched
+from tenure.authority.sessions import ProviderIdentity
 from tenure.contract.settings import OidcSettings
 from tenure.core.refusal import Refusal, quoted
 from tenure.formats.secrets import read_secret
@@ -31,7 +31,7 @@ class Flow(NamedTuple):
         async with _talking_to(self.provider) as client:
             return str((await client.create_authorization_url(self.callback, **proofs))["url"])
 
-    async def finish(self, answer: Mapping[str, str]) -> Vouched:
+    async def finish(self, answer: Mapping[str, str]) -> ProviderIdentity:
         if "code" not in answer:
             log.warning("%s answered %s", self.provider.issuer, quoted(answer.get("error")))
             raise _failed("Your provider did not sign you in.")
@@ -40,7 +40,7 @@ class Flow(NamedTuple):
         async with _talking_to(self.provider) as client:
             claims = await self._claims(client, answer["code"])
         email = claims.get("email") if claims.get("email_verified") is True else None
-        return Vouched(self.provider.issuer, claims["sub"], email)
+        return ProviderIdentity(self.provider.issuer, claims["sub"], email)
 
     async def _claims(self, client: Any, code: str) -> Mapping[str, Any]:
         verifier = derived(self.secret, "code_verifier")

@@ -98,7 +98,7 @@ def _within(holding: Holding, view: View) -> Holding:
 
 def _windows(tx: Reading, view: View) -> _Taken:
     query = maintenance.select().filter_by(cluster_id=view.cluster.id)
-    lasts = maintenance.c.end.is_(None) | (maintenance.c.end > view.start)
+    lasts = records.lasts_past(maintenance, view.start)
     for row in tx.execute(query.where(lasts, maintenance.c.start < view.end)):
         what = f"maintenance: {row.reason}" if row.reason else "maintenance"
         holding = _within(window_of(row, view.graph).use.holding, view)

@@ -9,7 +9,7 @@ from tenure.authority.reading import Reading
 from tenure.contract import clusters as contract
 from tenure.contract.operation import Page
 from tenure.core import hostlist
-from tenure.core.amounts import in_units
+from tenure.core.amounts import all_in_units
 from tenure.core.placement import Graph, bits
 from tenure.core.placement.placement import Share
 from tenure.store.tables import clusters
@@ -42,7 +42,7 @@ def _present(graph: Graph, each: Share, numbers: list[int]) -> contract.NodeKind
     return contract.NodeKind(
         nodes=hostlist.compress([layout.keys[number] for number in sorted(numbers)]),
         size=len(numbers),
-        amounts={type_: in_units(type_, amount) for type_, amount in each.amounts},
+        amounts=all_in_units(dict(each.amounts)),
         models=models,
         features=sorted(name for name, count in features.items() if count == len(numbers)),
     )

@@ -14,7 +14,7 @@ from tenure.authority.maintenance.windows import windows_of
 from tenure.authority.money.caps import held_by_jobs, unposted_by_leases
 from tenure.authority.money.ledger import balances_of
 from tenure.authority.reading import Reading, Record
-from tenure.authority.records import by_id, resource_name
+from tenure.authority.records import by_id, lasts_past, resource_name
 from tenure.authority.resources.pricing import priced_resources
 from tenure.authority.users.logins import Logins
 from tenure.core.leases.lease import Lease
@@ -164,7 +164,7 @@ def _counted_apart(
 
 def _windows(tx: Reading, cluster_id: str) -> list[Window]:
     """The hardware is loaded only if there may be any."""
-    is_ahead = maintenance.c.end.is_(None) | (maintenance.c.end > tx.now)
+    is_ahead = lasts_past(maintenance, tx.now)
     ahead = select(maintenance.c.id).filter_by(cluster_id=cluster_id).where(is_ahead)
     return windows_of(tx, cluster_id, graph_of(tx, cluster_id)) if tx.execute(ahead).first() else []
 

@@ -85,7 +85,7 @@ def get_latest(tx: Reading, request: contract.GetLatest) -> Answer:
 def get_effective_rate(tx: Reading, request: contract.GetEffectiveRate) -> Answer:
     time, rates = tx.time(request.at or "now", "at"), tables.rates
     query = _select(tx, clusters.RATES, request.where).where(
-        func.coalesce(rates.c.start, 0) <= time, rates.c.end.is_(None) | (rates.c.end > time)
+        func.coalesce(rates.c.start, 0) <= time, records.lasts_past(rates, time)
     )
     rows = sorted(tx.execute(query), key=lambda rate: rate.start or 0)
     return _last([_present(tx, clusters.RATES, row) for row in rows])

@@ -52,7 +52,7 @@ def change_maintenance(
 def list_maintenance(tx: Reading, request: contract.ListMaintenance) -> Page[contract.Maintenance]:
     query = records.narrowed(tx, maintenance.select(), cluster=request.cluster)
     if not request.all:
-        query = query.where(maintenance.c.end.is_(None) | (maintenance.c.end > tx.now))
+        query = query.where(records.lasts_past(maintenance, tx.now))
     return records.page(tx, request, query, maintenance.c.serial, lambda rows: _present(tx, rows))
 
 

@@ -28,7 +28,7 @@ def show_outlook(tx: Reading, request: contract.ShowOutlook) -> contract.Outlook
 def list_outlooks(tx: Reading, request: contract.ListOutlooks) -> Page[contract.Outlook]:
     query = visible_allocations(tx, None)
     if request.own:
-        is_recent = allocations.c.end.is_(None) | (allocations.c.end > tx.now - _OWN_AFTER_END)
+        is_recent = records.lasts_past(allocations, tx.now - _OWN_AFTER_END)
         query = query.where(_is_own(tx), is_recent)
     return records.page(
         tx, request, query, allocations.c.serial, lambda rows: _present(tx, rows, request.burn_down)

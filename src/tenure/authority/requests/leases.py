@@ -23,16 +23,13 @@ def request_lease(tx: Writing, request: contract.RequestLease) -> contract.Reque
     fields = request.model_dump(include=set(LeaseFields.model_fields), exclude_unset=True)
     lease, want, term = drafted(tx, CreateLease(**fields), (_APPROVAL,))
     price = lease.granted(quote(tx, lease, want, term).holding, 0).price
+    start = "now" if term.start == tx.now else iso(term.start)
     # What the words meant when they were typed, but for a start that waits for the approval.
     fields |= {
         "allocation": lease.allocation_id,
         "user": lease.user_id,
         "cluster": lease.cluster_id,
-        "start": "earliest"
-        if term.or_later
-        else "now"
-        if term.start == tx.now
-        else iso(term.start),
+        "start": "earliest" if term.or_later else start,
         "duration": f"{term.duration}s",
         "end": None,
     }

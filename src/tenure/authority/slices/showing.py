@@ -11,7 +11,7 @@ from tenure.authority import access
 from tenure.authority.handlers import handler
 from tenure.authority.leases.showing import replies_for
 from tenure.authority.reading import Reading, Record
-from tenure.authority.records import find, not_found, page, rows_among
+from tenure.authority.records import narrowed, not_found, page, rows_among
 from tenure.contract import slices as contract
 from tenure.contract.leases import Lease
 from tenure.contract.operation import Page
@@ -20,7 +20,7 @@ from tenure.core.leases.slices import state_of
 from tenure.core.refusal import invalid
 from tenure.core.times import moment
 from tenure.store.lease_rows import lease_of
-from tenure.store.tables import allocations, clusters, leases, users
+from tenure.store.tables import allocations, leases
 from tenure.store.tables.slices import slices
 
 IS_OPEN = select(leases.c.id).where(leases.c.slice_id == slices.c.id, leases.c.open).exists()
@@ -40,9 +40,9 @@ def list_slices(tx: Reading, request: contract.ListSlices) -> Page[contract.Slic
     query = slices.select().where(access.in_visible_allocation(tx, slices.c.allocation_id))
     if not request.all:
         query = query.where(IS_OPEN)
-    for table, column in ((allocations, "allocation"), (users, "user"), (clusters, "cluster")):
-        if ref := getattr(request, column):
-            query = query.where(slices.c[f"{column}_id"] == find(tx, table, ref).id)
+    query = narrowed(
+        tx, query, allocation=request.allocation, user=request.user, cluster=request.cluster
+    )
     return page(tx, request, query, slices.c.serial, partial(_replies, tx))
 
 

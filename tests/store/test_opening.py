@@ -4,6 +4,7 @@ import traceback
 from contextlib import closing
 from pathlib import Path
 
+import psycopg
 import pytest
 from sqlalchemy import MetaData
 
@@ -169,3 +170,32 @@ def test_a_server_that_answers_does_not_show_the_password_either(postgres):
     for error in errors:
         assert "127.0.0.1" in str(error)
         assert PASSWORD not in str(error)
+
+
+def as_superuser(postgres, statement):
+    """Gives the URL of the server, with no database."""
+    url = postgres.new_database()
+    with psycopg.connect(url, autocommit=True) as connection:
+        connection.execute(statement)
+    postgres.drop_database(url)
+    return url.rpartition("/")[0]
+
+
+@pytest.mark.services
+@pytest.mark.parametrize("encoding", ["SQL_ASCII", "LATIN1"])
+def test_a_database_that_cannot_hold_every_name_is_refused(postgres, encoding):
+    name = encoding.lower()
+    made = f"CREATE DATABASE {name} ENCODING '{encoding}' LOCALE 'C' TEMPLATE template0"
+    url = f"{as_superuser(postgres, made)}/{name}"
+    assert f"has the encoding {encoding}" in failure(Authority.create, url).message
+    assert failure(Authority, url).code == "not_found"
+
+
+@pytest.mark.services
+def test_a_role_that_does_not_own_the_database_is_told_so(postgres):
+    as_superuser(postgres, "CREATE ROLE guest LOGIN")
+    own = postgres.new_database()
+    guests = own.replace("tenure@", "guest@")
+    assert "the role that owns it" in str(failure(Authority.create, guests))
+    Authority.create(own)
+    assert "the role that owns it" in str(failure(Authority, guests))

@@ -30,6 +30,7 @@ LOCK_TIMEOUT_SECONDS = 30
 _BEGIN_IMMEDIATE = "BEGIN IMMEDIATE"
 _MAY_HAVE_HAPPENED = " The write may have happened. Repeat it with the same idempotency key."
 _POSTGRES_DISK_FULL = "53100"
+_POSTGRES_NO_PRIVILEGE = "42501"
 _CLOCK_TRUSTED_SECONDS = 5
 # After a slow failure to connect, those who queued behind it are answered without trying.
 _REST_SECONDS = 1
@@ -126,8 +127,10 @@ class Database:
         try:
             yield
         except DBAPIError as error:
-            if type(error) is DatabaseError or isinstance(
-                error, OperationalError | InterfaceError | InternalError
+            if (
+                type(error) is DatabaseError
+                or isinstance(error, OperationalError | InterfaceError | InternalError)
+                or _state_of(error) == _POSTGRES_NO_PRIVILEGE
             ):
                 self.breaks += error.connection_invalidated
                 advice = if_cut_off if error.connection_invalidated else ""
@@ -172,9 +175,15 @@ class Database:
 
     def _describe(self, error: DBAPIError) -> str:
         cause = str(error.orig).partition("\n")[0].rstrip(".")
-        if getattr(error.orig, "sqlstate", None) == _POSTGRES_DISK_FULL:
+        if _state_of(error) == _POSTGRES_DISK_FULL:
             cause = f"its disk is full ({cause})"
+        elif _state_of(error) == _POSTGRES_NO_PRIVILEGE:
+            cause += ". Connect as the role that owns it"
         return f"Cannot use the database {self.name}: {cause}."
+
+
+def _state_of(error: DBAPIError) -> str | None:
+    return getattr(error.orig, "sqlstate", None)
 
 
 def _take_sqlite_lock(connection: Connection) -> None:
@@ -226,9 +235,8 @@ def _postgres_engine(location: str) -> Engine:
             f"-c lock_timeout={LOCK_TIMEOUT_SECONDS}s -c synchronous_commit=on "
             f"-c idle_in_transaction_session_timeout=1h {url.query.get('options', '')}"
         )
-        return _engine(
-            url.update_query_dict({**_POSTGRES_PATIENCE, **url.query, "options": options})
-        )
+        fixed = {"options": options, "client_encoding": "utf8"}
+        return _engine(url.update_query_dict({**_POSTGRES_PATIENCE, **url.query, **fixed}))
     except (ArgumentError, ValueError):
         raise invalid("Write the database URL like postgresql://user@host:5432/name.") from None
     except ImportError:

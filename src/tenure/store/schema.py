@@ -14,7 +14,7 @@ from sqlalchemy import (
     inspect,
 )
 
-from tenure.core.refusal import Refusal, Unreachable
+from tenure.core.refusal import Refusal, Unreachable, invalid
 from tenure.store.database import Database, missing
 from tenure.store.tables import metadata, site
 
@@ -37,6 +37,8 @@ def create(connection: Connection, name: str, revision: str | None = None) -> Me
     if found := inspect(connection).get_table_names():
         what = "a Tenure database" if _OURS.issubset(found) else "another program's tables"
         raise Refusal("conflict", f"There is already {what} at {name}. Nothing was changed.")
+    if connection.dialect.name == "postgresql":
+        _check_encoding(connection, name)
     if revision and revision != REVISIONS[-1]:
         upgrade(connection, revision)
         return tables_in(connection)
@@ -44,6 +46,15 @@ def create(connection: Connection, name: str, revision: str | None = None) -> Me
     _version.create(connection)
     connection.execute(_version.insert(), {"version_num": REVISIONS[-1]})
     return metadata
+
+
+def _check_encoding(connection: Connection, name: str) -> None:
+    """Any other would refuse some people's names, or miscount their letters."""
+    if (encoding := connection.exec_driver_sql("SHOW server_encoding").scalar()) != "UTF8":
+        raise invalid(
+            f"{name} has the encoding {encoding}, and Tenure needs UTF8. "
+            "Make it with `createdb --encoding UTF8 --locale C.UTF-8 --template template0`."
+        )
 
 
 def make_current(database: Database) -> None:

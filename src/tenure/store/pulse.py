@@ -66,7 +66,7 @@ class Pulse:
     def _is_frozen(self, host: str, hostaddr: str, port: int) -> bool:
         import psycopg
 
-        address = {"host": host, "hostaddr": hostaddr, "port": port}
+        address: dict[str, Any] = {"host": host, "hostaddr": hostaddr, "port": port}
         try:
             psycopg.connect(**self._parameters | address).close()
         except psycopg.Error as error:

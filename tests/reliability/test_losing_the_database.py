@@ -41,7 +41,7 @@ def test_without_postgresql_it_says_so_and_afterwards_it_goes_on(own_postgres, d
             assert (reply.status, reply.code) == (503, "unreachable")
             assert "Cannot use the database" in reply.body["error"]["message"]
         assert (server.get("/readyz").status, server.get("/healthz").status) == (503, 200)
-        until(lambda: "Cannot use the database" in server.log)
+        until(lambda: "WARNING Cannot use the database" in server.log)
     finally:
         own_postgres.start()
     assert server.get("/readyz").status == 200

@@ -68,7 +68,7 @@ class Pulse:
 
         address: dict[str, Any] = {"host": host, "hostaddr": hostaddr, "port": port}
         try:
-            psycopg.connect(**self._parameters | address).close()
+            psycopg.connect(**{**self._parameters, **address}).close()
         except psycopg.Error as error:
             # One that says no, as when it has too many clients, is alive.
             return isinstance(error, psycopg.errors.ConnectionTimeout)

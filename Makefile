@@ -26,7 +26,7 @@ reference: $(READY)
 	$(BIN)/python -m tools.reference
 
 test-services: $(READY)
-	$(BIN)/pytest --numprocesses 2 --dist loadgroup -m services
+	$(BIN)/pytest --numprocesses 3 --dist loadgroup -m services
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks.leases

@@ -1,25 +1,17 @@
 """Handling thousands of rows at once, where SQLAlchemy's work on each would be most of the cost."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
 from sqlalchemy import (
-    ARRAY,
-    JSON,
-    ColumnElement,
     Table,
-    Text,
     TextClause,
-    any_,
-    func,
-    literal,
     null,
     select,
     text,
 )
 
-from tenure.authority.reading import Reading
 from tenure.authority.writing import Writing
 
 _FEW = 50
@@ -68,16 +60,6 @@ class Insert:
 
 def _cut(values: list[Any], size: int) -> list[tuple[Any, ...]]:
     return [tuple(values[first : first + size]) for first in range(0, len(values), size)]
-
-
-def is_among(
-    tx: Reading, column: ColumnElement[str], texts: Collection[str]
-) -> ColumnElement[bool]:
-    """Like `in_`, with the texts as one parameter."""
-    if tx.connection.dialect.name == "postgresql":
-        return column == any_(literal(list(texts), ARRAY(Text)))
-    listed = func.json_each(literal(list(texts), JSON)).table_valued("value")
-    return column.in_(select(listed.c.value))
 
 
 @cache

@@ -17,6 +17,7 @@ from tenure.core.ledger.money import decimal_su, parse_su, plain_su
 from tenure.core.refusal import Refusal, invalid, quoted, suggestion
 from tenure.core.times import iso, moment
 from tenure.formats.places import parsed
+from tenure.store.among import is_among_parameter
 from tenure.store.tables import allocations, clusters, leases, projects, resources, users
 
 _LONGEST_DERIVED_NAME = 48
@@ -188,7 +189,8 @@ def mentions(text: str, *columns: ColumnElement[Any]) -> ColumnElement[bool]:
 
 
 def names_of(tx: Reading, table: Table, ids: Iterable[str | None]) -> dict[str | None, str]:
-    return {row.id: row.name for row in rows_among(tx, table.c.id, ids)}
+    found = tx.execute(_select_names(table), {"ids": list(set(ids) - {None})})
+    return dict(found.tuples().all())
 
 
 def optional_moment(time: int | None) -> datetime | None:
@@ -229,6 +231,11 @@ def _noun(table: Table) -> str:
 
 
 @cache
+def _select_names(table: Table) -> Select[Any, Any]:
+    return select(table.c.id, table.c.name).where(is_among_parameter(table.c.id, "ids"))
+
+
+@cache
 def _select_among(column: Column[Any]) -> Select[Any]:
-    among = column.in_(bindparam("values", expanding=True))
+    among = is_among_parameter(column, "values")
     return column.table.select().where(among).order_by(*column.table.primary_key)

@@ -63,16 +63,20 @@ class Timeline:
         peak = use = self.at(start)
         if use == self.bound:
             return peak
-        for number in range(bisect_right(self._cuts, start), bisect_left(self._cuts, end) + 1):
-            page = self._pages[number]
-            first, last = bisect_right(page.times, start), bisect_left(page.times, end)
-            if first == 0 < last == len(page.times):
+        first, last = bisect_right(self._cuts, start), bisect_left(self._cuts, end)
+        for number, page in enumerate(self._pages[first : last + 1], first):
+            if first < number < last:
                 if page.highest is None:
                     page.highest = max(accumulate(page.changes))
-                peak, use = max(peak, use + page.highest), use + self._sums[number]
+                if use + page.highest > peak:
+                    peak = use + page.highest
+                use += self._sums[number]
             else:
-                uses = list(accumulate(page.changes[first:last], initial=use))
-                peak, use = max(peak, max(uses)), uses[-1]
+                within = page.changes[
+                    bisect_right(page.times, start) : bisect_left(page.times, end)
+                ]
+                peak = max(peak, max(accumulate(within, initial=use)))
+                use += sum(within)
         return peak
 
     def steps(self, start: int, end: int) -> Iterator[Step]:

@@ -9,7 +9,7 @@ from urllib.parse import quote, urlencode
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.responses import HTMLResponse
 
-from tenure.web import wording
+from tenure.web import marks, wording
 
 ROOT = "/portal"
 STATIC = Path(__file__).with_name("static")
@@ -51,6 +51,7 @@ def _environment() -> Environment:
         auto_reload=False,
     )
     environment.globals.update(root=ROOT, url=url, static_url=_static_url, visit=None, banner=None)
-    environment.filters.update(wording.FILTERS)
+    environment.globals.update(badge=marks.badge, meter=marks.meter)
+    environment.filters.update(wording.FILTERS, percent_of=marks.percent_of)
     environment.tests.update(falling_short=wording.is_falling_short)
     return environment

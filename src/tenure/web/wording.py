@@ -1,5 +1,6 @@
 """How amounts and times read on a page. Times are in the site's zone."""
 
+import calendar
 import decimal
 import re
 from collections.abc import Callable, Mapping
@@ -25,6 +26,7 @@ _NEAR = timedelta(days=300)
 # What never ends is given the last year that there is.
 _NEVER = 9999
 _JOURNAL_TIME = re.compile(r"2[0-9-]{9}T[0-9:]{8}Z")
+_MONTHS = tuple(calendar.month_abbr)
 _CENT = Decimal("0.01")
 # What Slurm counts for a job beside its hardware.
 _NOT_HARDWARE = ("billing", "energy", "node")
@@ -84,10 +86,6 @@ def signed(entry: LedgerEntry | StatementLine) -> str:
     """What it does to the balance."""
     amount = entry.amount if entry.kind in GRANTING else -entry.amount
     return f"{amount:+,.2f}".replace("-", "\N{MINUS SIGN}")
-
-
-def percent_of(part: Decimal | float, whole: Decimal | float) -> float:
-    return round(min(max(100 * float(part) / float(whole), 0), 100), 1)
 
 
 def is_falling_short(balance: Balance) -> bool:
@@ -182,11 +180,11 @@ def plain(context: Context, value: object) -> str:
 
 
 def _day(when: datetime, now: datetime) -> str:
-    return f"{when.day} {when:%b %Y}"
+    return f"{when.day} {_MONTHS[when.month]} {when.year}"
 
 
 def _near_day(when: datetime, now: datetime) -> str:
-    return f"{when.day} {when:%b}" if when - now < _NEAR else _day(when, now)
+    return f"{when.day} {_MONTHS[when.month]}" if when - now < _NEAR else _day(when, now)
 
 
 def _last_day(end: datetime, now: datetime) -> str:
@@ -243,7 +241,6 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "month": lambda text: f"{date.fromisoformat(f'{text}-01'):%b %Y}",
     "near_day": _local(_near_day),
     "number": number,
-    "percent_of": percent_of,
     "rate": rate,
     "roughly": roughly,
     "shortfall": shortfall,

@@ -8,6 +8,7 @@ from tenure.contract.allocations import AddAllocation, ChangeAllocation, RemoveA
 from tenure.contract.clusters import AddCluster, ChangeCluster
 from tenure.contract.members import ChangeMember, RemoveMember
 from tenure.contract.money import ListLedger
+from tenure.contract.outlooks import ShowOutlook
 from tenure.contract.reports import ShowStatement
 from tenure.contract.resources import AddRate, AddResource
 from tenure.contract.site import ListJournal
@@ -109,6 +110,15 @@ def test_jobs_count_toward_a_members_cap(site):
     site.call(ChangeMember(allocation="tides", user="ana", cap=10))
     report(site, run(cpus=3))
     assert site.refusal(asking(nodes=1)).code == "budget"
+
+
+def test_what_is_shown_as_left_of_a_cap_allows_for_running_jobs(site):
+    site.call(ChangeMember(allocation="tides", user="ana", cap=1000))
+    poll(site, run(state="RUNNING", time_limit=10 * HOUR))
+    balance = site.balance()
+    left = site.call(ShowOutlook(allocation="tides"), by="ana").cap_left
+    assert balance.held > 0
+    assert left == 1000 - balance.charged - balance.held
 
 
 def test_jobs_of_an_unknown_account_wait_until_it_is_mapped(site):

@@ -16,6 +16,13 @@ def test_terms_are_half_open():
     assert calendar.place(whole(1), 0, 101) is None
 
 
+def test_what_is_taken_at_the_horizon_is_not_free_before_it():
+    calendar = calendar_of("n1")
+    calendar.forget_before(100)
+    placement = take(calendar, whole(1), 100, 200)
+    assert calendar.free_until(placement, 90) == 90
+
+
 def test_the_earliest_start_is_in_the_first_hole_that_is_long_enough():
     calendar = calendar_of("n[1-2]")
     for start, end in [(0, 100), (130, 200), (260, 300)]:

@@ -5,8 +5,8 @@ from collections.abc import Collection
 
 from sqlalchemy import func, select
 
-from tenure.authority.bulk import is_among
 from tenure.authority.reading import Reading
+from tenure.store.among import is_among
 from tenure.store.tables import consumption, leases
 from tenure.store.tables.usage import IS_HOLDING, jobs
 
@@ -17,20 +17,20 @@ ByMember = Counter[tuple[str, str]]
 def held_by_jobs(tx: Reading, allocation_ids: Collection[str]) -> ByMember:
     member = (jobs.c.allocation_id, jobs.c.user_id)
     running = select(*member, func.sum(jobs.c.held)).where(IS_HOLDING)
-    query = running.where(is_among(tx, jobs.c.allocation_id, allocation_ids)).group_by(*member)
+    query = running.where(is_among(jobs.c.allocation_id, allocation_ids)).group_by(*member)
     return Counter({(allocation, user): int(held) for allocation, user, held in tx.execute(query)})
 
 
 def unposted_by_leases(tx: Reading, allocation_ids: Collection[str]) -> ByMember:
     member = (leases.c.allocation_id, leases.c.user_id)
     open_ = select(*member, func.sum(leases.c.price - leases.c.posted)).where(leases.c.open)
-    query = open_.where(is_among(tx, leases.c.allocation_id, allocation_ids)).group_by(*member)
+    query = open_.where(is_among(leases.c.allocation_id, allocation_ids)).group_by(*member)
     return Counter({(allocation, user): int(rest) for allocation, user, rest in tx.execute(query)})
 
 
 def committed(tx: Reading, allocation_ids: Collection[str], user_ids: Collection[str]) -> ByMember:
     """What counts toward caps, by allocation and user."""
-    totals: ByMember = Counter()
+    totals = held_by_jobs(tx, allocation_ids)
     for table, amount, conditions in (
         (consumption, consumption.c.charged, ()),
         (leases, leases.c.price - leases.c.posted, (leases.c.open,)),

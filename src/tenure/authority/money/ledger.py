@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 import msgspec
-from sqlalchemy import BindParameter, bindparam, func, select
+from sqlalchemy import bindparam, func, select
 
 from tenure.authority.bulk import Insert
 from tenure.authority.reading import Reading, Record
@@ -18,6 +18,7 @@ from tenure.core.ledger.meter import cost_until
 from tenure.core.ledger.money import MAX_SU, show_su
 from tenure.core.refusal import Refusal, invalid
 from tenure.core.times import DAY
+from tenure.store.among import is_among_parameter
 from tenure.store.tables import allocations, balances, consumption, leases, ledger
 from tenure.store.tables.ledger import daily_charges
 
@@ -30,7 +31,6 @@ _ADD_TO_BALANCE = _OF_ALLOCATION.values(
     charged=balances.c.charged + bindparam("more_charged"),
 )
 _ADD_TO_HELD = _OF_ALLOCATION.values(held_by_jobs=balances.c.held_by_jobs + bindparam("more"))
-_IDS: BindParameter[list[str]] = bindparam("ids", expanding=True)
 _UNPOSTED = select(
     leases.c.allocation_id,
     leases.c.price,
@@ -39,10 +39,10 @@ _UNPOSTED = select(
     (leases.c.state == State.STARTING.value)
     | (leases.c.ticket & (leases.c.state == State.RESERVED.value)),
     leases.c.gang.is_not(None),
-).where(leases.c.allocation_id.in_(_IDS), leases.c.open)
+).where(is_among_parameter(leases.c.allocation_id, "ids"), leases.c.open)
 _OVER_THE_LIMIT = [
     select(table.c.allocation_id).where(
-        table.c.allocation_id.in_(_IDS),
+        is_among_parameter(table.c.allocation_id, "ids"),
         (func.abs(table.c.charged) > MAX_SU) | (func.abs(other) > MAX_SU),
     )
     for table, other in ((balances, balances.c.granted), (consumption, consumption.c.quantity))

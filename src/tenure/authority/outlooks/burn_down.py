@@ -7,7 +7,7 @@ from itertools import accumulate
 from operator import add
 from typing import NamedTuple
 
-from sqlalchemy import BigInteger, bindparam, case, func, literal_column, select
+from sqlalchemy import BigInteger, case, func, literal_column, select
 
 from tenure.authority.money.ledger import parts_of
 from tenure.authority.reading import Reading, Record
@@ -17,13 +17,14 @@ from tenure.contract.reports import Balance
 from tenure.core.ledger.entries import GRANTING
 from tenure.core.ledger.money import decimal_su
 from tenure.core.times import DAY, moment
+from tenure.store.among import is_among_parameter
 from tenure.store.tables import ledger
 
 _MOST_STEPS = 120
 # As in `sums`, each half of an amount is added up apart, so that no total outgrows 64 bits.
 _HALF = 2**32
 
-_IS_WANTED = ledger.c.allocation_id.in_(bindparam("ids", expanding=True))
+_IS_WANTED = is_among_parameter(ledger.c.allocation_id, "ids")
 # An entry for several jobs is spread evenly over its interval, unless that is so long as to show.
 _IS_LONG = ledger.c.parts.is_not(None) & (ledger.c.end - ledger.c.start > 7 * DAY)
 _LONG_ENTRIES = select(ledger.c.allocation_id, ledger.c.parts).where(_IS_WANTED, _IS_LONG)

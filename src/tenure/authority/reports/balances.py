@@ -20,6 +20,7 @@ from tenure.core.ledger.entries import Balance
 from tenure.core.ledger.money import decimal_su
 from tenure.core.times import DAY, moment
 from tenure.formats.times import LAST_TIME
+from tenure.store.among import is_among_parameter
 from tenure.store.tables import allocations, projects
 from tenure.store.tables.ledger import daily_charges
 
@@ -30,7 +31,7 @@ _RECENT = (
         func.min(daily_charges.c.day),
     )
     .where(
-        daily_charges.c.allocation_id.in_(bindparam("ids", expanding=True)),
+        is_among_parameter(daily_charges.c.allocation_id, "ids"),
         daily_charges.c.day >= bindparam("first"),
     )
     .group_by(daily_charges.c.allocation_id)

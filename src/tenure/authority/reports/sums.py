@@ -23,11 +23,12 @@ from tenure.authority.money.ledger import parts_of
 from tenure.authority.reading import Reading
 from tenure.core.ledger.entries import Entry, Kind, share_of
 from tenure.core.ledger.meter import UNIT_HOUR
+from tenure.store.among import is_among_parameter
 from tenure.store.lease_rows import lease_of
 from tenure.store.tables import leases, ledger, resources, users
 
 _RUNNING = leases.select().where(leases.c.open, leases.c.posted_until < bindparam("now"))
-_RUNNING_IN = _RUNNING.where(leases.c.allocation_id.in_(bindparam("ids", expanding=True)))
+_RUNNING_IN = _RUNNING.where(is_among_parameter(leases.c.allocation_id, "ids"))
 
 # Edges that lie beyond every entry.
 DAWN, DUSK = -(2**62), 2**62

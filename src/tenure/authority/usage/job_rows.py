@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from sqlalchemy import func, select
 
-from tenure.authority.bulk import Insert, is_among
+from tenure.authority.bulk import Insert
 from tenure.authority.reading import Reading, Record
 from tenure.authority.usage.zones import zones_of
 from tenure.authority.writing import Writing, update_by_serial
@@ -15,6 +15,7 @@ from tenure.core.ledger.billing import Meter, Payer
 from tenure.core.ledger.jobs import JobRun, as_if_read_in, is_same_run
 from tenure.core.ledger.meter import Line
 from tenure.core.times import DAY
+from tenure.store.among import is_among
 from tenure.store.tables.usage import jobs
 
 _COLUMNS = jobs.c.keys()
@@ -113,7 +114,7 @@ class KnownJobs:
         names = Counter([run.id for run in reports])
         names.update([run.label for run in reports if run.label != run.id])
         for column in (jobs.c.id, jobs.c.label):
-            named = query.where(column.is_not(None), is_among(tx, column, names))
+            named = query.where(column.is_not(None), is_among(column, names))
             for row in tx.execute(named).all():
                 self.put(job_of(row))
         # A report with none of these is of a new run, which no other report here is of.

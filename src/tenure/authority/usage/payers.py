@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from sqlalchemy import func, select
 
-from tenure.authority.bulk import is_among
 from tenure.authority.reading import Reading, Record
+from tenure.store.among import is_among
 from tenure.store.tables import allocations, clusters, logins, users
 from tenure.store.tables.usage import accounts
 
@@ -31,7 +31,7 @@ def allocations_by_account(
         (allocations.c.lower_name, select(allocations.c.lower_name, *about)),
     ):
         if missing := [account for account in names if account not in found]:
-            rows = tx.execute(query.where(is_among(tx, name, missing)))
+            rows = tx.execute(query.where(is_among(name, missing)))
             found |= {account: Paying(id_, start) for account, id_, start in rows}
     return found
 
@@ -44,12 +44,12 @@ def users_by_login(tx: Reading, cluster_id: str, names: set[str]) -> Mapping[str
     if missing := names.difference(known):
         has_another = select(logins.c.user_id).filter_by(cluster_id=cluster_id)
         by_name = select(users.c.name, users.c.id).where(
-            is_among(tx, users.c.name, missing),
+            is_among(users.c.name, missing),
             users.c.name_is_login,
             users.c.id.not_in(has_another),
         )
         by_login = select(logins.c.login, logins.c.user_id).where(
-            logins.c.cluster_id == cluster_id, is_among(tx, logins.c.login, missing)
+            logins.c.cluster_id == cluster_id, is_among(logins.c.login, missing)
         )
         found = [pair for query in (by_name, by_login) for pair in tx.execute(query).all()]
         known |= dict.fromkeys(missing) | dict(found)

@@ -34,6 +34,8 @@ def parse_su(text: str, *, signed: bool = False) -> int:
 
 def decimal_su(millionths: int) -> Decimal:
     """The exact amount, without trailing zeros."""
+    if not millionths % SU:
+        return Decimal(millionths // SU)
     whole, rest = divmod(abs(millionths), SU)
     return Decimal(f"{'-' * (millionths < 0)}{whole}.{rest:06}".rstrip("0"))
 

@@ -134,7 +134,8 @@ class Calendar:
             steps = self._usage.steps(number, max(start, self._usage.horizon), end)
             clashes = layout.templates[number].clashes
             end = next((since for since, _, use in steps if clashes(use, claim)), end)
-        return max(start, end)
+        # What is taken at the horizon is taken at every earlier time, as after a clock is set back.
+        return end if end > max(start, self._usage.horizon) else start
 
     def next_change(self, after: int) -> int | None:
         """The next time at which anything is taken or comes free."""

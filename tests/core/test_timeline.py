@@ -54,6 +54,9 @@ def test_answers_hold_while_pages_split_and_go(monkeypatch):
             :length
         ]
         assert timeline.peak(start, start + length) == max(uses[start:][:length])
+        assert timeline.exceeds(level, start, start + length) == (
+            max(uses[start:][:length]) > level
+        )
         room = next(time for time in count(start) if max(uses[time:][:length]) <= level)
         assert timeline.first_room(level, start, length) == room
         assert bool(timeline) == any(uses)

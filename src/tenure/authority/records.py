@@ -190,7 +190,7 @@ def mentions(text: str, *columns: ColumnElement[Any]) -> ColumnElement[bool]:
 
 def names_of(tx: Reading, table: Table, ids: Iterable[str | None]) -> dict[str | None, str]:
     found = tx.execute(_select_names(table), {"ids": list(set(ids) - {None})})
-    return dict(found.tuples().all())
+    return dict(found.all())
 
 
 def optional_moment(time: int | None) -> datetime | None:

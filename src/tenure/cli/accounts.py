@@ -6,8 +6,9 @@ import typer
 
 from tenure.cli.calls import call, each
 from tenure.cli.options import OnlyCluster, argument, flag, option
-from tenure.cli.output import counted, show, show_list, show_removed, su
+from tenure.cli.output import show, show_list, show_removed, su
 from tenure.contract.usage import ListAccounts, ListUnknownAccounts, MapAccount, UnmapAccount
+from tenure.core.wording import counted
 
 app = typer.Typer()
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from tenure.cli.calls import call
 from tenure.cli.invocation import wants_json
 from tenure.cli.options import DryRun, Reason, argument, option
-from tenure.cli.output import counted, print_fields, print_table, show
+from tenure.cli.output import print_fields, print_table, show
 from tenure.cli.terminal import note, printable, say
 from tenure.contract.adoption import (
     MAX_ASSOCIATIONS_LENGTH,
@@ -17,6 +17,7 @@ from tenure.contract.adoption import (
     SlurmImport,
 )
 from tenure.core.refusal import Refusal, invalid
+from tenure.core.wording import counted
 
 _IN_FILE = "associations: "
 

@@ -6,11 +6,12 @@ from typing import Annotated
 from tenure.cli.calls import call
 from tenure.cli.invocation import wants_json
 from tenure.cli.options import argument, option
-from tenure.cli.output import View, counted, print_table, show, text_of
+from tenure.cli.output import View, print_table, show, text_of
 from tenure.cli.reporting import From, Until
 from tenure.contract.connectors import AccountTotals, CompareUsage, ShowStatus
 from tenure.core.refusal import invalid
 from tenure.core.times import HOUR
+from tenure.core.wording import counted
 
 
 def compare(

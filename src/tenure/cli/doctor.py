@@ -6,8 +6,9 @@ import typer
 
 from tenure.cli.calls import call
 from tenure.cli.options import argument
-from tenure.cli.output import counted, show
+from tenure.cli.output import show
 from tenure.contract.connectors import Diagnose
+from tenure.core.wording import counted
 
 app = typer.Typer()
 

@@ -6,12 +6,13 @@ from collections.abc import Callable
 from tenure.cli import balance, lease_views
 from tenure.cli.calls import call, each, identity
 from tenure.cli.invocation import wants_json
-from tenure.cli.output import View, counted, print_table, text_of
+from tenure.cli.output import View, print_table, text_of
 from tenure.cli.terminal import note, print_json, say
 from tenure.contract.leases import ListLeases
 from tenure.contract.operation import Page, R
 from tenure.contract.pending import ExplainPendingJobs, PendingJobs
 from tenure.contract.reports import ListBalances
+from tenure.core.wording import counted
 
 _MOST_ROWS = 20
 

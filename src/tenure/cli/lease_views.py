@@ -2,7 +2,7 @@
 
 from tenure.cli.device_views import devices_in_words, labels_in_words
 from tenure.cli.invocation import wants_json
-from tenure.cli.output import View, amounts, counted, show, su, text_of
+from tenure.cli.output import View, amounts, show, su, text_of
 from tenure.cli.terminal import say
 from tenure.contract.leases import (
     ChangeLease,
@@ -13,6 +13,7 @@ from tenure.contract.leases import (
 )
 from tenure.core import hostlist
 from tenure.core.times import seconds_of, show_duration
+from tenure.core.wording import counted
 
 
 def show_one(lease: Lease, headline: str | None = None) -> None:

@@ -7,7 +7,7 @@ import typer
 from tenure.cli.calls import call, each
 from tenure.cli.invocation import wants_json
 from tenure.cli.options import DryRun, Key, OnlyAllocation, Reason, argument, option
-from tenure.cli.output import View, counted, print_table, show, show_list, su
+from tenure.cli.output import View, print_table, show, show_list, su
 from tenure.cli.reporting import Csv, Last, latest, print_csv
 from tenure.cli.terminal import say
 from tenure.cli.usage import job_row
@@ -21,6 +21,7 @@ from tenure.contract.money import (
     RefundJobs,
     Transfer,
 )
+from tenure.core.wording import counted
 
 app = typer.Typer()
 

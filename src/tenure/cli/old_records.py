@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from tenure.cli.calls import call
 from tenure.cli.invocation import wants_json
 from tenure.cli.options import DryRun, argument, flag, option
-from tenure.cli.output import View, counted, print_table, show
+from tenure.cli.output import View, print_table, show
 from tenure.cli.reporting import day
 from tenure.cli.terminal import note, say
 from tenure.contract.old_records import (
@@ -20,6 +20,7 @@ from tenure.contract.old_records import (
     ListedAccount,
 )
 from tenure.core.refusal import invalid
+from tenure.core.wording import counted
 from tenure.formats.places import located
 
 _MOST_NAMED = 20

@@ -84,10 +84,6 @@ def amounts(by_type: Mapping[str, int | float]) -> list[str]:
     ]
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 @invocation.once
 def zone() -> tzinfo:
     return parse_zone(calls.identity().timezone)

@@ -10,10 +10,11 @@ from tenure.cli.calls import call
 from tenure.cli.invocation import wants_json
 from tenure.cli.journal import describe_details
 from tenure.cli.options import DryRun, Reason, argument, flag
-from tenure.cli.output import counted, print_table, show
+from tenure.cli.output import print_table, show
 from tenure.cli.terminal import note, print_json
 from tenure.contract.site import ApplySite, CheckSite, ExportSite
 from tenure.contract.site_file import SiteDocument
+from tenure.core.wording import counted
 from tenure.formats.documents import dump_yaml
 from tenure.formats.places import located
 from tenure.formats.site_file import read_site

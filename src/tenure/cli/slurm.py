@@ -8,8 +8,9 @@ import typer
 from tenure.cli.adoption import import_slurm
 from tenure.cli.calls import call
 from tenure.cli.options import argument, flag
-from tenure.cli.output import counted, show
+from tenure.cli.output import show
 from tenure.contract.connectors import ApplySlurm, BackEndChange, PassReport, PlanSlurm
+from tenure.core.wording import counted
 
 app = typer.Typer()
 app.command("import")(import_slurm)

@@ -7,9 +7,10 @@ import typer
 
 from tenure.cli.calls import call, identity
 from tenure.cli.options import argument, option
-from tenure.cli.output import counted, show
+from tenure.cli.output import show
 from tenure.contract.provisioning import SetSshKeys, ShowSshKeys
 from tenure.core.refusal import invalid
+from tenure.core.wording import counted
 from tenure.formats.files import read_text
 
 app = typer.Typer()

@@ -20,13 +20,14 @@ from tenure.cli.options import (
     flag,
     option,
 )
-from tenure.cli.output import View, counted, print_table, show, show_list, su
+from tenure.cli.output import View, print_table, show, show_list, su
 from tenure.cli.reporting import Csv, From, Last, Month, Until, latest, print_csv
 from tenure.cli.terminal import note, say
 from tenure.contract.reports import Grouping, SummarizeUsage, UsageSummary
 from tenure.contract.usage import Job, ListJobs
 from tenure.core.amounts import GIB, unit_of
 from tenure.core.times import HOUR
+from tenure.core.wording import counted
 
 if TYPE_CHECKING:
     from tenure.cli.importing import Imported

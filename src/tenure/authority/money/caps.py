@@ -29,15 +29,15 @@ def unposted_by_leases(tx: Reading, allocation_ids: Collection[str]) -> ByMember
 
 
 def committed(tx: Reading, allocation_ids: Collection[str], user_ids: Collection[str]) -> ByMember:
-    """What counts toward caps, by allocation and user."""
+    """What counts toward caps, by allocation and user. It is whole only for these users."""
     totals = held_by_jobs(tx, allocation_ids)
-    for table, amount, conditions in (
-        (consumption, consumption.c.charged, ()),
-        (leases, leases.c.price - leases.c.posted, (leases.c.open,)),
-    ):
-        query = select(table.c.allocation_id, table.c.user_id, amount).where(
-            table.c.allocation_id.in_(allocation_ids), table.c.user_id.in_(user_ids), *conditions
-        )
-        for allocation_id, user_id, millionths in tx.execute(query):
-            totals[allocation_id, user_id] += millionths
+    totals.update(unposted_by_leases(tx, allocation_ids))
+    posted = select(
+        consumption.c.allocation_id, consumption.c.user_id, consumption.c.charged
+    ).where(
+        is_among(consumption.c.allocation_id, allocation_ids),
+        is_among(consumption.c.user_id, user_ids),
+    )
+    for allocation_id, user_id, charged in tx.execute(posted):
+        totals[allocation_id, user_id] += charged
     return totals

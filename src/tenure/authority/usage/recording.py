@@ -13,13 +13,10 @@ from tenure.authority.writing import Writing
 from tenure.contract import usage as contract
 from tenure.core.batches import batched
 from tenure.core.leases.reservations import serial_of_reservation
-from tenure.core.ledger.jobs import JobRun, merged
+from tenure.core.ledger.jobs import CLOCKS_DIFFER_BY, JobRun, merged
 from tenure.core.ledger.money import decimal_su
 from tenure.core.refusal import invalid
-from tenure.core.times import MINUTE
 from tenure.store.tables import allocations, clusters
-
-_CLOCKS_DIFFER_BY = 5 * MINUTE
 
 
 @handler
@@ -47,7 +44,7 @@ def record_runs(
     known = KnownJobs(tx, cluster.id, own)
     charging = Charging(tx, cluster.id, [*own, *(job.run for job in known.by_serial.values())])
     new = updated = in_future = 0
-    free, too_large, soon = [], [], tx.now + _CLOCKS_DIFFER_BY
+    free, too_large, soon = [], [], tx.now + CLOCKS_DIFFER_BY
     for run in own:
         is_shared = run.id in known.shared_names or run.label in known.shared_names
         old = known.find(run) if is_shared else None

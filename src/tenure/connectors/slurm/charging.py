@@ -12,14 +12,12 @@ from tenure.authority.usage.recording import record_runs
 from tenure.connectors.claims import Claim
 from tenure.connectors.slurm.commands import Slurm
 from tenure.core.batches import batched
-from tenure.core.ledger.jobs import JobRun
+from tenure.core.ledger.jobs import CLOCKS_DIFFER_BY, JobRun
 from tenure.core.times import DAY, MINUTE
 
 _LONGEST_FIRST_WINDOW = 31 * DAY
 # How long slurmctld gets to deliver what it kept while slurmdbd was away.
 _SETTLING_TIME = 10 * MINUTE
-# The cursor goes by the database's clock, and a job's end by Slurm's.
-_CLOCKS_DIFFER_BY = 5 * MINUTE
 _MOST_ASKED_AGAIN = 2000
 # Few enough that other writers hardly wait.
 _RUNS_AT_ONCE = 1000
@@ -56,7 +54,7 @@ def charge(
 ) -> Charged:
     """`live` has the jobs that slurmctld showed as running a moment ago."""
     now, cursor = authority.read(lambda tx: (tx.now, starting_point(tx, cluster.id, tx.now)))
-    rows = list(slurm.runs(min(cursor.settled, now) - _CLOCKS_DIFFER_BY))
+    rows = list(slurm.runs(min(cursor.settled, now) - CLOCKS_DIFFER_BY))
     missing = sorted(cursor.running.keys() - {row.id for row in rows if isinstance(row, JobRun)})
     if missing:
         rows += slurm.runs(None, missing[:_MOST_ASKED_AGAIN])

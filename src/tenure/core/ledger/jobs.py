@@ -10,8 +10,10 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from tenure.core.amounts import Amounts
-from tenure.core.times import moment, seconds_of
+from tenure.core.times import MINUTE, moment, seconds_of
 
+# The most by which the clock that dates jobs is taken to differ from the database's.
+CLOCKS_DIFFER_BY = 5 * MINUTE
 _OPEN_STATES = frozenset(
     {"PENDING", "CONFIGURING", "RUNNING", "SUSPENDED", "STOPPED", "SIGNALING", "COMPLETING"}
 )

@@ -12,12 +12,16 @@ from tenure.authority.records import find
 from tenure.connectors.claims import Claim
 from tenure.connectors.kubernetes.mirror import Mirror
 from tenure.connectors.kubernetes.scheduler import Scheduler
+from tenure.connectors.slurm.charging import charge
+from tenure.connectors.slurm.commands import Slurm
 from tenure.contract.clusters import MarkDown
 from tenure.contract.leases import GrowLease, ListLeases, ReleaseLease
 from tenure.store.tables import clusters
 from tests.connectors.kubernetes.cluster import pod_spec, task_group
 from tests.jobs import poll, run
+from tests.simulation.clusters.slurm import answer_commands_with
 from tests.simulation.fakes.kubernetes import FakeKubernetes
+from tests.simulation.fakes.slurm import FakeSlurm
 
 PODS = "/api/v1/namespaces/ocean/pods"
 
@@ -112,3 +116,24 @@ def test_a_delete_is_told_of_a_node_that_a_modify_reached_after_the_lease_had_en
     site.call(ReleaseLease(lease=lease.id))
     succeed(modify)
     assert added in next_run().document["nodes"]
+
+
+def test_a_job_that_a_slurm_with_a_slow_clock_reports_late_is_charged(site, monkeypatch):
+    slurm = FakeSlurm(lambda: int(site.clock()) - 4 * 60, {"n1": "cpu"})
+    slurm.accounts.load("Account - 'tides'\nParent - 'tides'\nUser - 'ana'")
+    answer_commands_with(monkeypatch, lambda command, **_: slurm.run(command))
+    site.apply("clusters: [{name: hpc, connector: {kind: slurm, cluster: lab}}]")
+    cluster = site.authority.read(lambda tx: find(tx, clusters, "hpc"))
+
+    def jobs_charged():
+        with Claim.take(site.authority, cluster.id) as claim:
+            return charge(site.authority, Slurm("lab"), claim, cluster, set()).jobs
+
+    assert jobs_charged() == 0
+    slurm.unheard_from = slurm.clock()
+    job = ["--account=tides", "--cpus-per-task=1", "--time=5", "--wrap=sleep 3"]
+    slurm.run(["sbatch", *job], "ana").check_returncode()
+    site.advance(minutes=10)
+    assert jobs_charged() == 0
+    slurm.unheard_from = float("inf")
+    assert jobs_charged() == 1

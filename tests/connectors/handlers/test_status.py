@@ -4,6 +4,7 @@ import pytest
 
 from tenure.contract.leases import ReleaseLease, ShowLease
 from tenure.contract.provisioning import RunAction
+from tenure.core.refusal import Unreachable
 from tests.connectors.handlers.rig import HANDLER
 from tests.labs.slurm import eventually
 
@@ -115,3 +116,16 @@ def test_an_observer_reports_both_and_runs_nothing_but_status(site, rig, survey)
         "machine old: It is an orphan of a lease that ended.",
     ]
     assert {call["operation"] for call in rig.calls()} == {"status"}
+
+
+def test_a_survey_whose_findings_cannot_be_stored_delays_no_other(site, rig, survey, monkeypatch):
+    def lose_the_database(*_):
+        raise Unreachable("The database is out of reach.")
+
+    rig.running(nodes=1, id="vm")
+    with monkeypatch.context() as patch:
+        patch.setattr("tenure.authority.provisioning.surveys.store_survey", lose_the_database)
+        survey()
+    (rig.folder / "live/vm@n1").unlink()
+    survey()
+    assert rig.live() == ["vm@n1"]

@@ -23,10 +23,10 @@ from tenure.store.tables import clusters, leases
 
 
 class Survey(NamedTuple):
-    """The last survey's findings, and who is at the next one. It is the connector's cursor."""
+    """The last survey's findings. It is the connector's cursor."""
 
-    began: int = 0
-    runner: Runner | None = None
+    # When a survey last began or ended.
+    at: int = 0
     # Each a resource type, a lease's id, the operation that would mend it, and what is wrong.
     drift: list[list[str]] = []  # noqa: RUF012
     not_enforced: list[str] = []  # noqa: RUF012

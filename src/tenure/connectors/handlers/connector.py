@@ -19,12 +19,9 @@ from tenure.contract.connectors import BackEndChange, Finding, PassReport
 from tenure.contract.handler_settings import HandlerSettings
 from tenure.core.leases.dependencies import resource_type
 from tenure.core.refusal import Refusal
-from tenure.core.times import HOUR
 from tenure.formats.times import parse_duration
 from tenure.store.tables import clusters
 
-# How long a server on another host is trusted to be still at its survey.
-_LONGEST_SURVEY = HOUR
 _ACTIONS: dict[str, Literal["add", "remove"]] = {"create": "add", "delete": "remove"}
 
 
@@ -84,11 +81,8 @@ class HandlerConnector:
         if not self._status_commands:
             return started, Survey(), False, started.more_at - tx.now
         survey, every = survey_of(tx, self._cluster.id), parse_duration(self._settings.status_every)
-        is_under_way = survey.runner and not running.is_gone(survey.runner)
-        due_in = survey.began + (_LONGEST_SURVEY if is_under_way else every) - tx.now
-        if due_in <= 0:
-            begun = survey._replace(began=tx.now, runner=running.this_runner())
-            store_survey(tx, self._cluster, begun)
+        if (due_in := survey.at + every - tx.now) <= 0:
+            store_survey(tx, self._cluster, survey._replace(at=tx.now))
         more_in = min(started.more_at - tx.now, due_in if 0 < due_in < every else every)
         return started, survey, due_in <= 0, more_in
 

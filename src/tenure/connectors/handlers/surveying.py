@@ -1,7 +1,9 @@
 """Finding vanished and orphaned instances with the `status` handlers."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
+from threading import Lock
 from typing import Any
 
 from tenure.authority import Authority
@@ -9,6 +11,7 @@ from tenure.authority.leases.back_end import runs_handlers
 from tenure.authority.provisioning import surveys
 from tenure.authority.provisioning.registry import Command
 from tenure.authority.reading import Record
+from tenure.authority.writing import Writing
 from tenure.connectors.handlers.process import execute
 from tenure.connectors.handlers.questions import ask_all
 from tenure.connectors.handlers.running import answer_in, carry_out, this_runner
@@ -25,6 +28,9 @@ _MOST_FINDINGS = 1000
 # The operation that would mend an instance, and what is wrong with it; or None if nothing is.
 _Finding = tuple[str, str] | None
 
+# By cluster. Nothing stored says that a survey is under way, since its end might never be stored.
+_under_way: defaultdict[str, Lock] = defaultdict(Lock)
+
 
 class Surveyor:
     def __init__(self, authority: Authority, cluster: Record, settings: HandlerSettings) -> None:
@@ -34,21 +40,26 @@ class Surveyor:
         self._not_enforced: list[str] = []
 
     def survey(self, commands: dict[str, Command]) -> None:
-        try:
-            checks: dict[tuple[str, str], Callable[[], _Finding]] = {}
-            for type_, listed in self._listings(commands).items():
-                checks |= self._checks(type_, commands[type_], listed)
-            found = ask_all((self._cluster.id, "each"), checks, self._parallel, self._patience)
-            for subject in checks:
-                if finding := found.get(subject, ("status", "Its handler has not answered yet.")):
-                    self._drift.append([*subject, *finding])
-        finally:
-            findings = (self._drift[:_MOST_FINDINGS], self._not_enforced)
-            self._authority.write(
-                lambda tx: surveys.store_survey(
-                    tx, self._cluster, surveys.Survey(tx.now, None, *findings)
-                )
-            )
+        """Unless this process is still at the last one. Another's may overlap it, to no harm."""
+        if (lock := _under_way[self._cluster.id]).acquire(blocking=False):
+            try:
+                self._find_drift(commands)
+                self._authority.write(self._store)
+            finally:
+                lock.release()
+
+    def _find_drift(self, commands: dict[str, Command]) -> None:
+        checks: dict[tuple[str, str], Callable[[], _Finding]] = {}
+        for type_, listed in self._listings(commands).items():
+            checks |= self._checks(type_, commands[type_], listed)
+        found = ask_all((self._cluster.id, "each"), checks, self._parallel, self._patience)
+        for subject in checks:
+            if finding := found.get(subject, ("status", "Its handler has not answered yet.")):
+                self._drift.append([*subject, *finding])
+
+    def _store(self, tx: Writing) -> None:
+        survey = surveys.Survey(tx.now, self._drift[:_MOST_FINDINGS], self._not_enforced)
+        surveys.store_survey(tx, self._cluster, survey)
 
     def _listings(self, commands: dict[str, Command]) -> dict[str, frozenset[str]]:
         questions = {type_: partial(self._list, type_, commands[type_]) for type_ in commands}

@@ -5,19 +5,21 @@ Each scheduler gets a new control plane, and starts once every pod exists.
 """
 
 import argparse
-import json
 import os
 import re
-import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing
 from itertools import islice
-from pathlib import Path
 from typing import NamedTuple
 
+from benchmarks.processes import megabytes, serving
+from tenure.authority import LOCAL, Authority
+from tenure.contract.leases import ListLeases
+from tenure.contract.site import ApplySite, CheckSite
 from tests.labs.kubernetes import kube_lab
+from tests.labs.postgres import free_port
 
 LEAST_TIMES_STOCK = 5
 MOST_MEGABYTES = 300
@@ -64,19 +66,19 @@ def bindings_after(lab, version):
 
 
 def time_bindings(lab, count, start_scheduler):
+    """What `start_scheduler` gave, and the timing."""
     version = lab.call("GET", BOUND)["metadata"]["resourceVersion"]
     with closing(bindings_after(lab, version)) as bindings, ThreadPoolExecutor(1) as pool:
         load, began = os.getloadavg()[0], time.monotonic()
         starting = pool.submit(start_scheduler)
         times = list(islice(bindings, count))
-        starting.result()
-    return Timing((count - 1) / (times[-1] - times[0]), times[-1] - began, load)
+    return starting.result(), Timing((count - 1) / (times[-1] - times[0]), times[-1] - began, load)
 
 
 def stock(nodes, pods, mode):
     with kube_lab(nodes, kubelet="off") as lab:
         create_backlog(lab, pods, "default-scheduler")
-        return time_bindings(lab, pods, lambda: lab.control("scheduler", mode))
+        return time_bindings(lab, pods, lambda: lab.control("scheduler", mode))[1]
 
 
 def site_for(lab, pods, is_borrowing):
@@ -98,45 +100,24 @@ def site_for(lab, pods, is_borrowing):
     }
 
 
-@contextmanager
-def tenure_on(lab, site):
-    """A function that runs a command, and one that starts the server and gives its process."""
-    environment = os.environ | {"TENURE_DB": str(lab.folder / "site.db")}
-    environment.pop("TENURE_URL", None)
-    tenure, servers = [sys.executable, "-m", "tenure"], []
-
-    def run(*words):
-        done = subprocess.run([*tenure, *words, "--json"], env=environment, stdout=subprocess.PIPE)
-        return json.loads(done.stdout)
-
-    def serve():
-        command = [*tenure, "serve", "--port", "0"]
-        servers.append(subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL))
-
-    (lab.folder / "site.yaml").write_text(json.dumps(site))
-    run("init")
-    run("apply", str(lab.folder / "site.yaml"))
-    try:
-        yield run, serve, servers
-    finally:
-        for server in servers:
-            server.terminate()
-            server.wait()
-
-
 def tenure(nodes, pods, is_borrowing):
-    with kube_lab(nodes, kubelet="off") as lab:
+    """The timing, and the server's peak memory in MB."""
+    with kube_lab(nodes, kubelet="off") as lab, ExitStack() as stack:
         create_backlog(lab, pods, "tenure")
-        with tenure_on(lab, site_for(lab, pods, is_borrowing)) as (run, serve, servers):
-            timing = time_bindings(lab, pods, serve)
-            deadline = time.monotonic() + 60
-            while sum(lease["state"] == "active" for lease in run("lease", "list")) < pods:
-                if time.monotonic() > deadline:
-                    sys.exit("Not every pod has an active lease.")
-            if problems := run("check")["problems"]:
-                sys.exit(f"tenure check: {problems[0]}")
-            status = Path(f"/proc/{servers[0].pid}/status").read_text()
-            return timing, int(re.search(r"VmHWM:\s*(\d+)", status)[1]) * 1024 / 1e6
+        Authority.create(location := str(lab.folder / "site.db"))
+        authority = stack.enter_context(Authority(location)).endpoint(LOCAL)
+        authority.call(ApplySite.parse({"site": site_for(lab, pods, is_borrowing)}))
+        server, timing = time_bindings(
+            lab, pods, lambda: stack.enter_context(serving(free_port(), location))
+        )
+        deadline = time.monotonic() + 60
+        while sum(lease.state == "active" for lease in authority.each(ListLeases())) < pods:
+            if time.monotonic() > deadline:
+                sys.exit("Not every pod has an active lease.")
+            time.sleep(0.5)
+        if problems := authority.call(CheckSite()).problems:
+            sys.exit(f"tenure check: {problems[0]}")
+        return timing, megabytes(server.pid, "VmHWM")
 
 
 def show(name, timing):
@@ -152,15 +133,15 @@ def main():
     options = parser.parse_args()
     show("Stock, as shipped", shipped := stock(options.nodes, options.pods, "default"))
     show("Stock, limit lifted", lifted := stock(options.nodes, options.pods, "unlimited"))
-    ours, megabytes = tenure(options.nodes, options.pods, options.borrowing)
+    ours, peak = tenure(options.nodes, options.pods, options.borrowing)
     show("Tenure", ours)
     times_shipped, times_lifted = (
         ours.pods_per_second / t.pods_per_second for t in (shipped, lifted)
     )
     print(f"{times_shipped:.1f} times the stock scheduler as shipped (target: {LEAST_TIMES_STOCK})")
     print(f"{times_lifted:.2f} times the stock scheduler with its limit lifted")
-    print(f"{megabytes:.0f} MB at most (target: under {MOST_MEGABYTES})")
-    return int(times_shipped < LEAST_TIMES_STOCK or megabytes >= MOST_MEGABYTES)
+    print(f"{peak:.0f} MB at most (target: under {MOST_MEGABYTES})")
+    return int(times_shipped < LEAST_TIMES_STOCK or peak >= MOST_MEGABYTES)
 
 
 if __name__ == "__main__":

@@ -4,10 +4,8 @@ Usage: python -m benchmarks.portal [--coldfront VENV] [--requests N] [--rounds N
 """
 
 import argparse
-import json
 import os
 import re
-import socket
 import subprocess
 import sys
 import tempfile
@@ -19,10 +17,12 @@ from typing import NamedTuple
 
 import httpx
 
+from benchmarks.processes import children_of, cpu_seconds, listening, serving
 from tenure.authority import LOCAL, Authority
 from tenure.contract.sessions import CreateLoginLink
 from tenure.contract.site import ApplySite
 from tenure.contract.usage import PostUsage
+from tests.labs.postgres import free_port
 
 PROJECTS = 1000
 MEMBERS = 3
@@ -50,21 +50,6 @@ class Page(NamedTuple):
         return 1000 * (cpu_seconds(self.pid) - before) / requests, 1000 * median(walls)
 
 
-def cpu_seconds(pid):
-    """Of all the process's threads, busy with the page or not."""
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
-
-
-@contextmanager
-def running(command, **options):
-    with subprocess.Popen(command, **options) as process:
-        try:
-            yield process
-        finally:
-            process.terminate()
-
-
 def project(n):
     team = [f"user{n * MEMBERS + m}" for m in range(MEMBERS)]
     allocation = {"name": f"allocation{n}", "service_units": 100_000, "end": "+365d"}
@@ -86,13 +71,11 @@ def fill_tenure(authority):
 @contextmanager
 def signed_in(location):
     """A server in a process of its own: an administrator's client, and the process's id."""
-    serve = [sys.executable, "-m", "tenure", "serve", "--port", "0", "--json"]
-    with (
-        running(serve, env=os.environ | {"TENURE_DB": location}, stdout=subprocess.PIPE) as server,
-        httpx.Client(base_url=json.loads(server.stdout.readline())["url"], timeout=60) as http,
-    ):
+    port = free_port()
+    url = f"http://127.0.0.1:{port}"
+    with serving(port, location) as server, httpx.Client(base_url=url, timeout=60) as http:
         with Authority(location) as authority:
-            http.get(authority.call(CreateLoginLink(user="admin"), LOCAL).url)
+            http.get(authority.call(CreateLoginLink(user="admin", server=url), LOCAL).url)
         yield http, server.pid
 
 
@@ -114,7 +97,7 @@ def install_coldfront(venv):
 
 @contextmanager
 def coldfront_page(folder, venv):
-    variables = os.environ | {
+    variables = {
         "DJANGO_SETTINGS_MODULE": "coldfront.config.settings",
         "DB_URL": f"sqlite:///{folder}/coldfront.db",
         "STATIC_ROOT": str(folder / "static"),
@@ -124,25 +107,22 @@ def coldfront_page(folder, venv):
 
     def run(program, *arguments):
         command = [venv / "bin" / program, *map(str, arguments)]
-        return subprocess.check_output(command, env=variables, text=True).strip()
+        return subprocess.check_output(command, env=os.environ | variables, text=True).strip()
 
     run("coldfront", "collectstatic", "--noinput")
     run("coldfront", "initial_setup", "--force_overwrite")
     # With -P, the other benchmarks cannot shadow modules of the same names.
     session = run("python", "-P", Path(__file__).with_name("coldfront_site.py"), PROJECTS, MEMBERS)
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        serve = [venv / "bin/gunicorn", f"--bind=fd://{listener.fileno()}", "--log-level=warning"]
-        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        with (
-            running(
-                [*serve, "coldfront.config.wsgi"], env=variables, pass_fds=[listener.fileno()]
-            ) as server,
-            httpx.Client(base_url=url, cookies={"sessionid": session}, timeout=60) as http,
-        ):
-            path = "/allocation/?show_all_allocations=on"
-            http.get(path).raise_for_status()
-            worker = int(Path(f"/proc/{server.pid}/task/{server.pid}/children").read_text())
-            yield Page(http, path, r'href="/allocation/(\d+)/"', worker)
+    port = free_port()
+    serve = (venv / "bin/gunicorn", f"--bind=127.0.0.1:{port}", "coldfront.config.wsgi")
+    url, path = f"http://127.0.0.1:{port}", "/allocation/?show_all_allocations=on"
+    with (
+        listening(port, *serve, **variables) as server,
+        httpx.Client(base_url=url, cookies={"sessionid": session}, timeout=60) as http,
+    ):
+        http.get(path).raise_for_status()
+        (worker,) = children_of(server.pid)
+        yield Page(http, path, r'href="/allocation/(\d+)/"', worker)
 
 
 def main():

@@ -2,8 +2,6 @@
 
 import argparse
 import json
-import os
-import re
 import shutil
 import statistics
 import subprocess
@@ -11,11 +9,12 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from threading import Event
 
 from benchmarks import sites
+from benchmarks.processes import TENURE, children_of, megabytes, running, serving, spent_by
 from benchmarks.sacct import write_jobs
 from tenure.authority import LOCAL, Authority
 from tenure.client import Client
@@ -23,10 +22,10 @@ from tenure.contract.allocations import ListAllocations
 from tenure.contract.leases import CreateLease, ReleaseLease
 from tenure.contract.reports import ListBalances, ShowBalance, ShowStatement
 from tenure.contract.site import ApplySite, CheckSite
+from tests.labs.postgres import free_port
 
 ALLOCATIONS = 10_000
 YEAR = 365 * 86400
-TENURE = (sys.executable, "-m", "tenure")
 READS = {
     "a balance": ShowBalance(allocation="account0"),
     "a page of allocations": ListAllocations(),
@@ -60,35 +59,14 @@ def cost_of_reads(location):
         return {name: statistics.median(cost(READS[name]) for _ in range(51)) for name in READS}
 
 
-@contextmanager
-def started(*words, **settings):
-    environment = {k: v for k, v in os.environ.items() if not k.startswith("TENURE_")} | settings
-    with subprocess.Popen(
-        [*TENURE, *words, "--json"], env=environment, stdout=subprocess.PIPE
-    ) as p:
-        try:
-            yield p
-        finally:
-            p.terminate()
-
-
-def spent_by(process):
-    """Waits for it, and gives its CPU-seconds and its peak memory in MB."""
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6
-
-
 def memory_of_children(process, stop):
     """The peaks of the processes that it starts, in MB, added up. `spent_by` leaves them out."""
     peaks = {}
     while not stop.wait(0.2):
         with suppress(OSError):
-            for child in (
-                Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
-            ):
-                if peak := re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{child}/status").read_text()):
-                    peaks[child] = int(peak[1]) * 1024 / 1e6
+            for child in children_of(process.pid):
+                with suppress(OSError):
+                    peaks[child] = megabytes(child, "VmHWM")
     return sum(peaks.values())
 
 
@@ -107,16 +85,17 @@ def lease_waits(client, stop):
 
 def import_jobs(location, token, path, *, through_server):
     """Gives the seconds that it took."""
-    with started("serve", "--port", "0", TENURE_DB=location) as server:
-        url, stop = json.loads(server.stdout.readline())["url"], Event()
+    port, stop = free_port(), Event()
+    url, command = f"http://127.0.0.1:{port}", (*TENURE, "usage", "import", "hpc", path, "--json")
+    with serving(port, location) as server:
         remote = {"TENURE_URL": url, "TENURE_TOKEN": token}
         settings = remote if through_server else {"TENURE_DB": location}
         with Client(url, token) as client, ThreadPoolExecutor() as pool:
             client.call(CreateLease.parse(next(sites.lease_requests())))
             waits, began = pool.submit(lease_waits, client, stop), time.perf_counter()
             try:
-                with started("usage", "import", "hpc", path, **settings) as importer:
-                    helpers = pool.submit(memory_of_children, importer, stop)
+                with running(*command, stdout=subprocess.PIPE, **settings) as importer:
+                    readers = pool.submit(memory_of_children, importer, stop)
                     reply = json.loads(importer.stdout.read())
                     cpu, memory = spent_by(importer)
             finally:
@@ -126,10 +105,10 @@ def import_jobs(location, token, path, *, through_server):
         server_cpu, server_memory = spent_by(server)
     if "error" in reply:
         sys.exit(reply["error"]["message"])
-    new, waits, memory = reply["new"], waits.result(), memory + helpers.result()
+    new, waits, memory = reply["new"], waits.result(), memory + readers.result()
     print(
         f"{new:,} jobs in {seconds:.1f} s: {new / seconds:,.0f} a second\n"
-        f"  command: {cpu:.1f} CPU-s, {memory:.0f} MB, of which its reader {helpers.result():.0f}; "
+        f"  command: {cpu:.1f} CPU-s, {memory:.0f} MB, of which its reader {readers.result():.0f}; "
         f"server: {server_cpu:.1f} CPU-s, {server_memory:.0f} MB; "
         f"in all {memory + server_memory:.0f} MB\n"
         f"  {len(waits)} leases: median {statistics.median(waits):.3f} s, "

@@ -38,7 +38,8 @@ def test_a_list_reads_alike_however_it_was_saved(read, separator, encoding):
 
 
 @pytest.mark.parametrize(
-    "name", ["é", "Åsa Ødegård", "李", "Иван", "Łukasz", "Nguyễn", "O\u2019Néill"]
+    "name",
+    ["é", "Åsa Ødegård", "李", "肺犊舰巨肺犊", "Иван", "Łukasz", "Nguyễn", "O\u2019Néill"],
 )
 def test_utf8_is_never_taken_for_another_encoding(read, name):
     assert read(f"login,name\nana,{name}\n").people[0].name == name
@@ -56,8 +57,8 @@ def test_bare_addresses_need_no_header_but_bare_logins_do(read):
 
 
 def test_a_row_that_names_nobody_is_listed_as_skipped(read):
-    found = read("Student,SIS Login ID\n  Points Possible,\nAna,ana\n")
-    assert (len(found.people), found.skipped) == (1, [2])
+    found = read("Student,SIS Login ID\n  Points Possible,\nAna,ana\nTotal,1\n```")
+    assert (len(found.people), found.skipped) == (1, [2, 4, 5])
 
 
 def test_someone_listed_twice_is_one_person(read):

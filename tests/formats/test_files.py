@@ -45,6 +45,13 @@ def test_a_file_that_cannot_be_decoded_is_refused_by_name(tmp_path, content, cau
         read_text(path)
 
 
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf16_is_refused_even_where_a_stray_byte_is_not(tmp_path, encoding):
+    (path := tmp_path / "slurm.conf").write_text("\ufeffNodeName=n1\n", encoding)
+    with pytest.raises(Refusal, match="conf is not UTF-8"):
+        read_text(path, errors="replace")
+
+
 def test_a_missing_file_and_a_folder_are_refused_by_name(tmp_path):
     with pytest.raises(Refusal, match="absent: No such file"):
         read_text(tmp_path / "absent")

@@ -32,6 +32,13 @@ def test_a_list_reads_with_title_rows_other_columns_and_a_total():
     assert (listed.skipped, listed.unread_columns) == ([5], ["Notes"])
 
 
+@pytest.mark.parametrize("last", ["Total,,30", 'Grand total:,,"1,030 SU"', "TOTALS", "```"])
+def test_a_total_or_a_markdown_fence_is_no_account(last):
+    text = f"```csv\nAccount,PI,Budget\ntides,,10\ntotal,ana,20\n{last}\n"
+    listed = parse_project_list(text.encode())
+    assert ([row["account"] for row in listed.rows], listed.skipped) == (["tides", "total"], [5])
+
+
 def test_a_workbooks_dates_are_whole_days(tmp_path):
     book = openpyxl.Workbook()
     book.active.append(["Account", "End", "Budget"])

@@ -1,5 +1,6 @@
 """Opening the files that people name. Any of them may be gzipped."""
 
+import codecs
 import gzip
 import io
 import zlib
@@ -42,12 +43,16 @@ def open_text(
 
     `progress` is told how many of the file's bytes on disk have been read so far.
     """
+    not_utf8 = invalid(f"{path} is not UTF-8 text. Save it as UTF-8 and try again.")
     with _open(path, limit, progress) as stream:
+        # Lenient `errors` are for a stray byte, and would make nonsense of all of this.
+        if stream.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            raise not_utf8
         try:
             with io.TextIOWrapper(stream, encoding="utf-8-sig", errors=errors) as text:
                 yield text
         except UnicodeDecodeError:
-            raise invalid(f"{path} is not UTF-8 text. Save it as UTF-8 and try again.") from None
+            raise not_utf8 from None
 
 
 class _Metered(io.RawIOBase):

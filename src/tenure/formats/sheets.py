@@ -19,6 +19,8 @@ Titles = Mapping[str, Sequence[str]]
 _PROBLEMS_SHOWN = 10
 _SEPARATORS = ",;\t|"
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1b\x7f-\x9f]")
+_TOTAL = re.compile(r"(?:grand |sub-?)?totals?:?", re.IGNORECASE)
+_SUM = re.compile(r"[0-9][0-9\s.,'\u2019]*+(?:SUs?)?", re.IGNORECASE)
 _LOGIN = re.compile(r"\w[\w.@$-]*")
 
 
@@ -45,6 +47,8 @@ class Sheet(NamedTuple):
                 yield row, cells
 
     def fields(self, cells: list[str]) -> dict[str, str]:
+        if _is_no_record(cells):
+            return {}
         if any(cells[self.header.width :]):
             raise invalid("It has more cells than the header. Put quotes round text with a comma.")
         given = {field: cells[at] for field, at in self.header.columns.items() if at < len(cells)}
@@ -110,6 +114,13 @@ def email_in(text: str) -> str | None:
 
 def line_in(text: str) -> str | None:
     return " ".join(text.split()) or None
+
+
+def _is_no_record(cells: list[str]) -> bool:
+    """A row of totals, or the fence of a Markdown block. Either stands where a name would."""
+    first, *rest = filter(None, cells)
+    is_label = first.startswith("```") or bool(_TOTAL.fullmatch(first))
+    return is_label and all(map(_SUM.fullmatch, rest))
 
 
 def _in_csv(data: bytes, header_of: Callable[[Table], Header | None]) -> Sheet | None:

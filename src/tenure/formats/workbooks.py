@@ -85,10 +85,11 @@ def decode(data: bytes) -> str:
     """Text in any encoding that a spreadsheet offers for CSV."""
     from charset_normalizer import from_bytes
 
-    match = from_bytes(data, cp_isolation=_ENCODINGS, threshold=10).best()
-    if match is None:
+    matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=10)
+    if not matches:
         raise invalid("This is not text in a known encoding. Save it as CSV UTF-8.")
-    return str(match)
+    # Its own ranking takes UTF-8 with rare Chinese characters for Windows-1252.
+    return str(min(matches, key=lambda match: _ENCODINGS.index(match.encoding)))
 
 
 def read_csv(text: str, separator: str, strict: bool = True) -> Table:

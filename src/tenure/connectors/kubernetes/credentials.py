@@ -3,10 +3,14 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from threading import Lock
 from typing import Any
 
-from tenure.core.refusal import Unreachable
+import yaml
+
+from tenure.core.refusal import Refusal, Unreachable
+from tenure.formats.files import read_text
 
 _SERVER = re.compile(r"https?://([\w.-]+|\[[0-9a-f:.]+\])(:[0-9]{1,5})?(/[!-~]*)?", re.A | re.I)
 
@@ -20,11 +24,12 @@ class Credentials:
             raise Unreachable("Kubernetes needs `pip install 'tenure[kubernetes]'`.") from None
         self._source = kubeconfig or "the pod's service account, since no `kubeconfig` is set"
         with self._reading():
-            whole = (
-                KubeConfig.from_file(kubeconfig)
-                if kubeconfig
-                else KubeConfig.from_service_account()
-            )
+            if kubeconfig:
+                path = Path(kubeconfig).expanduser()
+                # YAML 1.1, as kubectl reads it: `insecure-skip-tls-verify: no` is false.
+                whole = KubeConfig.from_dict(yaml.safe_load(read_text(path)), path)
+            else:
+                whole = KubeConfig.from_service_account()
             config = whole.get()
             if not (config and config.user):
                 raise ValueError("Its current context has no user")
@@ -54,11 +59,14 @@ class Credentials:
         try:
             yield
         except Exception as error:
-            # The library lets through whatever a bad file raises, which may quote a secret.
-            is_plain = (
-                isinstance(error, OSError | KeyError) or type(error).__name__ == "ConfigError"
-            )
-            why = (
-                str(error).rstrip(".") if is_plain else "It is not a kubeconfig with a current user"
-            )
+            why = _cause(error)
             raise Unreachable(f"No credentials could be read from {self._source}: {why}.") from None
+
+
+def _cause(error: Exception) -> str:
+    """The library lets through whatever a bad file raises, which may quote a secret."""
+    if isinstance(error, yaml.MarkedYAMLError) and (mark := error.problem_mark):
+        return f"It is not valid YAML at line {mark.line + 1}, column {mark.column + 1}"
+    if isinstance(error, OSError | KeyError | Refusal) or type(error).__name__ == "ConfigError":
+        return str(error).rstrip(".")
+    return "It is not a kubeconfig with a current user"

@@ -6,7 +6,9 @@ import pytest
 from tenure import Client, CreateLease, ListLeases, Refusal, Unreachable, WhoAmI
 from tenure.api.rate_limit import RateLimit
 from tests.api.test_app import LEASE, failure
+from tests.labs.browser import link_for
 from tests.servers import serving
+from tests.web.visitors import Visitor
 
 
 class Time:
@@ -64,6 +66,18 @@ def test_a_token_over_the_limit_is_told_when_to_return_and_delays_no_other(http,
     assert http.get("/v1/me", headers=as_ben).status_code == http.get("/readyz").status_code == 200
     time.sleep(30)
     assert http.get("/v1/leases").json()["items"] == []
+
+
+def test_a_session_of_the_portal_is_limited_like_a_token(authority, url, time):
+    with Visitor(url) as ana, Visitor(url) as ben:
+        ana.get(link_for(authority, "ana")).raise_for_status()
+        form = {"csrf": ana.csrf, "action": "create_token", "label": "Laptop"}
+        for refused in (ana.get("/portal"), ana.post("/portal/tokens", data=form)):
+            assert (refused.status_code, refused.headers["Retry-After"]) == (429, "30")
+            assert "Try again in 30 s." in refused.text
+        ben.get(link_for(authority, "ben")).raise_for_status()
+        time.sleep(30)
+        assert "Laptop" not in ana.get("/portal/tokens").raise_for_status().text
 
 
 def test_the_client_says_that_it_waits_and_each_write_happens_once(url, token, time, caplog):

@@ -20,8 +20,10 @@ from tenure.web import app as web
 def create_app(
     authority: Authority, *, access_log: bool = False, rate_limit: int | None = None
 ) -> Starlette:
-    """`rate_limit` is in requests a minute, for each token."""
-    description, portal, metrics = cache(describe_api), web.Portal(authority), Metrics(authority)
+    """`rate_limit` is in requests a minute, for each token or session."""
+    limit = RateLimit(rate_limit) if rate_limit else None
+    portal = web.Portal(authority, limit.count if limit else None)
+    description, metrics = cache(describe_api), Metrics(authority)
 
     async def health(request: Request) -> Response:
         return JSONResponse({"status": "ok"})
@@ -51,5 +53,5 @@ def create_app(
     )
     app.router.redirect_slashes = False
     app.state.metrics = metrics
-    app.state.rate_limit = RateLimit(rate_limit) if rate_limit else None
+    app.state.rate_limit = limit
     return app

@@ -59,7 +59,7 @@ def serve(
     ] = None,
     rate_limit: Annotated[
         int | None,
-        typer.Option(metavar="N", min=1, help="Take at most N requests a minute from one token."),
+        typer.Option(metavar="N", min=1, help="Take at most N requests a minute from one caller."),
     ] = None,
     log_format: Annotated[
         Literal["text", "json"], typer.Option(help="How to log, to standard error.")

@@ -1,6 +1,6 @@
 """The portal as an application: its routes, the headers of every answer, and its last resort."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Hashable, Mapping
 from contextlib import suppress
 from http import HTTPStatus
 from typing import Any
@@ -16,12 +16,11 @@ from tenure.authority import Authority
 from tenure.core.refusal import Refusal, Unreachable
 from tenure.web import pages, signing_in
 from tenure.web.attempts import Attempts
-from tenure.web.rendering import render
+from tenure.web.rendering import render, status_of
 from tenure.web.sessions import settings_for
 
 PATHS = ("/", "/portal", "/portal/{rest:path}")
 
-_STATUSES = {"invalid": 400, "forbidden": 403, "not_found": 404}
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -40,11 +39,13 @@ _OVER_HTTPS = _HEADERS | {"Strict-Transport-Security": "max-age=31536000"}
 class Portal:
     """A plain ASGI application, for every path in `PATHS`."""
 
-    def __init__(self, authority: Authority) -> None:
+    def __init__(self, authority: Authority, count: Callable[[Hashable], None] | None) -> None:
+        """`count` is told of each request in a session, and refuses one that is over its rate."""
         routes = [*signing_in.routes(), *pages.routes(authority)]
         self._app = Starlette(routes=routes, exception_handlers=_HANDLERS)
         self._app.state.authority = authority
         self._app.state.attempts = Attempts()
+        self._app.state.count = count
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         defaults = _OVER_HTTPS if scope["scheme"] == "https" else _HEADERS
@@ -62,7 +63,9 @@ class Portal:
 async def _refused(request: Request, refusal: Refusal) -> Response:
     if refusal.code == "unauthenticated":
         return signing_in.to_sign_in(request)
-    return await _problem(request, _STATUSES.get(refusal.code, 409), refusal.message)
+    wait = refusal.details.get("retry_after")
+    headers = {"Retry-After": str(wait)} if wait else {}
+    return await _problem(request, status_of(refusal), refusal.message, headers)
 
 
 async def _unreachable(request: Request, error: Unreachable) -> Response:

@@ -9,15 +9,21 @@ from urllib.parse import quote, urlencode
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.responses import HTMLResponse
 
+from tenure.core.refusal import Refusal
 from tenure.web import marks, wording
 
 ROOT = "/portal"
 STATIC = Path(__file__).with_name("static")
+_STATUSES = {"invalid": 400, "forbidden": 403, "not_found": 404, "rate_limit": 429}
 
 
 def render(template: str, status: int = 200, **context: Any) -> HTMLResponse:
     """Without a `visit` in the context, the page is for someone who is not signed in."""
     return HTMLResponse(_environment().get_template(template).render(context), status)
+
+
+def status_of(refusal: Refusal) -> int:
+    return _STATUSES.get(refusal.code, 409)
 
 
 def url(*segments: object, **query: object) -> str:

@@ -49,7 +49,11 @@ class Visitor:
 
 
 def visitor_of(request: Request) -> Visitor:
-    return authority_of(request).glance(partial(_visitor, request))
+    visitor = authority_of(request).glance(partial(_visitor, request))
+    # Only now, so that strangers cannot fill the count's memory.
+    if count := request.app.state.count:
+        count(visitor.credentials)
+    return visitor
 
 
 async def admit(request: Request) -> Visitor:

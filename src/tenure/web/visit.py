@@ -18,11 +18,10 @@ from tenure.contract.projects import Project
 from tenure.core.refusal import Refusal, Unreachable, invalid
 from tenure.core.times import moment
 from tenure.formats.spreadsheet import write_csv
-from tenure.web.rendering import render
+from tenure.web.rendering import render, status_of
 from tenure.web.sessions import Visitor
 
 PAGE_SIZE = 25
-_STATUSES = {"invalid": 400, "forbidden": 403, "not_found": 404}
 # The fields that every form has, as opposed to what someone filled in.
 _PLUMBING = ("action", "nonce", "confirmed")
 
@@ -140,7 +139,7 @@ class Visit(Endpoint):
         return f"{self._url_path}?{given}" if given else self._url_path
 
     def show(self, template: str, **context: Any) -> Response:
-        status = _STATUSES.get(self.refusal.code, 409) if self.refusal else 200
+        status = status_of(self.refusal) if self.refusal else 200
         return render(template, status, visit=self, banner=self._visitor.banner, **context)
 
     def download(

@@ -5,8 +5,8 @@ from typing import Any
 
 from tenure.authority import records
 from tenure.authority.adoption.snapshots import is_imported
+from tenure.authority.clusters.graphs import graph_of
 from tenure.authority.handlers import handler
-from tenure.authority.index import graph_of
 from tenure.authority.reading import Reading, Record
 from tenure.authority.records import find
 from tenure.authority.resources.pricing import priced_resources

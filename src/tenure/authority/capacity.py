@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from sqlalchemy import select
 
 from tenure.authority import records
+from tenure.authority.clusters.graphs import graph_of
 from tenure.authority.handlers import handler
-from tenure.authority.index import graph_of
 from tenure.authority.reading import Reading
 from tenure.authority.reports.sums import accrued
 from tenure.authority.resources.pricing import priced_resources

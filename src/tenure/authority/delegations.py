@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from tenure.authority import access, records
+from tenure.authority.clusters.graphs import graph_of
 from tenure.authority.handlers import handler
-from tenure.authority.index import graph_of
 from tenure.authority.leases.wants import expand_all
 from tenure.authority.reading import Reading, Record
 from tenure.authority.records import by_id, find

@@ -3,10 +3,11 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, bindparam, func, select
 
+from tenure.authority.clusters.graphs import graph_of
 from tenure.authority.maintenance.windows import windows_of
 from tenure.authority.memo import Memo
 from tenure.authority.reading import Reading
@@ -14,7 +15,6 @@ from tenure.core.leases.foreign import ForeignUse
 from tenure.core.leases.lease import Lease
 from tenure.core.leases.states import State
 from tenure.core.leases.tallies import AllocationTally, ClusterTally, QueueTally, QuotaTally, Tally
-from tenure.core.placement import Graph
 from tenure.store import tables
 from tenure.store.lease_rows import lease_of
 from tenure.store.tables import journal, leases
@@ -173,22 +173,9 @@ def latest(tx: Reading) -> Head:
     return Head(*tx.execute(_LATEST).one())
 
 
-def graph_of(tx: Reading, cluster_id: str) -> Graph:
-    """The cluster's hardware, with what administrators have marked down and up."""
-    stored = tx.execute(tables.hardware.select().filter_by(cluster_id=cluster_id)).one()
-    return marked(Graph.from_document(stored.graph), stored.marks)
-
-
 def foreign_use_of(tx: Reading, cluster_id: str) -> list[ForeignUse]:
     stored = tx.execute(select(foreign_use.c.uses).filter_by(cluster_id=cluster_id)).scalar()
     return list(map(ForeignUse.from_document, stored or ()))
-
-
-def marked(graph: Graph, marks: list[Any]) -> Graph:
-    for is_up in (True, False):
-        if paths := [path for path, up in marks if up == is_up]:
-            graph = graph.with_status(paths, is_up)
-    return graph
 
 
 def _cluster_tally(tx: Reading, id_: str) -> ClusterTally:

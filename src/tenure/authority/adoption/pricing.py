@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterator, Mapping
 from itertools import count
 from typing import NamedTuple
 
-from tenure.authority.index import graph_of
+from tenure.authority.clusters.graphs import graph_of
 from tenure.authority.reading import Record
 from tenure.authority.resources.changing import new_resource, resource_named
 from tenure.authority.resources.pricing import priced_resources

@@ -1,15 +1,14 @@
 """When a cluster's nodes are taken. Anyone may see that, but not by whom."""
 
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import Any, NamedTuple
 
-import msgspec
 from sqlalchemy import select
 
 from tenure.authority import access, records
+from tenure.authority.clusters.graphs import graph_of
 from tenure.authority.handlers import handler
-from tenure.authority.index import foreign_use_of, marked
+from tenure.authority.index import foreign_use_of
 from tenure.authority.leases.wants import expand_all
 from tenure.authority.maintenance.windows import window_of
 from tenure.authority.reading import Reading, Record
@@ -20,7 +19,7 @@ from tenure.core.refusal import Refusal, quoted, suggestion
 from tenure.core.times import DAY, moment
 from tenure.formats.times import LAST_TIME
 from tenure.store.lease_rows import holdings_of
-from tenure.store.tables import allocations, clusters, hardware, leases, users
+from tenure.store.tables import allocations, clusters, leases, users
 from tenure.store.tables.access import maintenance
 
 _DEFAULT_SPAN = 7 * DAY
@@ -68,13 +67,8 @@ def view_of(tx: Reading, request: contract.CalendarFields) -> View:
     start = tx.time(request.start or "now", "start")
     end = tx.optional_time(request.end, "end", end=True) or min(start + _DEFAULT_SPAN, LAST_TIME)
     records.check_order(tx, start, end)
-    graph = stored_graph(tx, cluster)
+    graph = graph_of(tx, cluster.id)
     return View(cluster, graph, _chosen_nodes(cluster, graph, request), start, end)
-
-
-def stored_graph(tx: Reading, cluster: Record) -> Graph:
-    stored = tx.execute(hardware.select().filter_by(cluster_id=cluster.id)).one()
-    return _graph(msgspec.json.encode((stored.graph, stored.marks)))
 
 
 def taken(tx: Reading, view: View) -> _Taken:
@@ -83,13 +77,6 @@ def taken(tx: Reading, view: View) -> _Taken:
         yield _within(use.holding, view), _NOBODY | {"kind": "foreign", "what": use.what}
     yield from _windows(tx, view)
     yield from _leases(tx, view)
-
-
-@lru_cache(maxsize=4)
-def _graph(encoded: bytes) -> Graph:
-    """Someone who pages through a calendar asks for the same one again and again."""
-    document, marks = msgspec.json.decode(encoded)
-    return marked(Graph.from_document(document), marks)
 
 
 def _within(holding: Holding, view: View) -> Holding:

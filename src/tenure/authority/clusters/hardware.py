@@ -5,12 +5,11 @@ from dataclasses import replace
 from typing import Any
 
 from tenure.authority import records
+from tenure.authority.clusters.graphs import graph_of, marked, stored_hardware, unmarked_graph_of
 from tenure.authority.clusters.records import add_cluster, present_cluster, short_path, totals_of
 from tenure.authority.clusters.repair import repair_leases
 from tenure.authority.handlers import handler
-from tenure.authority.index import marked
 from tenure.authority.leases.wants import expand_all
-from tenure.authority.reading import Reading, Record
 from tenure.authority.records import find
 from tenure.authority.writing import Writing
 from tenure.contract import clusters as contract
@@ -71,17 +70,14 @@ def change_hardware(
 ) -> contract.HardwareChange:
     """Store the graph, then mend the leases that it no longer serves."""
     cluster = find(tx, clusters, request.cluster)
-    stored = stored_hardware(tx, cluster)
+    stored = stored_hardware(tx, cluster.id)
     marks = [
         [path, is_up]
         for path, is_up in {**dict(stored.marks), **(new_marks or {})}.items()
         if (place := described.layout.locate(path))
         and is_up == (described.path_of(*place) in described.down)
     ]
-    before, after = (
-        marked(Graph.from_document(stored.graph), stored.marks),
-        marked(described, marks),
-    )
+    before, after = graph_of(tx, cluster.id), marked(described, marks)
     difference = _difference(before, after)
     affected = []
     if tx.change(hardware, stored, {"graph": described.to_document(), "marks": marks}):
@@ -128,12 +124,8 @@ def _keeping_nodes_of(present: Graph, described: Graph) -> Graph:
     return both
 
 
-def stored_hardware(tx: Reading, cluster: Record) -> Record:
-    return tx.execute(hardware.select().filter_by(cluster_id=cluster.id)).one()
-
-
 def _described(tx: Writing, request: contract.ChangeHardware) -> Graph:
-    return Graph.from_document(stored_hardware(tx, find(tx, clusters, request.cluster)).graph)
+    return unmarked_graph_of(tx, find(tx, clusters, request.cluster).id)
 
 
 def _mark(

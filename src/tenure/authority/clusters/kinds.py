@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 
 from tenure.authority import records
-from tenure.authority.clusters.calendar import stored_graph
+from tenure.authority.clusters.graphs import graph_of
 from tenure.authority.handlers import handler
 from tenure.authority.reading import Reading
 from tenure.contract import clusters as contract
@@ -17,7 +17,7 @@ from tenure.store.tables import clusters
 
 @handler
 def list_node_kinds(tx: Reading, request: contract.ListNodeKinds) -> Page[contract.NodeKind]:
-    graph = stored_graph(tx, records.find(tx, clusters, request.cluster))
+    graph = graph_of(tx, records.find(tx, clusters, request.cluster).id)
     by_template = defaultdict(list)
     for number in bits.members(graph.layout.nodes):
         by_template[graph.layout.templates[number]].append(number)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Select, select
 
-from tenure.authority.index import graph_of
+from tenure.authority.clusters.graphs import graph_of
 from tenure.authority.leases.confirming import open_leases
 from tenure.authority.maintenance.windows import windows_of
 from tenure.authority.money.caps import held_by_jobs, unposted_by_leases

@@ -5,8 +5,8 @@ from functools import partial
 from typing import Any
 
 from tenure.authority import access
+from tenure.authority.clusters.graphs import graph_of
 from tenure.authority.handlers import handler
-from tenure.authority.index import graph_of
 from tenure.authority.leases.back_end import sbatch_lines
 from tenure.authority.reading import Reading, Record
 from tenure.authority.records import (

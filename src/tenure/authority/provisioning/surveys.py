@@ -2,8 +2,8 @@
 
 from typing import Any, NamedTuple
 
+from tenure.authority.clusters.graphs import graph_of
 from tenure.authority.connectors import passes
-from tenure.authority.index import graph_of
 from tenure.authority.leases.back_end import runs_handlers
 from tenure.authority.leases.confirming import open_leases
 from tenure.authority.leases.saving import save_lease

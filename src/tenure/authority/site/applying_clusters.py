@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from tenure.authority import records
 from tenure.authority.booking import set_booking, set_restricted_partitions
-from tenure.authority.clusters.hardware import change_hardware, keeping_nodes_of, stored_hardware
+from tenure.authority.clusters.graphs import unmarked_graph_of
+from tenure.authority.clusters.hardware import change_hardware, keeping_nodes_of
 from tenure.authority.clusters.records import add_cluster, change_cluster, remove_cluster
 from tenure.authority.connectors.settings import set_connector
 from tenure.authority.reading import Record
@@ -46,7 +47,7 @@ def apply_cluster(tx: Writing, entry: ClusterEntry, *, prune: bool) -> None:
     cluster = records.find(tx, clusters, entry.name)
     graph = _described(entry)
     if entry.pools is not None:
-        graph = graph or Graph.from_document(stored_hardware(tx, cluster).graph).with_pools(())
+        graph = graph or unmarked_graph_of(tx, cluster.id).with_pools(())
         graph = graph.with_pools((graph.pools | pools_of(entry.pools)).values())
     if graph:
         _apply_hardware(tx, cluster, graph, prune=prune)
@@ -84,7 +85,7 @@ def _described(entry: ClusterEntry) -> Graph | None:
 
 def _apply_hardware(tx: Writing, cluster: Record, graph: Graph, *, prune: bool) -> None:
     """Unlike `cluster import`, a site file never takes hardware from a lease."""
-    present = Graph.from_document(stored_hardware(tx, cluster).graph)
+    present = unmarked_graph_of(tx, cluster.id)
     if not prune:
         graph = keeping_nodes_of(present, graph)
     if graph == present:

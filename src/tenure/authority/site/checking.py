@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from sqlalchemy import BigInteger, ColumnElement, case, cast, func, select
 
+from tenure.authority.clusters.graphs import graph_of
 from tenure.authority.handlers import handler
-from tenure.authority.index import Scope, graph_of
+from tenure.authority.index import Scope
 from tenure.authority.reading import Reading, Record
 from tenure.authority.service import Snapshot
 from tenure.authority.usage.checking import job_problems

@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import Table
 
-from tenure.authority.clusters.hardware import stored_hardware
+from tenure.authority.clusters.graphs import unmarked_graph_of
 from tenure.authority.handlers import handler
 from tenure.authority.reading import Reading, Record
 from tenure.authority.records import by_id, resource_name
@@ -39,7 +39,7 @@ def export_site(tx: Reading, request: contract.ExportSite) -> contract.Export:
 
 
 def _cluster(tx: Reading, row: Record) -> Entry:
-    graph = Graph.from_document(stored_hardware(tx, row).graph)
+    graph = unmarked_graph_of(tx, row.id)
     return _entry(
         name=row.name,
         timezone=row.timezone,

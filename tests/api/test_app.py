@@ -141,7 +141,7 @@ def test_only_a_known_caller_and_the_log_are_told_which_database_is_lost(
 ):
     assert http.get("/v1/me").status_code == 200
     monkeypatch.setattr(observing, "monotonic", lambda: 0)
-    monkeypatch.setattr(authority, "_read", raising(Unreachable("Cannot use db7.")))
+    monkeypatch.setattr(authority, "read", raising(Unreachable("Cannot use db7.")))
     for path in ("/v1/me", "/metrics", "/compute-allocations", "/readyz"):
         for claim in ("Bearer tnr_unknown", "Munge MUNGE:AAAA:"):
             response = http.get(path, headers={"Authorization": claim})

@@ -49,7 +49,7 @@ class Authority:
             raise
         self._clock = clock or self._database.now
         self._guard = schema.Guard()
-        self._writer = Writer(self._database, self._clock)
+        self._writer = Writer(self._database, self._clock, self._guard)
         self._readers = ThreadPoolExecutor(_READERS, "tenure-reader")
         # Apart from the readers, so that a back end that hangs delays no other request.
         self._askers = ThreadPoolExecutor(_READERS, "tenure-asker")
@@ -85,7 +85,7 @@ class Authority:
         if isinstance(request, BackEndOperation):
             return self._ask_back_end(request, credentials)
         if request.route.method == "GET":
-            return self._read(partial(_carry_out, request, credentials))
+            return self.read(partial(_carry_out, request, credentials))
         return self.submit(request, credentials, key).result()
 
     def submit(
@@ -106,9 +106,19 @@ class Authority:
         known.set_result(None)
         return known
 
-    def read(self, look: Callable[[Reading], T]) -> T:
-        """For connectors, which act as Tenure itself."""
-        return self._read(look)
+    def read(self, look: Callable[[Snapshot], T]) -> T:
+        """On a snapshot in which nothing is overdue. `look` acts as Tenure itself."""
+        now = int(self._clock())
+        while True:
+            with self._database.reading() as connection:
+                tx = Snapshot(connection, now)
+                head = latest(tx)
+                self._guard.check(connection, head.epoch)
+                tx.now, tx.writer = max(now, head.at), self._writer
+                if next_due(tx) > tx.now:
+                    return look(tx)
+            # Every turn at writing begins with what has fallen due.
+            now = self._writer.submit(lambda tx: tx.now).result()
 
     def glance(self, look: Callable[[Reading], T]) -> T:
         """A cheaper `read`, of what nothing that falls due can change."""
@@ -128,7 +138,7 @@ class Authority:
         return self._writer.waiting
 
     def ping(self) -> None:
-        self._read(lambda _: None)
+        self.read(lambda _: None)
 
     def keep_time(self) -> None:
         """Journal what falls due as it does. The state is right without this, only told later."""
@@ -149,29 +159,16 @@ class Authority:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _read(self, look: Callable[[Snapshot], T]) -> T:
-        now = int(self._clock())
-        while True:
-            with self._database.reading() as connection:
-                tx = Snapshot(connection, now)
-                head = latest(tx)
-                self._guard.check(connection, head.epoch)
-                tx.now, tx.writer = max(now, head.at), self._writer
-                if next_due(tx) > tx.now:
-                    return look(tx)
-            # Every turn at writing begins with what has fallen due.
-            now = self._writer.submit(lambda tx: tx.now).result()
-
     def _ask_back_end(self, request: Operation[R], credentials: Credentials) -> R:
         """Its handler only checks the request. The rest happens outside any transaction."""
-        errand = self._read(partial(_carry_out, request, credentials))
+        errand = self.read(partial(_carry_out, request, credentials))
         if not self.back_ends:
             raise Refusal("conflict", "This process runs no connectors.")
         reply: R = self.back_ends(self, request, errand)
         return reply
 
     def _verify(self, token: str) -> None:
-        self._read(lambda tx: identify(tx, token))
+        self.read(lambda tx: identify(tx, token))
         self._digests_seen.add(digest(token))
 
     def _tick(self) -> None:

@@ -41,12 +41,12 @@ class _Request:
 
 
 class Writer:
-    def __init__(self, database: Database, clock: Callable[[], float]) -> None:
+    def __init__(self, database: Database, clock: Callable[[], float], guard: schema.Guard) -> None:
         self._database = database
         self._clock = clock
         self._index = Index()
         self._breaks = database.breaks
-        self._guard = schema.Guard()
+        self._guard = guard
         self._next_sweep = 0
         self._waiting: deque[_Request] = deque()
         self._arrived = Condition()

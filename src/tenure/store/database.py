@@ -1,19 +1,15 @@
 """Connections, and the two kinds of transaction: a snapshot, and a turn at writing."""
 
 import math
-import os
-import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from time import monotonic
 from typing import Any
 
-import msgspec
-from sqlalchemy import Connection, Engine, QueuePool, create_engine, make_url
+from sqlalchemy import Connection, make_url
 from sqlalchemy.exc import (
-    ArgumentError,
     DatabaseError,
     DBAPIError,
     InterfaceError,
@@ -24,9 +20,9 @@ from sqlalchemy.exc import (
 
 from tenure.core.refusal import Refusal, Unreachable, invalid
 from tenure.store import watchdog
+from tenure.store.engines import LOCK_TIMEOUT_SECONDS, postgres_engine, sqlite_engine
 from tenure.store.pulse import Pulse
 
-LOCK_TIMEOUT_SECONDS = 30
 _BEGIN_IMMEDIATE = "BEGIN IMMEDIATE"
 _MAY_HAVE_HAPPENED = " The write may have happened. Repeat it with the same idempotency key."
 _POSTGRES_DISK_FULL = "53100"
@@ -34,14 +30,6 @@ _POSTGRES_NO_PRIVILEGE = "42501"
 _CLOCK_TRUSTED_SECONDS = 5
 # After a slow failure to connect, those who queued behind it are answered without trying.
 _REST_SECONDS = 1
-# Without these, a host that has vanished is waited for during a quarter of an hour.
-_POSTGRES_PATIENCE = {
-    "connect_timeout": "10",
-    "keepalives_idle": "5",
-    "keepalives_interval": "2",
-    "keepalives_count": "5",
-    "tcp_user_timeout": "15000",
-}
 
 
 class Database:
@@ -55,7 +43,7 @@ class Database:
         self._clock_read_at, self._clock_offset = -math.inf, 0.0
         self._resting_until, self._complaint = -math.inf, ""
         if "://" in location or location.lower().startswith(("postgres:", "postgresql:")):
-            self.engine = _postgres_engine(location)
+            self.engine = postgres_engine(location)
             self.name = make_url(location).set(query={}).render_as_string(hide_password=True)
             self._watchdog, self._pulse = watchdog.Watchdog(self.engine), Pulse(self.engine)
             self._begin_reading = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
@@ -65,7 +53,7 @@ class Database:
                 f"SELECT pg_advisory_xact_lock({watchdog.WRITER_LOCK})"
             )
         else:
-            self.engine = _sqlite_engine(Path(location).expanduser().absolute(), create)
+            self.engine = sqlite_engine(Path(location).expanduser().absolute(), create)
             self.name = location
             self._begin_reading = "BEGIN"
             self._begin_writing = _BEGIN_IMMEDIATE
@@ -202,77 +190,3 @@ def _take_sqlite_lock(connection: Connection) -> None:
                     raise
     finally:
         driver.execute(f"PRAGMA busy_timeout={LOCK_TIMEOUT_SECONDS * 1000}")
-
-
-def missing(name: str) -> Refusal:
-    return Refusal(
-        "not_found",
-        f"There is no Tenure database at {name}. "
-        "Run `tenure init`, or set TENURE_DB or TENURE_URL.",
-    )
-
-
-def _engine(url: Any, **options: Any) -> Engine:
-    return create_engine(
-        url,
-        isolation_level="AUTOCOMMIT",
-        poolclass=QueuePool,
-        pool_size=8,
-        max_overflow=-1,
-        hide_parameters=True,
-        json_serializer=lambda value: msgspec.json.encode(value).decode(),
-        json_deserializer=msgspec.json.decode,
-        **options,
-    )
-
-
-def _postgres_engine(location: str) -> Engine:
-    if location.partition("://")[0] not in ("postgresql", "postgres"):
-        raise invalid("A database is named by the path of a file, or by a postgresql:// URL.")
-    try:
-        url = make_url(location).set(drivername="postgresql+psycopg")
-        options = (
-            f"-c lock_timeout={LOCK_TIMEOUT_SECONDS}s -c synchronous_commit=on "
-            f"-c idle_in_transaction_session_timeout=1h {url.query.get('options', '')}"
-        )
-        fixed = {"options": options, "client_encoding": "utf8"}
-        return _engine(url.update_query_dict({**_POSTGRES_PATIENCE, **url.query, **fixed}))
-    except (ArgumentError, ValueError):
-        raise invalid("Write the database URL like postgresql://user@host:5432/name.") from None
-    except ImportError:
-        raise invalid("PostgreSQL needs a driver: pip install 'tenure[postgres]'.") from None
-
-
-def _sqlite_engine(path: Path, create: bool) -> Engine:
-    # Without these, the driver looks for an adapter in vain for each such value that it binds.
-    sqlite3.register_adapter(type(None), lambda _: None)
-    sqlite3.register_adapter(bool, int)
-
-    def connect() -> sqlite3.Connection:
-        connection = sqlite3.connect(
-            f"{path.as_uri()}?mode=rw", LOCK_TIMEOUT_SECONDS, uri=True, check_same_thread=False
-        )
-        try:
-            connection.executescript(
-                "PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON; "
-                "PRAGMA temp_store=MEMORY; PRAGMA cache_size=-16000"
-            )
-        except sqlite3.Error:
-            connection.close()
-            raise
-        return connection
-
-    try:
-        if path.is_dir():
-            raise invalid(f"{path} is a directory. Name a file in it, such as tenure.db.")
-        if create and not (path.exists() and path.stat().st_size):
-            path.parent.mkdir(parents=True, exist_ok=True)
-            # Whoever can open the file is an administrator.
-            os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
-            with closing(connect()) as connection:
-                connection.execute("PRAGMA journal_mode=WAL")
-        if not path.exists():
-            raise missing(str(path))
-    except (OSError, sqlite3.Error) as error:
-        raise invalid(f"Cannot use {path}: {getattr(error, 'strerror', error)}.") from None
-    return _engine("sqlite://", creator=connect)

@@ -15,7 +15,8 @@ from sqlalchemy import (
 )
 
 from tenure.core.refusal import Refusal, Unreachable, invalid
-from tenure.store.database import Database, missing
+from tenure.store.database import Database
+from tenure.store.engines import missing
 from tenure.store.tables import metadata, site
 
 # Oldest first. Listed here so that opening a current database need not import Alembic.

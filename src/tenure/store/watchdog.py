@@ -39,21 +39,21 @@ class Watchdog:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._turns: set[Turn] = set()
-        self._guard = Lock()
+        self._lock = Lock()
         self._closed = Event()
         self._thread = Thread(target=self._watch, name="tenure-watchdog", daemon=True)
 
     @contextmanager
     def watching(self) -> Iterator[Turn]:
         turn = Turn()
-        with self._guard:
+        with self._lock:
             self._turns.add(turn)
             if not self._thread.ident:
                 self._thread.start()
         try:
             yield turn
         finally:
-            with self._guard:
+            with self._lock:
                 self._turns.remove(turn)
 
     def close(self) -> None:
@@ -64,7 +64,7 @@ class Watchdog:
     def _watch(self) -> None:
         pause = STALL_SECONDS / 10
         while not self._closed.wait(pause):
-            with self._guard:
+            with self._lock:
                 slow = [t for t in self._turns if pause < monotonic() - t.began]
                 for turn in slow:
                     if turn.driver and monotonic() - turn.began < _LONGEST_TURN_SECONDS:

@@ -1,0 +1,98 @@
+"""Opening SQLite and PostgreSQL, each with the settings that Tenure relies on."""
+
+import os
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from sqlalchemy import Engine, QueuePool, create_engine, make_url
+from sqlalchemy.exc import ArgumentError
+
+from tenure.core.refusal import Refusal, invalid
+
+LOCK_TIMEOUT_SECONDS = 30
+
+# Without these, a host that has vanished is waited for during a quarter of an hour.
+_POSTGRES_PATIENCE = {
+    "connect_timeout": "10",
+    "keepalives_idle": "5",
+    "keepalives_interval": "2",
+    "keepalives_count": "5",
+    "tcp_user_timeout": "15000",
+}
+
+
+def postgres_engine(location: str) -> Engine:
+    if location.partition("://")[0] not in ("postgresql", "postgres"):
+        raise invalid("A database is named by the path of a file, or by a postgresql:// URL.")
+    try:
+        url = make_url(location).set(drivername="postgresql+psycopg")
+        options = (
+            f"-c lock_timeout={LOCK_TIMEOUT_SECONDS}s -c synchronous_commit=on "
+            f"-c idle_in_transaction_session_timeout=1h {url.query.get('options', '')}"
+        )
+        fixed = {"options": options, "client_encoding": "utf8"}
+        return _engine(url.update_query_dict({**_POSTGRES_PATIENCE, **url.query, **fixed}))
+    except (ArgumentError, ValueError):
+        raise invalid("Write the database URL like postgresql://user@host:5432/name.") from None
+    except ImportError:
+        raise invalid("PostgreSQL needs a driver: pip install 'tenure[postgres]'.") from None
+
+
+def sqlite_engine(path: Path, create: bool) -> Engine:
+    # Without these, the driver looks for an adapter in vain for each such value that it binds.
+    sqlite3.register_adapter(type(None), lambda _: None)
+    sqlite3.register_adapter(bool, int)
+
+    def connect() -> sqlite3.Connection:
+        connection = sqlite3.connect(
+            f"{path.as_uri()}?mode=rw", LOCK_TIMEOUT_SECONDS, uri=True, check_same_thread=False
+        )
+        try:
+            connection.executescript(
+                "PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON; "
+                "PRAGMA temp_store=MEMORY; PRAGMA cache_size=-16000"
+            )
+        except sqlite3.Error:
+            connection.close()
+            raise
+        return connection
+
+    try:
+        if path.is_dir():
+            raise invalid(f"{path} is a directory. Name a file in it, such as tenure.db.")
+        if create and not (path.exists() and path.stat().st_size):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            # Whoever can open the file is an administrator.
+            os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
+            with closing(connect()) as connection:
+                connection.execute("PRAGMA journal_mode=WAL")
+        if not path.exists():
+            raise missing(str(path))
+    except (OSError, sqlite3.Error) as error:
+        raise invalid(f"Cannot use {path}: {getattr(error, 'strerror', error)}.") from None
+    return _engine("sqlite://", creator=connect)
+
+
+def missing(name: str) -> Refusal:
+    return Refusal(
+        "not_found",
+        f"There is no Tenure database at {name}. "
+        "Run `tenure init`, or set TENURE_DB or TENURE_URL.",
+    )
+
+
+def _engine(url: Any, **options: Any) -> Engine:
+    return create_engine(
+        url,
+        isolation_level="AUTOCOMMIT",
+        poolclass=QueuePool,
+        pool_size=8,
+        max_overflow=-1,
+        hide_parameters=True,
+        json_serializer=lambda value: msgspec.json.encode(value).decode(),
+        json_deserializer=msgspec.json.decode,
+        **options,
+    )

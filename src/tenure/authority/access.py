@@ -125,6 +125,12 @@ def sees_details_of(tx: Reading, user_id: str) -> bool:
     return tx.caller.is_admin or user_id == tx.caller.user_id
 
 
+def is_user_matching(tx: Reading, search: str) -> ColumnElement[bool]:
+    """Only those who may see addresses may search by them."""
+    private = [users.c.email] if tx.caller.is_admin else []
+    return records.mentions(search, users.c.name, users.c.full_name, *private)
+
+
 def is_visible_user(tx: Reading) -> ColumnElement[bool]:
     """Oneself, and everyone in one's projects."""
     if tx.caller.is_admin:

@@ -26,8 +26,7 @@ def list_people(tx: Reading, request: contract.ListPeople) -> Page[contract.Pers
     query = members.select().filter_by(allocation_id=allocation.id)
     query = records.narrowed(tx, query, user=request.user)
     if request.search:
-        private = [users.c.email] if tx.caller.is_admin else []
-        is_named = records.mentions(request.search, users.c.name, users.c.full_name, *private)
+        is_named = access.is_user_matching(tx, request.search)
         query = query.where(members.c.user_id.in_(select(users.c.id).where(is_named)))
     return records.page(
         tx, request, query, members.c.serial, lambda rows: _present(tx, allocation, rows)

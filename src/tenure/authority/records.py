@@ -9,9 +9,11 @@ from decimal import Decimal
 from functools import cache
 from typing import Any
 
+from pydantic import TypeAdapter, ValidationError
 from sqlalchemy import Column, ColumnElement, Select, Table, bindparam, func, or_, select
 
 from tenure.authority.reading import Reading, Record
+from tenure.contract.fields import Name
 from tenure.contract.operation import Input, Listing, Page, R, gives, reply_type
 from tenure.core.ledger.money import decimal_su, parse_su, plain_su
 from tenure.core.refusal import Refusal, invalid, quoted, suggestion
@@ -22,6 +24,7 @@ from tenure.store.tables import allocations, clusters, leases, projects, resourc
 
 _LONGEST_DERIVED_NAME = 48
 _MOST_NAMED = 5
+_NAME: TypeAdapter[str] = TypeAdapter(Name, config={"defer_build": True})
 _TIMES = {"start", "end", "expires"}
 _MONEY = {"service_units", "more", "cap", "rate"}
 _FILTERS = {"allocation": allocations, "cluster": clusters, "project": projects, "user": users}
@@ -100,6 +103,20 @@ def new_name(tx: Reading, table: Table, chosen: str | None, hint: str | None = N
     return name
 
 
+def free_name(tx: Reading, table: Table, wanted: str) -> str:
+    """The name itself, if it is legal and free; or else one made from it."""
+    is_usable = is_name(wanted) and not owner_of_name(tx, table, wanted)
+    return wanted if is_usable else new_name(tx, table, None, wanted)
+
+
+def is_name(text: str) -> bool:
+    try:
+        _NAME.validate_python(text)
+    except ValidationError:
+        return False
+    return True
+
+
 def renamed(tx: Reading, table: Table, row: Record, name: str | None) -> dict[str, str]:
     if name is None or name == row.name:
         return {}
@@ -131,6 +148,15 @@ def given_term(tx: Reading, request: Input, row: Record | None = None) -> dict[s
 def check_order(tx: Reading, start: int | None, end: int | None) -> None:
     if start is not None and end is not None and end <= start:
         raise invalid(f"The end, {tx.show(end)}, is not after the start, {tx.show(start)}.")
+
+
+def check_is_ahead(tx: Reading, field: str, time: int | None) -> None:
+    if time is not None and time <= tx.now:
+        raise invalid(f"{field}: {tx.show(time)} has passed.")
+
+
+def is_in_term(row: Record, time: int) -> bool:
+    return (row.start or 0) <= time and (row.end is None or time < row.end)
 
 
 def refuse_if_needed(tx: Reading, subject: str, noun: str, names: Select[Any], advice: str) -> None:

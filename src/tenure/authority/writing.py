@@ -121,6 +121,13 @@ class Writing(Reading):
         self.index.head = self.index.head._replace(seq=self.next_seq, at=self.now)
         self.index.drop_outdated_by(Touched(action, cluster_id, lease_id))
 
+    def schedule(self, end: int | None) -> int | None:
+        """The `due_at` to store for this end, which the clock then watches for."""
+        if end is None or end <= self.now:
+            return None
+        self.index.next_due = min(self.index.next_due, end)
+        return end
+
     def tally(self, kind: type[T], id_: str = "") -> T:
         scope = Scope(kind, id_)
         if scope not in self.index.tallies:

@@ -9,13 +9,12 @@ from typing import Any
 from sqlalchemy import Table, select
 
 from tenure.authority import records
-from tenure.authority.adoption.people import is_name, placeholder_pi
+from tenure.authority.adoption.people import placeholder_pi
 from tenure.authority.adoption.snapshots import Limits, Terms
-from tenure.authority.allocations import changing
+from tenure.authority.allocations import changing, history
 from tenure.authority.allocations import grants as grants_
 from tenure.authority.connectors.accounts import names_on
 from tenure.authority.members.changing import drop_member, update_member
-from tenure.authority.money import ledger
 from tenure.authority.projects import add_project
 from tenure.authority.reading import Record
 from tenure.authority.usage.accounts import set_account
@@ -100,7 +99,7 @@ class Adopter:
             if not allocation or self._is_for_here(allocation):
                 break
         if not allocation or not self._is_for_here(allocation):
-            name = self._free(allocations, name)
+            name = records.free_name(tx, allocations, name)
             project = self._project(own, name)
             allocation = changing.new_allocation(tx, project, name, AllocationFields())
         set_account(tx, self._cluster, account, allocation)
@@ -112,15 +111,11 @@ class Adopter:
         is_elsewhere = granted_on and self._cluster.id not in granted_on
         return not is_elsewhere and allocation.id not in self._followed
 
-    def _free(self, table: Table, name: str) -> str:
-        is_free = is_name(name) and not records.owner_of_name(self._tx, table, name)
-        return name if is_free else records.new_name(self._tx, table, None, name)
-
     def _project(self, own: Association, name: str) -> Record:
         """Always a new one, since a project's people see and manage all that it has."""
         tx, title = self._tx, (own.description or "")[:_LONGEST_TITLE]
         request = AddProject(
-            name=self._free(projects, name),
+            name=records.free_name(tx, projects, name),
             title=title if title.isprintable() and title.lower() not in ("", own.account) else None,
             pi=placeholder_pi(tx),
         )
@@ -131,8 +126,7 @@ class Adopter:
         before, after = (t.budget.service_units if t and t.budget else None for t in (was, now))
         if before == after:
             return
-        is_metered = allocation.service_units is not None
-        present = ledger.posted_balance(self._tx, allocation.id).granted if is_metered else None
+        present = history.budget_of(self._tx, allocation)
         if present == before or (was and after is not None and was.minutes != now.minutes):
             changing.update(self._tx, allocation, {"service_units": after})
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from tenure.authority import booking, records
 from tenure.authority.adoption.following import managed_names, take_in
-from tenure.authority.adoption.people import is_name, settle_users
+from tenure.authority.adoption.people import settle_users
 from tenure.authority.adoption.snapshots import Snapshot, is_imported
 from tenure.authority.adoption.surveys import Survey, warnings_about
 from tenure.authority.clusters.hardware import change_hardware
@@ -69,7 +69,9 @@ def import_survey(tx: Writing, request: contract.Importing, survey: Survey) -> c
     _connect(tx, tx.get(clusters, cluster.id), read)
     seen = take_in(tx, cluster.id, survey)
     of_root = (one.user for one in survey.report.associations if one.account == ROOT)
-    settle_users(tx, cluster, [login for login in of_root if login != ROOT and is_name(login)])
+    settle_users(
+        tx, cluster, [login for login in of_root if login != ROOT and records.is_name(login)]
+    )
     return _summary(tx, tx.get(clusters, cluster.id), survey, seen, request.dry_run)
 
 

@@ -3,29 +3,16 @@
 import uuid
 from collections.abc import Collection, Iterable
 
-from pydantic import TypeAdapter, ValidationError
-
 from tenure.authority import records
 from tenure.authority.reading import Record
 from tenure.authority.users.changing import add_user
 from tenure.authority.users.logins import set_login
 from tenure.authority.writing import Writing
-from tenure.contract.fields import Name
 from tenure.contract.users import AddUser
 from tenure.store.tables import logins, users
 
 # Slurm has no PIs. This user is inactive, so that nobody can sign in as the PI of everything.
 NO_PI = "no-pi"
-
-_NAME = TypeAdapter(Name)
-
-
-def is_name(text: str) -> bool:
-    try:
-        _NAME.validate_python(text)
-    except ValidationError:
-        return False
-    return True
 
 
 def settle_users(tx: Writing, cluster: Record, wanted: Iterable[str]) -> dict[str, str]:

@@ -3,8 +3,8 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from tenure.authority.adoption.people import is_name
 from tenure.authority.adoption.snapshots import Account, Snapshot
+from tenure.authority.records import is_name
 from tenure.core.placement import Graph
 from tenure.core.wording import some_of
 from tenure.formats.sacctmgr import ROOT, Association, Report

@@ -6,8 +6,8 @@ Whatever the records cannot say exactly is left out, and the connector then leav
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from tenure.authority.adoption.people import is_name
 from tenure.authority.adoption.snapshots import Account, Budget, Limits, Snapshot, Terms
+from tenure.authority.records import is_name
 from tenure.core.amounts import BILLING, GIB, MEMORY, MIB, unit_of
 from tenure.core.ledger.money import MAX_SU, SU
 from tenure.core.ledger.tariff import PricedResource

@@ -103,14 +103,12 @@ def new_allocation(
         name=name,
         lower_name=name.lower(),
         project_id=project.id,
-        due_at=_due_at(tx, values["end"]),
+        due_at=tx.schedule(values["end"]),
         first_deposit=values.get("service_units") or 0,
         **{"status": "active", "quota": {}} | values,
     )
     tx.append(balances, {"allocation_id": allocation.id, "granted": 0, "charged": 0})
-    # Dated from the start, so that statements of months already past have it too.
-    since = min(tx.now, allocation.start or tx.now)
-    _post_difference(tx, allocation, allocation.service_units or 0, since)
+    post_first_budget(tx, allocation, allocation.service_units or 0, allocation.start)
     details = {"project": project.name} | records.stated(values)
     tx.record("allocation.add", name, details, allocation=allocation)
     charge_waiting_jobs(tx, allocation)
@@ -166,7 +164,7 @@ def change_columns(tx: Writing, allocation: Record, values: dict[str, Any]) -> s
     if "start" in changed:
         charge_newly_covered(tx, allocation, former_start)
     if "end" in changed:
-        due_at = _due_at(tx, allocation.end)
+        due_at = tx.schedule(allocation.end)
         tx.change(allocations, allocation, {"due_at": due_at, "extended_from": None})
     if "quota" in changed:
         _move_leases_in_quota(tx, allocation)
@@ -178,6 +176,11 @@ def change_columns(tx: Writing, allocation: Record, values: dict[str, Any]) -> s
     return set(changed)
 
 
+def post_first_budget(tx: Writing, allocation: Record, total: int, start: int | None) -> None:
+    """Dated from the start, so that statements of months already past have it too."""
+    _post_difference(tx, allocation, total, min(tx.now, start or tx.now))
+
+
 def _post_difference(tx: Writing, allocation: Record, total: int, dated: int) -> int:
     """What makes the budget this total. The caller journals. Gives the budget as it was."""
     was: int = ledger.posted_balance(tx, allocation.id).granted
@@ -185,13 +188,6 @@ def _post_difference(tx: Writing, allocation: Record, total: int, dated: int) ->
         deposit = Entry(allocation.id, Kind.DEPOSIT, total - was, dated, dated, reason=tx.reason)
         ledger.post(tx, [deposit])
     return was
-
-
-def _due_at(tx: Writing, end: int | None) -> int | None:
-    if end is None or end <= tx.now:
-        return None
-    tx.index.next_due = min(tx.index.next_due, end)
-    return end
 
 
 def _check_term_covers_leases(tx: Writing, allocation: Record) -> None:

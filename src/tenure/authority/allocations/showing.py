@@ -20,13 +20,10 @@ from tenure.store.tables import allocations, clusters, grants, members, projects
 
 @handler
 def list_allocations(tx: Reading, request: contract.ListAllocations) -> Page[contract.Allocation]:
-    query = visible_allocations(tx, request.project)
+    query = visible_allocations(tx, request.project, request.ends_by)
     if request.user:
         theirs = select(members.c.allocation_id).filter_by(user_id=find(tx, users, request.user).id)
         query = query.where(allocations.c.id.in_(theirs))
-    if request.ends_by:
-        last = tx.time(request.ends_by, "ends_by", end=True)
-        query = query.where(allocations.c.end.between(tx.now + 1, last))
     return records.page(
         tx, request, query, allocations.c.serial, lambda rows: present_allocations(tx, rows)
     )

@@ -14,7 +14,7 @@ from tenure.authority.maintenance.windows import windows_of
 from tenure.authority.money.caps import held_by_jobs, unposted_by_leases
 from tenure.authority.money.ledger import balances_of
 from tenure.authority.reading import Reading, Record
-from tenure.authority.records import by_id, lasts_past, resource_name
+from tenure.authority.records import by_id, is_in_term, lasts_past, resource_name
 from tenure.authority.resources.pricing import priced_resources
 from tenure.authority.users.logins import Logins
 from tenure.core.leases.lease import Lease
@@ -181,7 +181,7 @@ def _members(
     held = held_by_jobs(tx, capped) + unposted_by_leases(tx, capped) if capped else {}
     found = defaultdict(list)
     for row in rows:
-        if (row.start or 0) <= tx.now and (row.end is None or tx.now < row.end):
+        if is_in_term(row, tx.now):
             own = used[row.allocation_id, row.user_id]
             left = None if row.cap is None else row.cap - sum(use.charged for use in own)
             member = Member(

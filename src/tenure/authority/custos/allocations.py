@@ -12,7 +12,6 @@ from tenure.authority.custos.collection import (
     amount_in,
     amount_out,
     containing,
-    free_name,
     perform,
     refuse_move,
     status_in,
@@ -65,7 +64,7 @@ def _view_allocation(tx: Reading, row: Record) -> View:
 
 
 def _create_allocation(tx: Writing, body: bodies.Allocation) -> str:
-    name = free_name(tx, allocations, body.name)
+    name = records.free_name(tx, allocations, body.name)
     return perform(
         tx,
         AddAllocation,

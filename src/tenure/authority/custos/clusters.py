@@ -6,8 +6,6 @@ from tenure.authority import records
 from tenure.authority.custos.collection import (
     Collection,
     View,
-    free_name,
-    is_name,
     perform,
     refuse_move,
     su_in,
@@ -49,7 +47,7 @@ def size_of(tx: Reading, resource: Record) -> int:
 def _create_cluster(tx: Writing, body: bodies.Cluster) -> str:
     if any(body.name in _names_of(row) for row in tx.rows(clusters)):
         raise Refusal("conflict", f"The cluster {quoted(body.name)} already exists.")
-    return perform(tx, AddCluster, id=body.id, name=free_name(tx, clusters, body.name)).id
+    return perform(tx, AddCluster, id=body.id, name=records.free_name(tx, clusters, body.name)).id
 
 
 def _names_of(row: Record) -> set[str]:
@@ -100,7 +98,7 @@ def _create_resource(tx: Writing, body: bodies.Resource) -> str:
             raise Refusal("conflict", f"The cluster already has a resource {quoted(body.name)}.")
         partition = partition_on(tx.get(clusters, cluster_id), partition)
     name = body.name
-    if not is_name(name) or resource_named(tx, cluster_id, name):
+    if not records.is_name(name) or resource_named(tx, cluster_id, name):
         name = records.new_name(tx, resources, None, name)
     # Slurm writes a device's model after its type: gres/gpu:a100.
     type_, _, model = body.resource_type.partition(":")

@@ -6,14 +6,14 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Select, Table
 
-from tenure.authority import access, records
+from tenure.authority import access
 from tenure.authority.handlers import handler_of
 from tenure.authority.reading import Reading, Record
 from tenure.authority.records import mentions
 from tenure.authority.writing import Writing
 from tenure.contract.custos.bodies import NO_TIME, Body
-from tenure.contract.fields import Name, Status
-from tenure.contract.operation import Input, Operation, R, gives
+from tenure.contract.fields import Status
+from tenure.contract.operation import Operation, R, gives
 from tenure.core.amounts import unit_of
 from tenure.core.ledger.money import SU
 from tenure.core.refusal import Refusal, invalid, quoted
@@ -50,24 +50,6 @@ def perform(tx: Reading, kind: type[Operation[R]], /, **fields: object) -> R:
     access.authorize(tx, operation)
     reply: R = handler_of(kind)(tx, operation)
     return reply
-
-
-class _Named(Input):
-    name: Name
-
-
-def is_name(text: str) -> bool:
-    try:
-        _Named.parse({"name": text})
-    except Refusal:
-        return False
-    return True
-
-
-def free_name(tx: Reading, table: Table, wanted: str) -> str:
-    """The name itself, if Tenure can use it; or else one made from it."""
-    is_usable = is_name(wanted) and not records.owner_of_name(tx, table, wanted)
-    return wanted if is_usable else records.new_name(tx, table, None, wanted)
 
 
 def refuse_repeat(tx: Reading, query: Select[Any], what: str, value: str) -> None:

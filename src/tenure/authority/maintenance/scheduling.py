@@ -16,7 +16,7 @@ from tenure.contract import maintenance as contract
 from tenure.contract.operation import Page, Removed, gives
 from tenure.core import hostlist
 from tenure.core.placement import Graph
-from tenure.core.refusal import Refusal, invalid, quoted
+from tenure.core.refusal import invalid, quoted
 from tenure.core.times import moment
 from tenure.formats.places import parsed
 from tenure.formats.times import parse_duration
@@ -74,7 +74,7 @@ def _nodes(request: contract.AddMaintenance, graph: Graph) -> str | None:
         beneath = graph.layout.keys[graph.layout.firsts[number] : number + 1]
         nodes = [key for key in beneath if key[0] != "/"]
         if inner or not nodes:
-            raise Refusal("invalid", f"{quoted(place)} is no node, and has none beneath it.")
+            raise invalid(f"{quoted(place)} is no node, and has none beneath it.")
         found.update(nodes)
     return hostlist.compress(node for node in graph.node_names if node in found)
 
@@ -89,8 +89,8 @@ def _given(tx: Reading, request: contract.SetMaintenance, row: Record | None) ->
     elif gives(request, "end"):
         end = tx.optional_time(request.end, "end", end=True)
     records.check_order(tx, start, end)
-    if end is not None and end <= tx.now and not row:
-        raise invalid(f"end: {tx.show(end)} has passed.")
+    if not row:
+        records.check_is_ahead(tx, "end", end)
     exempt = {
         field: list({find(tx, _EXEMPT[field], ref).id: None for ref in refs})
         for field, refs in records.given(request, *_EXEMPT).items()
@@ -101,11 +101,7 @@ def _given(tx: Reading, request: contract.SetMaintenance, row: Record | None) ->
 def _taking_effect(
     tx: Writing, request: contract.SetMaintenance, row: Record
 ) -> contract.MaintenanceChange:
-    if row.end is not None and row.end > tx.now:
-        tx.change(maintenance, row, {"due_at": row.end})
-        tx.index.next_due = min(tx.index.next_due, row.end)
-    else:
-        tx.change(maintenance, row, {"due_at": None})
+    tx.change(maintenance, row, {"due_at": tx.schedule(row.end)})
     window = window_of(row, calendar_of(tx, row.cluster_id).graph)
     return contract.MaintenanceChange(
         **dict(_present(tx, [row])[0]),

@@ -63,7 +63,7 @@ def correct_charges(tx: Writing, request: contract.CorrectCharges) -> Allocation
     resource = find_resource(tx, request.resource) if request.resource else None
     time = tx.time(request.at or "now", "at")
     if time > tx.now:
-        raise invalid(f"time: {tx.show(time)} is still to come.")
+        raise invalid(f"at: {tx.show(time)} is still to come.")
     user_id, resource_id = (row.id if row else None for row in (user, resource))
     entry = Entry(
         allocation.id, Kind.CORRECTION, amount, time, time, user_id, resource_id, reason=tx.reason

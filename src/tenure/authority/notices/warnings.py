@@ -12,6 +12,7 @@ from tenure.authority.leases.back_end import reserves_in_slurm
 from tenure.authority.money.ledger import balances_of
 from tenure.authority.notices.notice import Notice, administrators, cited, managers_of, page
 from tenure.authority.reading import Reading, Record
+from tenure.authority.records import is_in_term
 from tenure.authority.usage.job_rows import job_of
 from tenure.contract.operation import MAX_PAGE
 from tenure.contract.settings import MailSettings
@@ -20,6 +21,7 @@ from tenure.core.leases.reservations import serial_of_reservation
 from tenure.core.leases.states import State
 from tenure.core.ledger.money import show_su
 from tenure.core.times import DAY, HOUR, MINUTE
+from tenure.core.wording import counted
 from tenure.store.tables import allocations, leases
 from tenure.store.tables.connectors import passes
 from tenure.store.tables.usage import jobs
@@ -35,11 +37,7 @@ Warnings = Iterator[tuple[str, Notice]]
 
 
 def warnings_now(tx: Reading, settings: MailSettings) -> dict[str, Notice]:
-    current = [
-        row
-        for row in tx.rows(allocations, status="active")
-        if (row.start or 0) <= tx.now and (row.end is None or tx.now < row.end)
-    ]
+    current = [row for row in tx.rows(allocations, status="active") if is_in_term(row, tx.now)]
     return dict(
         [
             *_budgets(tx, current, settings.budget_percents),
@@ -68,7 +66,7 @@ def _budgets(tx: Reading, rows: Sequence[Record], percents: Sequence[int]) -> Wa
 def _expiries(tx: Reading, rows: Sequence[Record], days: Sequence[int]) -> Warnings:
     for row in rows:
         if row.end and (within := [count for count in days if row.end - tx.now <= count * DAY]):
-            state = f"ends within {min(within)} day{'s' * (min(within) > 1)}"
+            state = f"ends within {counted(min(within), 'day')}"
             text = f"It ends at {tx.show(row.end)}. Its PI or a manager can ask for a later end."
             yield f"expiry {row.id} {row.end} {min(within)}", _to_managers(tx, row, state, text)
 

@@ -7,17 +7,14 @@ from tenure.authority import records
 from tenure.authority.allocations import changing
 from tenure.authority.allocations.showing import present_allocations
 from tenure.authority.handlers import handler
-from tenure.authority.money import ledger
 from tenure.authority.old_records.matching import Match, Stated, match
 from tenure.authority.old_records.people import People
 from tenure.authority.old_records.projects import Projects, is_stand_in
-from tenure.authority.reading import Record
 from tenure.authority.usage.terms import take_back_before_start
 from tenure.authority.writing import Writing
 from tenure.contract import old_records as contract
 from tenure.contract.operation import gives
 from tenure.core.batches import batched
-from tenure.core.ledger.entries import Entry, Kind
 from tenure.core.ledger.money import decimal_su, parse_su
 from tenure.core.refusal import invalid, quoted
 from tenure.core.wording import some_of
@@ -152,7 +149,7 @@ class _Import:
         if budget != allocation.service_units:
             values["service_units"] = budget
             if allocation.service_units is None:
-                _deposit_from(tx, allocation, budget, values["start"])
+                changing.post_first_budget(tx, allocation, budget, values["start"])
         changing.update(tx, allocation, values)
         # Without a term it paid for the whole history. Under a term, what was charged stands.
         if allocation.start is None and values["start"] is not None:
@@ -174,10 +171,3 @@ class _Import:
             )
             for row, allocation in zip(rows, present_allocations(tx, rows), strict=True)
         ]
-
-
-def _deposit_from(tx: Writing, allocation: Record, budget: int, start: int | None) -> None:
-    """A first budget is dated from the start, so that statements of past months have it."""
-    if more := budget - ledger.posted_balance(tx, allocation.id).granted:
-        dated = min(tx.now, start or tx.now)
-        ledger.post(tx, [Entry(allocation.id, Kind.DEPOSIT, more, dated, dated)])

@@ -6,10 +6,11 @@ from collections.abc import Iterable
 from sqlalchemy import select
 
 from tenure.authority import records
-from tenure.authority.adoption.people import NO_PI, is_name
+from tenure.authority.adoption.people import NO_PI
 from tenure.authority.old_records.matching import Stated
 from tenure.authority.projects import add_project, change_project, remove_project
 from tenure.authority.reading import Record
+from tenure.authority.records import is_name
 from tenure.authority.writing import Writing
 from tenure.contract.projects import AddProject, ChangeProject, RemoveProject
 from tenure.core.refusal import invalid, quoted

@@ -7,7 +7,7 @@ from itertools import accumulate
 from operator import add
 from typing import NamedTuple
 
-from sqlalchemy import BigInteger, case, func, literal_column, select
+from sqlalchemy import case, func, select
 
 from tenure.authority.money.ledger import parts_of
 from tenure.authority.reading import Reading, Record
@@ -19,10 +19,9 @@ from tenure.core.ledger.money import decimal_su
 from tenure.core.times import DAY, moment
 from tenure.store.among import is_among_parameter
 from tenure.store.tables import ledger
+from tenure.store.wide_sums import join_halves, sum_halves
 
 _MOST_STEPS = 120
-# As in `sums`, each half of an amount is added up apart, so that no total outgrows 64 bits.
-_HALF = 2**32
 
 _IS_WANTED = is_among_parameter(ledger.c.allocation_id, "ids")
 # An entry for several jobs is spread evenly over its interval, unless that is so long as to show.
@@ -46,7 +45,7 @@ _BY_DAY = select(
     _ENTRIES.c.sign,
     func.min(_ENTRIES.c.start),
     func.max(_ENTRIES.c.end),
-    *(func.sum(_ENTRIES.c.amount.op(op)(literal_column(str(_HALF), BigInteger))) for op in "/%"),
+    *sum_halves(_ENTRIES.c.amount),
 ).group_by(*_ENTRIES.c["allocation_id", "sign", "first", "last"])
 
 
@@ -65,7 +64,7 @@ def burn_downs(
     ids = [row.id for row in allocations if row.service_units is not None]
     moves = defaultdict(list)
     for id_, sign, start, end, high, low in tx.execute(_BY_DAY, {"ids": ids}):
-        moves[id_].append(_Move(start, end, sign * (int(high) * _HALF + int(low)), sign > 0))
+        moves[id_].append(_Move(start, end, sign * join_halves(high, low), sign > 0))
     for row in tx.execute(_LONG_ENTRIES, {"ids": ids}):
         parts = parts_of(row)
         moves[row.allocation_id] += (

@@ -45,14 +45,11 @@ def show_balance(tx: Reading, request: contract.ShowBalance) -> contract.Balance
 
 @handler
 def list_balances(tx: Reading, request: contract.ListBalances) -> Page[contract.Balance]:
-    query = visible_allocations(tx, request.project)
+    query = visible_allocations(tx, request.project, request.ends_by)
     if text := request.search:
         named = select(projects.c.id).where(mentions(text, projects.c.name, projects.c.title))
         is_named = mentions(text, allocations.c.name, allocations.c.title)
         query = query.where(is_named | allocations.c.project_id.in_(named))
-    if request.ends_by:
-        last = tx.time(request.ends_by, "ends_by", end=True)
-        query = query.where(allocations.c.end.between(tx.now + 1, last))
     return records.page(
         tx, request, query, allocations.c.serial, lambda rows: present_balances(tx, rows)
     )

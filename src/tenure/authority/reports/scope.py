@@ -16,9 +16,15 @@ _MONTH = re.compile(r"(19[7-9][0-9]|[2-8][0-9]{3})[-/.](0?[1-9]|1[0-2])")
 _MONTHS_AGO = {"this": 0, "last": 1}
 
 
-def visible_allocations(tx: Reading, project: str | None) -> Select[Any]:
+def visible_allocations(
+    tx: Reading, project: str | None, ends_by: str | None = None
+) -> Select[Any]:
     query = allocations.select().where(access.in_visible_project(tx, allocations.c.project_id))
-    return records.narrowed(tx, query, project=project)
+    query = records.narrowed(tx, query, project=project)
+    if ends_by:
+        last = tx.time(ends_by, "ends_by", end=True)
+        query = query.where(allocations.c.end.between(tx.now + 1, last))
+    return query
 
 
 def period_of(tx: Reading, period: Period) -> tuple[int | None, int | None]:

@@ -7,13 +7,11 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from sqlalchemy import (
-    BigInteger,
     ColumnElement,
     Integer,
     Select,
     bindparam,
     case,
-    func,
     literal_column,
     select,
 )
@@ -26,14 +24,13 @@ from tenure.core.ledger.meter import UNIT_HOUR
 from tenure.store.among import is_among_parameter
 from tenure.store.lease_rows import lease_of
 from tenure.store.tables import leases, ledger, resources, users
+from tenure.store.wide_sums import join_halves, sum_halves
 
 _RUNNING = leases.select().where(leases.c.open, leases.c.posted_until < bindparam("now"))
 _RUNNING_IN = _RUNNING.where(is_among_parameter(leases.c.allocation_id, "ids"))
 
 # Edges that lie beyond every entry.
 DAWN, DUSK = -(2**62), 2**62
-# Each half of a number is summed apart, since the entries of one kind may outgrow 64 bits.
-_HALF = 2**32
 
 # Gives the condition that a column of allocation ids must meet.
 Among = Callable[[ColumnElement[str]], ColumnElement[bool]]
@@ -117,17 +114,11 @@ def _whole_entries(
     reason = case((ledger.c.kind != Kind.CHARGE.value, ledger.c.reason))
     keys = [period.label("period"), *ledger.c[Heading._fields[1:-1]], reason.label("reason")]
     rows = select(*keys, ledger.c.amount, ledger.c.quantity).where(condition).subquery()
-    half = literal_column(str(_HALF), BigInteger)
-    halves = (
-        func.sum(rows.c[name].op(operator)(half))
-        for name in ("amount", "quantity")
-        for operator in "/%"
-    )
+    halves = (*sum_halves(rows.c.amount), *sum_halves(rows.c.quantity))
     group = rows.c[Heading._fields]
     for row in tx.execute(select(*group, *halves).group_by(*group)):
-        high, low, high_quantity, low_quantity = map(int, row[-4:])
         if row.period >= 0:
-            yield Sum(Heading(*row[:-4]), high * _HALF + low, high_quantity * _HALF + low_quantity)
+            yield Sum(Heading(*row[:-4]), join_halves(*row[-4:-2]), join_halves(*row[-2:]))
 
 
 def _split(entry: Entry, edges: Sequence[int]) -> Iterator[Sum]:

@@ -19,7 +19,7 @@ from tenure.store.tables.requests import requests
 def request_allocation(tx: Writing, request: contract.RequestAllocation) -> contract.Request:
     project = find(tx, projects, request.project)
     asked = records.given_term(tx, request) | _given_amount(request, "service_units")
-    check_is_ahead(tx, asked["end"])
+    records.check_is_ahead(tx, "end", asked["end"])
     row = add_request(
         tx,
         kind="new",
@@ -77,17 +77,12 @@ def check_is_metered(allocation: Record) -> None:
         raise Refusal("conflict", f"{allocation.name} is unmetered, so it needs no more.")
 
 
-def check_is_ahead(tx: Reading, end: int | None) -> None:
-    if end is not None and end <= tx.now:
-        raise invalid(f"end: {tx.show(end)} has passed.")
-
-
 def _check_is_later(tx: Reading, allocation: Record, end: int) -> None:
     if allocation.end is None:
         raise Refusal("conflict", f"{allocation.name} has no end, so it needs no later one.")
     if end <= allocation.end:
         raise invalid(f"end: {allocation.name} already lasts until {tx.show(allocation.end)}.")
-    check_is_ahead(tx, end)
+    records.check_is_ahead(tx, "end", end)
 
 
 def _given_amount(

@@ -10,7 +10,7 @@ from tenure.authority.members.changing import new_member
 from tenure.authority.money.budgets import bring_budget_to, deposit
 from tenure.authority.reading import Reading, Record
 from tenure.authority.records import find
-from tenure.authority.requests.asking import check_is_ahead, check_is_metered
+from tenure.authority.requests.asking import check_is_metered
 from tenure.authority.requests.events import record_event
 from tenure.authority.requests.leases import grant_requested
 from tenure.authority.requests.showing import reply_for
@@ -60,7 +60,7 @@ def approve(
 ) -> None:
     access.require_admin(tx, "approve a request")
     check_is_pending(tx, row)
-    check_is_ahead(tx, end)
+    records.check_is_ahead(tx, "end", end)
     if row.kind == "lease":
         _close(tx, row, "request.approve", "approved", lease_id=grant_requested(tx, row).id)
         return

@@ -39,7 +39,7 @@ from tenure.contract.site_file import (
 )
 from tenure.contract.users import AddUser, ChangeUser, RemoveUser, UserFields
 from tenure.core.ledger.money import show_su
-from tenure.core.refusal import Refusal
+from tenure.core.refusal import Refusal, invalid
 from tenure.formats.places import parsed
 from tenure.formats.times import parse_zone
 from tenure.store import tables
@@ -109,7 +109,7 @@ def _check_no_repeats(document: SiteDocument) -> None:
     ):
         for name, times in Counter(names).items():
             if times > 1:
-                raise Refusal("invalid", f"The {noun} {name} is listed {times} times.")
+                raise invalid(f"The {noun} {name} is listed {times} times.")
 
 
 def _apply_timezone(tx: Writing, name: str | None) -> None:

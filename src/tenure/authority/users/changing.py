@@ -50,10 +50,7 @@ def add_user(tx: Writing, request: contract.AddUser) -> contract.User:
 def list_users(tx: Reading, request: contract.ListUsers) -> Page[contract.User]:
     query = users.select().where(access.is_visible_user(tx))
     if request.search:
-        private = [users.c.email] if tx.caller.is_admin else []
-        query = query.where(
-            records.mentions(request.search, *users.c["name", "full_name"], *private)
-        )
+        query = query.where(access.is_user_matching(tx, request.search))
     return records.page(tx, request, query, users.c.serial, lambda rows: _present(tx, rows))
 
 

@@ -12,10 +12,7 @@ from tenure.contract import users as contract
 from tenure.contract.operation import Page
 from tenure.core.refusal import invalid
 from tenure.core.times import moment
-from tenure.store.tables import (
-    tokens,
-    users,
-)
+from tenure.store.tables import tokens, users
 
 SECRET_PREFIX = "tnr_"
 
@@ -35,8 +32,7 @@ def who_am_i(tx: Reading, request: contract.WhoAmI) -> contract.Identity:
 def create_token(tx: Writing, request: contract.CreateToken) -> contract.NewToken:
     user = find(tx, users, request.user)
     expires = tx.optional_time(request.expires, "expires", end=True)
-    if expires is not None and expires <= tx.now:
-        raise invalid(f"expires: {tx.show(expires)} has passed.")
+    records.check_is_ahead(tx, "expires", expires)
     if tx.caller.expires is not None and user.id == tx.caller.user_id:
         # Or a token could outlive itself by making another.
         expires = min(expires or tx.caller.expires, tx.caller.expires)

@@ -16,7 +16,7 @@ from tenure.authority.gangs.admitting import admit
 from tenure.authority.leases.confirming import store_foreign_use
 from tenure.authority.notices import outbox
 from tenure.authority.records import find
-from tenure.authority.settings import note_server
+from tenure.authority.servers import note_server
 from tenure.contract.custos.operations import Create
 from tenure.contract.delegations import ClaimDelegation, OfferDelegation
 from tenure.contract.leases import ReleaseLease

@@ -13,7 +13,7 @@ import uvicorn
 from tenure import connectors
 from tenure.api.app import create_app
 from tenure.authority import Authority
-from tenure.authority.settings import note_server
+from tenure.authority.servers import note_server
 from tenure.core.refusal import Unreachable, invalid, quoted
 
 _SHUTDOWN_SECONDS = 30

@@ -114,12 +114,12 @@ def drop_manager(tx: Writing, project: Record, user: Record) -> bool:
 
 
 def _present(tx: Reading, rows: Sequence[Record]) -> list[contract.Project]:
-    deputies = records.rows_among(tx, managers.c.project_id, [row.id for row in rows])
-    user_ids = [row.pi_id for row in rows] + [deputy.user_id for deputy in deputies]
+    managing = records.rows_among(tx, managers.c.project_id, [row.id for row in rows])
+    user_ids = [row.pi_id for row in rows] + [manager.user_id for manager in managing]
     names = records.names_of(tx, users, user_ids)
     by_project = defaultdict(list)
-    for deputy in deputies:
-        by_project[deputy.project_id].append(names[deputy.user_id])
+    for manager in managing:
+        by_project[manager.project_id].append(names[manager.user_id])
     return [
         contract.Project(
             id=row.id,

@@ -9,7 +9,8 @@ from tenure.authority.access import Session, digest, identify, require_active
 from tenure.authority.handlers import handler
 from tenure.authority.reading import Caller, Reading, Record
 from tenure.authority.records import find
-from tenure.authority.settings import latest_server, portal_settings
+from tenure.authority.servers import latest_server
+from tenure.authority.settings import portal_settings
 from tenure.authority.writing import Writing
 from tenure.contract import sessions as contract
 from tenure.core.refusal import Refusal, invalid

@@ -104,11 +104,11 @@ class _Weights:
         if scope.partition in self._by_partition:
             return self._weight(scope.partition, scope[:2])
         having = (name for name in self._by_partition if self._has(name, scope.type))
-        tally = Counter(self._weight(name, scope[:2]) for name in having)
-        if (usual := self._usual.get(scope[:2])) and usual in tally:
+        counts = Counter(self._weight(name, scope[:2]) for name in having)
+        if (usual := self._usual.get(scope[:2])) and usual in counts:
             return usual
         unweighted = SU if scope.type == CPU else None
-        return max(tally, key=lambda weight: (tally[weight], weight), default=unweighted) or None
+        return max(counts, key=lambda weight: (counts[weight], weight), default=unweighted) or None
 
     def _differs(self, partition: str, kind: Kind) -> bool:
         if partition not in self._by_partition or not self._has(partition, kind[0]):

@@ -10,8 +10,8 @@ from tenure.authority import access
 from tenure.authority.booking import bookable_partitions
 from tenure.authority.handlers import handler
 from tenure.authority.leases.granting import seek, take_up
-from tenure.authority.leases.parties import where, who
-from tenure.authority.leases.queueing import consider
+from tenure.authority.leases.parties import allocation_and_user, cluster_for
+from tenure.authority.leases.queueing import admit_if_it_fits
 from tenure.authority.leases.saving import save_lease
 from tenure.authority.leases.showing import reply_for
 from tenure.authority.leases.standing import admission_for, calendar_of, check_may_lease, tariff_for
@@ -70,9 +70,9 @@ def drafted(
     tx: Writing, request: contract.CreateLease, waived: tuple[str, ...] = ()
 ) -> tuple[Lease, Want, Term]:
     """The lease as it is asked for, free of these booking rules. Nothing is changed yet."""
-    allocation, user = who(tx, request)
+    allocation, user = allocation_and_user(tx, request)
     check_may_lease(tx, allocation, user)
-    cluster = where(tx, request, allocation)
+    cluster = cluster_for(tx, request, allocation)
     calendar = calendar_of(tx, cluster.id)
     want, stated_duration = want_of(request, cluster, calendar.graph)
     named = request.partition
@@ -154,7 +154,7 @@ def _enqueue(tx: Writing, lease: Lease, want: Want, term: Term) -> Lease:
     lease = replace(lease, state=State.WAITING, end=lease.start)
     lease = lease.with_policy(queued=Queued(want, tx.now, term.duration))
     save_lease(tx, lease, "lease.queue", {"user": lease.policy.user, "asks": str(want)})
-    consider(tx, lease)
+    admit_if_it_fits(tx, lease)
     return tx.index.leases[lease.id]
 
 

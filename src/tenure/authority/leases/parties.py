@@ -16,7 +16,7 @@ from tenure.store.tables import allocations, clusters, grants, members, users
 _MOST_CHOICES_NAMED = 8
 
 
-def who(tx: Writing, request: contract.CreateLease) -> tuple[Record, Record]:
+def allocation_and_user(tx: Writing, request: contract.CreateLease) -> tuple[Record, Record]:
     caller_id = tx.caller.user_id
     user = find(tx, users, request.user) if request.user else None
     if request.allocation:
@@ -56,7 +56,7 @@ def _default_allocation(tx: Writing, user: Record | None) -> Record:
     return _only(tx, allocations, [allocation.id for allocation in usable or candidates])
 
 
-def where(tx: Writing, request: contract.CreateLease, allocation: Record) -> Record:
+def cluster_for(tx: Writing, request: contract.CreateLease, allocation: Record) -> Record:
     if request.cluster:
         return find(tx, clusters, request.cluster)
     granted = {grant.cluster_id: None for grant in tx.rows(grants, allocation_id=allocation.id)}

@@ -45,7 +45,7 @@ def wake_queue(tx: Writing) -> bool:
     return has_changed
 
 
-def consider(tx: Writing, newcomer: Lease) -> None:
+def admit_if_it_fits(tx: Writing, newcomer: Lease) -> None:
     """All who waited before it have been tried, so only a newcomer that fits changes anything."""
     if LeaseGate(tx).offer(tx.tally(QueueTally).queue[newcomer.id]):
         # What the queue does to other leases is not this caller's doing.

@@ -28,8 +28,8 @@ def cited(text: str | None) -> str:
 
 
 def managers_of(tx: Reading, project_id: str) -> set[str]:
-    deputies = {row.user_id for row in tx.rows(managers, project_id=project_id)}
-    return deputies | {row.pi_id for row in tx.rows(projects, id=project_id)}
+    managing = {row.user_id for row in tx.rows(managers, project_id=project_id)}
+    return managing | {row.pi_id for row in tx.rows(projects, id=project_id)}
 
 
 def administrators(tx: Reading) -> set[str]:

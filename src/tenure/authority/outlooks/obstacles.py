@@ -18,8 +18,8 @@ _Found = Iterator[tuple[Code, str]]
 
 
 @dataclass(frozen=True)
-class Footing:
-    """The caller's place in one allocation."""
+class OwnLimits:
+    """What bounds the caller in one allocation."""
 
     member: Record | None
     committed: int
@@ -63,7 +63,7 @@ class Footing:
             yield "budget", f"You have reached your cap of {show_su(self.cap)}. {raising}"
 
 
-def footings(tx: Reading, allocations: Sequence[Record]) -> dict[str, Footing]:
+def own_limits(tx: Reading, allocations: Sequence[Record]) -> dict[str, OwnLimits]:
     ids, user_id = [row.id for row in allocations], tx.caller.user_id
     own = {row.allocation_id: row for row in tx.rows(members, user_id=user_id)}
     spent = committed(tx, ids, [user_id] if user_id else [])
@@ -71,7 +71,7 @@ def footings(tx: Reading, allocations: Sequence[Record]) -> dict[str, Footing]:
     lacking = set(ids) - {grant.allocation_id for grant in granted} if _needs_grants(tx) else set()
     used_up = _used_up(tx, granted, [own[id_] for id_ in ids if id_ in own])
     return {
-        id_: Footing(own.get(id_), spent[id_, user_id or ""], id_ in lacking, used_up[id_])
+        id_: OwnLimits(own.get(id_), spent[id_, user_id or ""], id_ in lacking, used_up[id_])
         for id_ in ids
     }
 

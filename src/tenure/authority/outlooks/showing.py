@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, or_, select
 from tenure.authority import records
 from tenure.authority.handlers import handler
 from tenure.authority.outlooks.burn_down import burn_downs
-from tenure.authority.outlooks.obstacles import footings
+from tenure.authority.outlooks.obstacles import own_limits
 from tenure.authority.reading import Reading, Record
 from tenure.authority.reports.balances import present_balances
 from tenure.authority.reports.scope import visible_allocations
@@ -50,16 +50,16 @@ def _present(tx: Reading, rows: Sequence[Record], with_history: bool) -> list[co
     managed |= {row.project_id for row in tx.rows(managers, user_id=tx.caller.user_id)}
     balances = present_balances(tx, rows)
     histories = burn_downs(tx, rows, balances) if with_history else {}
-    footing = footings(tx, rows)
+    limits = own_limits(tx, rows)
     return [
         contract.Outlook(
             **dict(balance),
             status=row.status,
             start=records.optional_moment(row.start),
             manages=tx.caller.is_admin or row.project_id in managed,
-            cap=records.optional_su(footing[row.id].cap),
-            cap_left=records.optional_su(footing[row.id].cap_left),
-            obstacles=list(footing[row.id].obstacles(tx, row, balance)),
+            cap=records.optional_su(limits[row.id].cap),
+            cap_left=records.optional_su(limits[row.id].cap_left),
+            obstacles=list(limits[row.id].obstacles(tx, row, balance)),
             burn_down=histories.get(row.id, []),
         )
         for row, balance in zip(rows, balances, strict=True)

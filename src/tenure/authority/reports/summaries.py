@@ -27,7 +27,7 @@ def summarize_usage(tx: Reading, request: contract.SummarizeUsage) -> contract.U
     months = _months(tx, among, *edges) if request.by == "month" else []
     edges[1:1] = (month.start(tx.zone) for month in months[1:])
     totals = [total for total in sums(tx, among, edges) if total.heading.kind not in GRANTING]
-    rows = _rows(tx, totals, _naming(tx, request.by, totals, months))
+    rows = _rows(tx, totals, _name_of_heading(tx, request.by, totals, months))
     return contract.UsageSummary(
         by=request.by,
         start=records.optional_moment(start),
@@ -66,7 +66,7 @@ def _months(tx: Reading, among: Among, start: int, end: int) -> list[Month]:
     return [first.plus(later) for later in range(count)]
 
 
-def _naming(
+def _name_of_heading(
     tx: Reading, by: contract.Grouping, totals: Sequence[Sum], months: Sequence[Month]
 ) -> Callable[[Heading], str | None]:
     if by == "month":

@@ -27,20 +27,20 @@ def add_resource(tx: Writing, request: contract.AddResource) -> contract.Resourc
     resource = new_resource(tx, cluster.id, request.name, request, request.id)
     if request.rate is not None:
         new_rate(tx, resource, contract.RateFields(rate=request.rate))
-    return _resource(tx, resource)
+    return _present(tx, resource)
 
 
 @handler
 def list_resources(tx: Reading, request: contract.ListResources) -> Page[contract.Resource]:
     query = records.narrowed(tx, resources.select(), cluster=request.cluster)
     return records.page(
-        tx, request, query, resources.c.serial, lambda rows: [_resource(tx, row) for row in rows]
+        tx, request, query, resources.c.serial, lambda rows: [_present(tx, row) for row in rows]
     )
 
 
 @handler
 def show_resource(tx: Reading, request: contract.ShowResource) -> contract.Resource:
-    return _resource(tx, find_resource(tx, request.resource))
+    return _present(tx, find_resource(tx, request.resource))
 
 
 @handler
@@ -55,7 +55,7 @@ def change_resource(tx: Writing, request: contract.ChangeResource) -> contract.R
             refuse_if_leased(tx, f"The resource {subject}, as it is,", resource.id)
             _check_scope(tx, tx.get(resources, resource.id))
         tx.record("resource.change", subject, records.differences(changed))
-    return _resource(tx, tx.get(resources, resource.id))
+    return _present(tx, tx.get(resources, resource.id))
 
 
 @handler
@@ -137,7 +137,7 @@ def _check_scope(tx: Reading, resource: Record) -> None:
             )
 
 
-def _resource(tx: Reading, row: Record) -> contract.Resource:
+def _present(tx: Reading, row: Record) -> contract.Resource:
     return contract.Resource(
         id=row.id,
         name=resource_name(tx, row),

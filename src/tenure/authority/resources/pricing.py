@@ -33,13 +33,13 @@ def priced_resources(
     """
     priced = priced_by_id(tx)
     own = [priced[row.id] for row in tx.rows(resources, cluster_id=cluster_id)]
-    visiting = tx.derived(("visiting", cluster_id), lambda: _visiting(tx, cluster_id))
-    if not visiting or allocation_id is None:
-        return own + visiting
+    clusterless = tx.derived(("clusterless", cluster_id), lambda: _clusterless(tx, cluster_id))
+    if not clusterless or allocation_id is None:
+        return own + clusterless
     granted = {grant.resource_id for grant in tx.rows(grants, allocation_id=allocation_id)}
-    theirs = [resource for resource in own + visiting if resource.id in granted]
+    theirs = [resource for resource in own + clusterless if resource.id in granted]
     covered = {(r.type, r.partition) for r in theirs if not r.qos and not r.model}
-    others = [r for r in visiting if covered.isdisjoint({(r.type, None), (r.type, r.partition)})]
+    others = [r for r in clusterless if covered.isdisjoint({(r.type, None), (r.type, r.partition)})]
     return theirs + [resource for resource in own + others if resource.id not in granted]
 
 
@@ -48,7 +48,7 @@ def partition_on(cluster: Record, name: str | None) -> str | None:
     return name if name in cluster.totals["partitions"] or not cluster.totals["nodes"] else None
 
 
-def _visiting(tx: Reading, cluster_id: str) -> list[PricedResource]:
+def _clusterless(tx: Reading, cluster_id: str) -> list[PricedResource]:
     is_granted = grants.select().filter_by(resource_id=resources.c.id, cluster_id=cluster_id)
     query = select(resources.c.id).filter_by(cluster_id=None).where(is_granted.exists())
     cluster, priced = tx.get(clusters, cluster_id), priced_by_id(tx)

@@ -17,7 +17,7 @@ from tenure.store.tables import rates, resources
 @handler
 def add_rate(tx: Writing, request: contract.AddRate) -> contract.Rate:
     fields = request.model_copy(update={"start": request.start or "now"})
-    return _rate(tx, new_rate(tx, find_resource(tx, request.resource), fields, request.id))
+    return _present(tx, new_rate(tx, find_resource(tx, request.resource), fields, request.id))
 
 
 @handler
@@ -26,7 +26,7 @@ def list_rates(tx: Reading, request: contract.ListRates) -> Page[contract.Rate]:
     if request.resource:
         query = query.filter_by(resource_id=find_resource(tx, request.resource).id)
     return records.page(
-        tx, request, query, rates.c.serial, lambda rows: [_rate(tx, row) for row in rows]
+        tx, request, query, rates.c.serial, lambda rows: [_present(tx, row) for row in rows]
     )
 
 
@@ -53,7 +53,7 @@ def rate_values(tx: Reading, fields: contract.RateFields) -> dict[str, Any]:
     return {"rate": parsed("rate", parse_su, fields.rate), **records.given_term(tx, fields)}
 
 
-def _rate(tx: Reading, row: Record) -> contract.Rate:
+def _present(tx: Reading, row: Record) -> contract.Rate:
     return contract.Rate(
         id=row.id,
         resource=resource_name(tx, records.by_id(tx, resources)[row.resource_id]),

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from tenure.authority.leases.creating import drafted, term_of
-from tenure.authority.leases.parties import where, who
+from tenure.authority.leases.parties import allocation_and_user, cluster_for
 from tenure.authority.leases.standing import calendar_of, check_may_lease
 from tenure.authority.writing import Writing
 from tenure.contract import slices as contract
@@ -38,9 +38,9 @@ def members_of(tx: Writing, request: contract.CreateSlice) -> tuple[list[Member]
     _check_names(request)
     shared = request.model_dump(include=_SHARED)
     common = CreateLease(**shared)
-    allocation, user = who(tx, common)
+    allocation, user = allocation_and_user(tx, common)
     check_may_lease(tx, allocation, user)
-    graph = calendar_of(tx, where(tx, common, allocation).id).graph
+    graph = calendar_of(tx, cluster_for(tx, common, allocation).id).graph
     term, members = term_of(tx, common, None), []
     for name, machines, fields in _entries(request):
         asked = CreateLease(**shared, **fields)

@@ -41,7 +41,7 @@ def create_token(tx: Writing, request: contract.CreateToken) -> contract.NewToke
     token = tx.add(tokens, id=f"T{tx.next_seq}", digest=access.digest(secret), **values)
     details = {"user": user.name, "label": request.label, "expires": expires}
     tx.record("token.create", token.id, records.stated(details))
-    return contract.NewToken(**dict(_token(token, user.name)), token=secret)
+    return contract.NewToken(**dict(_present(token, user.name)), token=secret)
 
 
 @handler
@@ -53,7 +53,7 @@ def list_tokens(tx: Reading, request: contract.ListTokens) -> Page[contract.Toke
 
     def present(rows: Sequence[Record]) -> list[contract.Token]:
         names = records.names_of(tx, users, [row.user_id for row in rows])
-        return [_token(row, names[row.user_id]) for row in rows]
+        return [_present(row, names[row.user_id]) for row in rows]
 
     return records.page(tx, request, query, tokens.c.serial, present)
 
@@ -71,10 +71,10 @@ def revoke_token(tx: Writing, request: contract.RevokeToken) -> contract.Token:
     if token.revoked is None:
         tx.change(tokens, token, {"revoked": tx.now})
         tx.record("token.revoke", token.id, {"user": user.name})
-    return _token(tx.get(tokens, token.id), user.name)
+    return _present(tx.get(tokens, token.id), user.name)
 
 
-def _token(row: Record, user: str) -> contract.Token:
+def _present(row: Record, user: str) -> contract.Token:
     return contract.Token(
         id=row.id,
         user=user,

@@ -15,13 +15,13 @@ from tenure.core.gangs.world import Declaration, Pod
 from tenure.core.leases.lease import Lease
 from tenure.core.leases.states import EndReason, State
 from tenure.core.placement import Shape
-from tenure.core.placement.placement import Tally
+from tenure.core.placement.placement import AmountPairs
 from tenure.core.refusal import Refusal, invalid
 from tenure.core.wording import counted
 
 _ALONE = Declaration()
 # What makes slots alike: their size, their nodes and their host ports.
-_Kind = tuple[Tally, Eligible, tuple[str, ...]]
+_Kind = tuple[AmountPairs, Eligible, tuple[str, ...]]
 
 
 class Arrivals:

@@ -6,13 +6,13 @@ from typing import Self
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tenure.core.placement.placement import Tally
+from tenure.core.placement.placement import AmountPairs
 
 
 class Slot(Struct, frozen=True, omit_defaults=True, gc=False):
     """Room for one pod. With no pod in it, or one that has finished, it is a placeholder."""
 
-    amounts: Tally
+    amounts: AmountPairs
     role: str = ""
     # Empty while the lease waits.
     node: str = ""

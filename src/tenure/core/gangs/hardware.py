@@ -11,14 +11,14 @@ from tenure.core.leases.foreign import ForeignUse
 from tenure.core.leases.lease import Holding
 from tenure.core.placement import FOREVER, Graph, Placement, Vertex
 from tenure.core.placement.groups import ROOT, ROOT_PATH
-from tenure.core.placement.placement import Share, Tally
+from tenure.core.placement.placement import AmountPairs, Share
 from tenure.core.placement.vertex import CORE, NODE
 
 # Kubernetes' own taints. A site's, such as those on GPU nodes, are for its pods to tolerate.
 _NOT_FOR_BOOKING = ("node.kubernetes.io/", "node-role.kubernetes.io/control-plane")
 
 # Each node's name, what it has for leases, and the model of its GPUs.
-Inventory = Sequence[tuple[str, Tally, str]]
+Inventory = Sequence[tuple[str, AmountPairs, str]]
 
 
 def inventory_of(nodes: Mapping[str, Node], foreign: Iterable[Pod]) -> Inventory:
@@ -70,7 +70,7 @@ def placement_of(slots: Iterable[Slot], nodes: Mapping[str, Node]) -> Placement:
     return _placement(((slot.node, slot.amounts) for slot in slots), nodes)
 
 
-def by_node(held: Iterable[tuple[str, Tally]]) -> defaultdict[str, Counter[str]]:
+def by_node(held: Iterable[tuple[str, AmountPairs]]) -> defaultdict[str, Counter[str]]:
     totals: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for node, amounts in held:
         total = totals[node]
@@ -79,7 +79,7 @@ def by_node(held: Iterable[tuple[str, Tally]]) -> defaultdict[str, Counter[str]]
     return totals
 
 
-def _placement(held: Iterable[tuple[str, Tally]], nodes: Mapping[str, Node]) -> Placement:
+def _placement(held: Iterable[tuple[str, AmountPairs]], nodes: Mapping[str, Node]) -> Placement:
     """A node need not be in the graph."""
     return Placement(
         {
@@ -90,12 +90,12 @@ def _placement(held: Iterable[tuple[str, Tally]], nodes: Mapping[str, Node]) -> 
 
 
 @lru_cache(maxsize=1024)
-def _share(amounts: Tally, model: str) -> Share:
+def _share(amounts: AmountPairs, model: str) -> Share:
     parts = tuple(sorted((f"/{_pool_name(type_)}", amount) for type_, amount in amounts))
     return Share(amounts, parts, tuple((t, model, n) for t, n in amounts if t == GPU and model))
 
 
-def _less(amounts: Tally, taken: Counter[str] | None) -> Tally:
+def _less(amounts: AmountPairs, taken: Counter[str] | None) -> AmountPairs:
     return tuple((t, n - taken[t]) for t, n in amounts if n > taken[t]) if taken else amounts
 
 

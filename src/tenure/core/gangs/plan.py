@@ -10,7 +10,7 @@ from tenure.core.gangs.world import Pod
 from tenure.core.leases.lease import Holding, Lease
 from tenure.core.leases.states import EndReason
 from tenure.core.placement import FOREVER, Shape
-from tenure.core.placement.placement import Tally
+from tenure.core.placement.placement import AmountPairs
 from tenure.core.placement.shape import Part
 from tenure.core.refusal import Refusal
 
@@ -86,6 +86,6 @@ def ending(
 
 
 def part_for(
-    amounts: Tally, eligible: Eligible, count: int = 1, ports: tuple[str, ...] = ()
+    amounts: AmountPairs, eligible: Eligible, count: int = 1, ports: tuple[str, ...] = ()
 ) -> Part:
     return Part(Shape(Shape.of_nodes(1, dict(amounts)).entries, eligible.constraint), count, ports)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 
 from tenure.core.gangs.hardware import by_node
 from tenure.core.gangs.world import Node, Pod
-from tenure.core.placement.placement import Tally
+from tenure.core.placement.placement import AmountPairs
 
 
 class Room:
@@ -13,7 +13,7 @@ class Room:
         self._nodes = nodes
         self._used = by_node((pod.node, pod.amounts) for pod in pods)
 
-    def take(self, node: str, amounts: Tally) -> bool:
+    def take(self, node: str, amounts: AmountPairs) -> bool:
         """Or else take nothing, and say so."""
         if node not in self._nodes:
             return False
@@ -24,5 +24,5 @@ class Room:
             used[type_] += amount
         return True
 
-    def give_back(self, node: str, amounts: Tally) -> None:
+    def give_back(self, node: str, amounts: AmountPairs) -> None:
         self._used[node] -= Counter(dict(amounts))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from tenure.core.gangs.selectors import Affinity, Labels, Port, Repulsion, Taint, Toleration
-from tenure.core.placement.placement import Tally
+from tenure.core.placement.placement import AmountPairs
 from tenure.core.times import HOUR, MINUTE
 
 DEFAULT_TIMEOUT = 15 * MINUTE
@@ -30,7 +30,7 @@ class Role(Struct, frozen=True):
 
     name: str
     count: int
-    amounts: Tally | None = None
+    amounts: AmountPairs | None = None
     needs: Needs | None = None
 
 
@@ -73,7 +73,7 @@ class Pod(Struct, frozen=True, kw_only=True):
     is_gated: bool = False
     # It comes with its node: a DaemonSet's pod, or a static one.
     is_fixture: bool = False
-    amounts: Tally
+    amounts: AmountPairs
     needs: Needs = Needs()
     ports: tuple[Port, ...] = ()
     claims: tuple[str, ...] = ()
@@ -103,7 +103,7 @@ class Pod(Struct, frozen=True, kw_only=True):
 
 class Node(Struct, frozen=True):
     name: str
-    amounts: Tally
+    amounts: AmountPairs
     labels: Labels = {}
     # Only those that keep pods off. A cordon is one of them.
     taints: tuple[Taint, ...] = ()

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from tenure.core.amounts import Amounts
 from tenure.core.leases.want import Want
 from tenure.core.placement import Graph, Placement, Shape
-from tenure.core.placement.placement import Share, Tally
+from tenure.core.placement.placement import AmountPairs, Share
 from tenure.core.placement.shape import NamedDevice
 from tenure.core.placement.template import Template
 from tenure.core.placement.use import Use, subtracted
@@ -28,7 +28,7 @@ def resized(
     """
     named = [device for entry in asked.entries for device in entry.devices]
     kept: dict[str, Share] = dict(held.shares)
-    lacking: defaultdict[Tally, list[str]] = defaultdict(list)
+    lacking: defaultdict[AmountPairs, list[str]] = defaultdict(list)
     for node in held.nodes:
         template = graph.layout.templates[graph.locate(node)[0]]
         use, lacks = template.claim(held.shares[node]), []

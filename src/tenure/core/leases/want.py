@@ -9,7 +9,7 @@ import msgspec
 
 from tenure.core.amounts import CPU, GPU, MEMORY, PODS, Amounts, describe, unit_of
 from tenure.core.placement import Label, Shape
-from tenure.core.placement.placement import Tally
+from tenure.core.placement.placement import AmountPairs
 from tenure.core.placement.shape import Entry, NamedDevice, Part
 from tenure.core.placement.vertex import NODE
 from tenure.core.wording import counted
@@ -130,7 +130,7 @@ def _pods_in_words(part: Part) -> str:
     return f"{counted(part.count, 'pod')} of {size_in_words(part.shape.entries[0].amounts)}"
 
 
-def size_in_words(amounts: Tally) -> str:
+def size_in_words(amounts: AmountPairs) -> str:
     """Of one pod."""
     sizes = (f"{describe(type_, amount)} {type_}" for type_, amount in amounts if type_ != PODS)
     return ", ".join(sizes) or "no stated size"

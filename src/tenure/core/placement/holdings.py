@@ -3,7 +3,7 @@
 from collections.abc import Container, Iterable, Mapping
 
 from tenure.core.placement.layout import Layout
-from tenure.core.placement.placement import Placement, Share, Tally
+from tenure.core.placement.placement import AmountPairs, Placement, Share
 from tenure.core.placement.template import Template
 from tenure.core.placement.use import IDLE, Use, subtracted
 from tenure.core.refusal import Refusal, quoted
@@ -154,9 +154,9 @@ def _loss(template: Template, share: Share, claim: Use, left: Use) -> Share | No
     return Share(amounts, parts, lost_models, devices) if amounts or parts else None
 
 
-def _less(tally: Tally, other: Tally) -> Tally:
+def _less(pairs: AmountPairs, other: AmountPairs) -> AmountPairs:
     others = dict(other)
-    return tuple((key, n - others.get(key, 0)) for key, n in tally if n > others.get(key, 0))
+    return tuple((key, n - others.get(key, 0)) for key, n in pairs if n > others.get(key, 0))
 
 
 def merge(layout: Layout, placements: Iterable[Placement]) -> Placement:

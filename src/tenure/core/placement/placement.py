@@ -12,7 +12,7 @@ from tenure.core.placement.pools import POOLS_PATH, Label
 from tenure.core.placement.use import Use
 from tenure.core.placement.vertex import Pairs
 
-Tally = tuple[tuple[str, int], ...]
+AmountPairs = tuple[tuple[str, int], ...]  # Like `Amounts`, but it can be hashed.
 Models = tuple[tuple[str, str, int], ...]  # A type, a model, and how many devices are of it.
 Devices = tuple[tuple[str, str, str, Pairs], ...]  # The name, type, model and labels of each.
 
@@ -35,8 +35,8 @@ class Share(Struct, frozen=True, cache_hash=True, gc=False):
     only those with labels.
     """
 
-    amounts: Tally
-    parts: Tally | None = None
+    amounts: AmountPairs
+    parts: AmountPairs | None = None
     models: Models = ()
     devices: Devices = ()
 
@@ -147,7 +147,7 @@ class Placement:
 _share = lru_cache(maxsize=4096)(Share)
 
 
-def _tally(numbers: Mapping[str, int]) -> Tally:
+def _tally(numbers: Mapping[str, int]) -> AmountPairs:
     return tuple(sorted(numbers.items()))
 
 

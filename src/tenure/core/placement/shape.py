@@ -10,7 +10,7 @@ from msgspec import Struct
 from tenure.core.amounts import Amounts
 from tenure.core.placement.constraint import ANY_NODE, Constraint
 from tenure.core.placement.graph import Graph
-from tenure.core.placement.placement import Placement, Share, Tally
+from tenure.core.placement.placement import AmountPairs, Placement, Share
 from tenure.core.placement.pools import POOLS_PATH, Label
 from tenure.core.placement.vertex import NODE, SLOT, Pairs
 from tenure.core.refusal import invalid, quoted
@@ -78,7 +78,7 @@ class Entry(Struct, frozen=True, cache_hash=True, omit_defaults=True):
     count: Count = ONE
     children: tuple["Entry", ...] = ()
     exclusive: bool = False
-    amounts: Tally = ()
+    amounts: AmountPairs = ()
     models: Pairs = ()
     devices: tuple[NamedDevice, ...] = ()
     pool: str = ""

@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 
 from tenure.core.amounts import CPU, DISK, GPU, MEMORY
 from tenure.core.placement import bits
-from tenure.core.placement.placement import Share, Tally
+from tenure.core.placement.placement import AmountPairs, Share
 from tenure.core.placement.use import Use, use_of
 from tenure.core.placement.vertex import (
     MAX_DEPTH,
@@ -207,7 +207,7 @@ class Template:
                 totals[type_] = totals.get(type_, 0) + amount
         return totals
 
-    def parts_of(self, use: Use) -> Tally:
+    def parts_of(self, use: Use) -> AmountPairs:
         return tuple(sorted((self.paths[number], size) for number, size in self.sizes(use)))
 
     def _share(self, use: Use) -> Share:

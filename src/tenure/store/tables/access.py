@@ -9,8 +9,8 @@ delegations = Table(
     metadata,
     *identity(),
     unique("name"),
-    owner("cluster_id", "clusters"),
-    owner("allocation_id", "allocations"),
+    owner("cluster_id", "clusters", index=True),
+    owner("allocation_id", "allocations", index=True),
     text("state"),
     # [host list, amounts of each node or null for all of it], in the order given.
     document("caps"),
@@ -20,7 +20,7 @@ maintenance = Table(
     "maintenance",
     metadata,
     *identity(),
-    owner("cluster_id", "clusters"),
+    owner("cluster_id", "clusters", index=True),
     # A host list; null is whatever nodes the cluster has.
     text("nodes", null=True),
     number("start"),

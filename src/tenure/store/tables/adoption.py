@@ -1,14 +1,14 @@
 """What Slurm had when it was last imported."""
 
-from sqlalchemy import Column, ForeignKey, PrimaryKeyConstraint, Table, Text
+from sqlalchemy import PrimaryKeyConstraint, Table
 
-from tenure.store.tables.columns import document, metadata
+from tenure.store.tables.columns import document, metadata, owner
 
 # One snapshot for each cluster that has been imported, rewritten only when it changes.
 imports = Table(
     "imports",
     metadata,
-    Column("cluster_id", Text, ForeignKey("clusters.id", ondelete="CASCADE"), nullable=False),
+    owner("cluster_id", "clusters"),
     document("snapshot"),
     PrimaryKeyConstraint("cluster_id"),
 )

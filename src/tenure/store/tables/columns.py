@@ -47,10 +47,10 @@ def reference(name: str, table: str, *, null: bool = False, index: bool = False)
     return Column(name, Text, ForeignKey(f"{table}.id"), nullable=null, index=index)
 
 
-def owner(name: str, table: str) -> Column[str]:
+def owner(name: str, table: str, *, index: bool = False) -> Column[str]:
     """Names a row with whose removal this one goes."""
     key = ForeignKey(f"{table}.id", ondelete="CASCADE")
-    return Column(name, Text, key, nullable=False, index=True)
+    return Column(name, Text, key, nullable=False, index=index)
 
 
 def term() -> tuple[Column[int], Column[int]]:

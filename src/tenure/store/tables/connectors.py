@@ -2,18 +2,13 @@
 
 from sqlalchemy import Column, ForeignKey, PrimaryKeyConstraint, Table, Text, UniqueConstraint
 
-from tenure.store.tables.columns import document, metadata, number, text
-
-
-def _part_of(name: str, table: str) -> Column[str]:
-    return Column(name, Text, ForeignKey(f"{table}.id", ondelete="CASCADE"), nullable=False)
-
+from tenure.store.tables.columns import document, metadata, number, owner, text
 
 # The Slurm account that Tenure made or adopted for an allocation. It outlives a change of name.
 managed_accounts = Table(
     "managed_accounts",
     metadata,
-    _part_of("cluster_id", "clusters"),
+    owner("cluster_id", "clusters"),
     text("name"),
     # Null once the allocation has been removed, when the account is still Tenure's to remove.
     Column("allocation_id", Text, ForeignKey("allocations.id", ondelete="SET NULL")),
@@ -27,7 +22,7 @@ managed_accounts = Table(
 imported_accounts = Table(
     "imported_accounts",
     metadata,
-    _part_of("cluster_id", "clusters"),
+    owner("cluster_id", "clusters"),
     text("name"),
     # The GrpTRESMins that the budget came from, at so many millionths of an SU for 60 minutes.
     text("budget_tres", null=True),
@@ -39,7 +34,7 @@ imported_accounts = Table(
 foreign_use = Table(
     "foreign_use",
     metadata,
-    _part_of("cluster_id", "clusters"),
+    owner("cluster_id", "clusters"),
     document("uses"),
     PrimaryKeyConstraint("cluster_id"),
 )
@@ -49,7 +44,7 @@ foreign_use = Table(
 passes = Table(
     "passes",
     metadata,
-    _part_of("cluster_id", "clusters"),
+    owner("cluster_id", "clusters"),
     # Each claim takes the next epoch, and only the latest may write.
     number("epoch"),
     # 0 once the claim has been given up.

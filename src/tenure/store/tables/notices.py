@@ -1,15 +1,15 @@
 """What people are still to be told. Written without journal entries: no index depends on it."""
 
-from sqlalchemy import Column, ForeignKey, Table, Text
+from sqlalchemy import Column, Table, Text
 
-from tenure.store.tables.columns import metadata, number, serial, text
+from tenure.store.tables.columns import metadata, number, owner, serial, text
 
 # A row for each notice and person, until the mail server has taken it.
 outbox = Table(
     "outbox",
     metadata,
     serial(),
-    Column("user_id", Text, ForeignKey("users.id", ondelete="CASCADE"), nullable=False, index=True),
+    owner("user_id", "users", index=True),
     number("at"),
     number("due", index=True),
     text("summary"),

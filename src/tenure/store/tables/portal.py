@@ -4,14 +4,9 @@ No index depends on these tables, so they may be written without a journal entry
 reason they are never read through `Reading.rows`, which remembers.
 """
 
-from sqlalchemy import Boolean, Column, ForeignKey, PrimaryKeyConstraint, Table, Text
+from sqlalchemy import Boolean, Column, PrimaryKeyConstraint, Table
 
-from tenure.store.tables.columns import metadata, number, serial, text, unique
-
-
-def _user() -> Column[str]:
-    user = ForeignKey("users.id", ondelete="CASCADE")
-    return Column("user_id", Text, user, nullable=False, index=True)
+from tenure.store.tables.columns import metadata, number, owner, serial, text, unique
 
 
 def _secret_table(name: str) -> Table:
@@ -20,7 +15,7 @@ def _secret_table(name: str) -> Table:
         metadata,
         serial(),
         unique("digest"),
-        _user(),
+        owner("user_id", "users", index=True),
         number("expires", index=True),
         # The end of the token with which users let themselves in. Nothing they make outlives it.
         number("token_expires", null=True),
@@ -36,7 +31,7 @@ subjects = Table(
     metadata,
     text("issuer"),
     text("subject"),
-    _user(),
+    owner("user_id", "users", index=True),
     PrimaryKeyConstraint("issuer", "subject"),
 )
 

@@ -11,10 +11,10 @@ from sqlalchemy import (
     literal_column,
 )
 
-from tenure.store.tables.columns import identity, metadata, number, reference, serial, text
+from tenure.store.tables.columns import identity, metadata, number, owner, reference, serial, text
 
 
-def _owner(name: str, table: str, on_delete: str, *, null: bool = False) -> Column[str]:
+def _deferred(name: str, table: str, on_delete: str, *, null: bool = False) -> Column[str]:
     # Unless the check is deferred, SQLite copies each page that an insert touches, to undo it.
     key = ForeignKey(f"{table}.id", ondelete=on_delete, deferrable=True, initially="DEFERRED")
     return Column(name, Text, key, nullable=null)
@@ -25,7 +25,7 @@ jobs = Table(
     "jobs",
     metadata,
     serial(),
-    _owner("cluster_id", "clusters", "CASCADE"),
+    _deferred("cluster_id", "clusters", "CASCADE"),
     text("id"),
     # Null if it is the same as the id.
     text("label", null=True),
@@ -34,7 +34,7 @@ jobs = Table(
     text("account"),
     text("login"),
     # Null while the account is unknown.
-    _owner("allocation_id", "allocations", "SET NULL", null=True),
+    _deferred("allocation_id", "allocations", "SET NULL", null=True),
     text("user_id", null=True),
     # The interval that is charged for.
     number("since"),
@@ -63,16 +63,10 @@ accounts = Table(
     "accounts",
     metadata,
     serial(),
-    Column("cluster_id", Text, ForeignKey("clusters.id", ondelete="CASCADE"), nullable=False),
+    owner("cluster_id", "clusters"),
     # In lower case, as Slurm keeps it.
     text("name"),
-    Column(
-        "allocation_id",
-        Text,
-        ForeignKey("allocations.id", ondelete="CASCADE"),
-        nullable=False,
-        index=True,
-    ),
+    owner("allocation_id", "allocations", index=True),
     UniqueConstraint("cluster_id", "name"),
 )
 

@@ -24,6 +24,8 @@ class History:
         self.settings = {"retries": seed % 2} | ({"undo": ["true"]} if seed % 3 else {})
         # By lease: the nodes and amounts of its instance; None if a failure left them unknown.
         self.instances = {}
+        # By lease: the nodes on which a run may have left something.
+        self.reached = {}
         self.site.apply({"clusters": [{"name": "hpc", "nodes": [{"names": "s[1-2]", "cpus": 8}]}]})
         caps = [{"on": "w1,s1", "cpus": 3}]
         self.site.call(OfferDelegation(name="lent", cluster="hpc", allocation="yeast", caps=caps))
@@ -58,6 +60,8 @@ class History:
             return
         id_, run = self.chance.choice(list(self.puppet.running.items()))
         operation, fails = run.step.operation, self.chance.random() < failures
+        # Without an `undo` command, what was added is given up even if it cannot be cleared.
+        self._follow_nodes(run, fails and (operation != "undo" or "undo" in self.settings))
         if operation == "delete" and not fails:
             self.instances.pop(id_, None)
         elif operation in ("create", "modify", "undo") and not fails:
@@ -66,8 +70,21 @@ class History:
             self.instances[id_] = None
         self.puppet.answer(id_, fails=fails)
 
+    def _follow_nodes(self, run, fails):
+        """Whatever clears a lease's old hardware must be told of all of it."""
+        id_, operation, given = run.lease_id, run.step.operation, run.document
+        nodes, reached = set(given["nodes"]), self.reached.get(run.lease_id, set())
+        if operation in ("modify", "undo", "delete"):
+            assert reached <= nodes.union((given["previous"] or given)["nodes"])
+        if operation == "delete":
+            self.reached[id_] = reached if fails else set()
+        elif operation in ("create", "modify", "undo"):
+            self.reached[id_] = reached | nodes if fails else nodes
+
     def crash(self):
         runs = self.puppet.running.values()
+        for run in runs:
+            self._follow_nodes(run, fails=True)
         self.instances |= {run.lease_id: None for run in runs if run.step.operation == "create"}
         self.puppet.crash()
         self.site.restart()

@@ -36,10 +36,11 @@ def repair_leases(
         lost, kept = graph.missing(lease.placement)
         crowded_out = _crowded_out(on_changed, lease, kept, changed, tx.now)
         if lost or crowded_out:
-            kept = Placement({k: v for k, v in kept.shares.items() if k not in crowded_out})
-            whole = Placement({key: lease.placement.shares[key] for key in crowded_out})
-            losses[lease.id] = lost = Placement({**lost.shares, **whole.shares})
-            lease = replace(lease.holding_instead(kept, tx.now), short=together(lease.short, lost))
+            lost, kept = _divided(graph, lease.placement, crowded_out)
+            # What a modify was giving up is not made good.
+            losses[lease.id], target = _divided(graph, lease.target, crowded_out)
+            lease = replace(lease, short=together(lease.short, losses[lease.id]))
+            lease = lease.repaired(kept, target, tx.now)
             lease = save_lease(tx, lease, "lease.lose", describe_placement(lost))
         if lease.short:
             short.append(lease)
@@ -49,16 +50,26 @@ def repair_leases(
     return [affected for affected in mended if affected]
 
 
+def _divided(
+    graph: Graph, placement: Placement, crowded_out: Set[str]
+) -> tuple[Placement, Placement]:
+    """What is lost, and what is kept."""
+    lost, kept = graph.missing(placement)
+    whole = {key: share for key, share in placement.shares.items() if key in crowded_out}
+    rest = {key: share for key, share in kept.shares.items() if key not in crowded_out}
+    return Placement(lost.shares | whole), Placement(rest)
+
+
 def _crowded_out(
     calendar: Calendar, lease: Lease, kept: Placement, changed: Set[str], now: int
-) -> list[str]:
+) -> set[str]:
     """A node that has shrunk may suit each of its leases, and yet not all of them at once."""
-    crowded_out = []
+    crowded_out = set()
     start = max(now, lease.start)
     for key in filter(changed.__contains__, kept.shares):
         part = Placement({key: kept.shares[key]})
         if calendar.free_until(part, start) < lease.end:
-            crowded_out.append(key)
+            crowded_out.add(key)
         else:
             calendar.hold(part, start, lease.end)
     return crowded_out
@@ -74,8 +85,9 @@ def _mend(tx: Writing, lease: Lease, lost: Placement | None) -> AffectedLease | 
             story.append(f"Now starts {tx.show(moved.start)}, on {_in_words(moved.placement)}.")
             return AffectedLease(lease=lease.id, outcome="moved", message=" ".join(story))
     if found:
-        held = admission.calendar.graph.merge([lease.placement, found])
-        lease = replace(lease.holding_instead(held, tx.now), short=still_short)
+        merge = admission.calendar.graph.merge
+        held, target = merge([lease.placement, found]), merge([lease.target, found])
+        lease = replace(lease.repaired(held, target, tx.now), short=still_short)
         save_lease(tx, lease, "lease.replace", describe_placement(found))
         story.append(f"Got {_in_words(found)}.")
     elif not lost:

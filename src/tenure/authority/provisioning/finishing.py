@@ -54,7 +54,7 @@ def _sequel(tx: Writing, lease: Lease, run: Run, error: str) -> Step | None:
     """
     operation, attempt, _, cause = run.step
     is_spent = attempt > run.handlers.retries
-    if operation == "modify" and is_spent and lease.instance.wanted is not None:
+    if operation == "modify" and is_spent and lease.instance.may_undo:
         return Step("undo", cause=error)
     if operation == "undo" and "undo" not in run.handlers.commands:
         return None
@@ -94,7 +94,8 @@ def _deleted(tx: Writing, lease: Lease, run: Run) -> None:
     elif lease.instance.phase is Phase.DISCARDING and lease.placement == run.placement:
         _try_elsewhere(tx, tx.index.leases[lease.id])
     else:
-        save_lease(tx, replace(lease, instance=Instance()), "lease.vacate")
+        vacated = lease if lease.instance.wanted is None else _keeping(lease, lease.target)
+        save_lease(tx, replace(vacated, instance=Instance()), "lease.vacate")
         _rejoin_networks(tx, lease)
 
 
@@ -130,18 +131,20 @@ def _modified(tx: Writing, lease: Lease, run: Run) -> None:
         return
     if lease.instance.wanted == run.placement:
         lease = asking_for_what_it_holds(tx, _keeping(lease, run.placement))
+    if lease.target == run.placement:
+        lease = lease.with_instance(overtaken=None)
     save_lease(tx, lease, "lease.apply", describe_placement(run.placement))
     if before and before.nodes != run.placement.nodes:
         _rejoin_networks(tx, lease)
 
 
 def _not_modified(tx: Writing, lease: Lease, error: str) -> None:
-    if lease.instance.wanted is None:
+    if not lease.instance.may_undo:
         _show_error(tx, lease, error)
 
 
 def _undone(tx: Writing, lease: Lease, run: Run, error: str | None) -> None:
-    if lease.is_over or lease.instance.wanted is None:
+    if lease.is_over or not lease.instance.may_undo:
         return
     cause = run.step.cause or "The modify handler failed."
     note = f"{cause} It keeps its old shape.{' Undoing the attempt failed too.' * bool(error)}"

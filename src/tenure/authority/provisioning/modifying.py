@@ -33,7 +33,7 @@ def modify_lease(tx: Writing, request: contract.ModifyLease) -> leases.Lease:
     if not sizes:
         raise invalid("Say what to change: cpus, memory, disk, gpus or components.")
     _check_has_sizes(lease)
-    present = lease.instance.wanted or lease.placement
+    present = lease.target
     kept, lacking = resized(graph, present, sizes, models, lease.shape)
     was_short, lease = lease.short, replace(lease, short=_still_short(lease, sizes))
     if kept == present and not lacking:
@@ -52,7 +52,7 @@ def modify_lease(tx: Writing, request: contract.ModifyLease) -> leases.Lease:
 
 
 def _check_has_sizes(lease: Lease) -> None:
-    placement = lease.placement
+    placement = lease.target
     if lease.gang:
         raise Refusal("conflict", f"Lease {lease.id} follows its pods. Change those.")
     if not placement.nodes:

@@ -15,7 +15,7 @@ from tenure.contract import leases as lease_contract
 from tenure.contract import provisioning as contract
 from tenure.contract.operation import Page
 from tenure.core.leases.foreign import ForeignUse
-from tenure.core.leases.instance import Phase
+from tenure.core.leases.instance import Phase, spanning
 from tenure.core.leases.lease import Lease
 from tenure.core.leases.states import State
 from tenure.core.placement import FOREVER, Placement
@@ -30,7 +30,7 @@ def footprint(lease: Lease) -> Placement:
     instance = lease.instance
     if instance.applied and instance.phase is not Phase.PRESENT:
         return instance.applied
-    return Placement((instance.applied or lease.placement).shares | lease.placement.shares)
+    return spanning(instance.applied, instance.overtaken, lease.placement)
 
 
 def quarantined_by(own: Iterable[Lease]) -> list[str]:

@@ -18,7 +18,7 @@ from tenure.authority.writing import Writing
 from tenure.contract.handler_settings import HandlerSettings
 from tenure.core import hostlist
 from tenure.core.leases.dependencies import may_clear, may_set_up, resource_type
-from tenure.core.leases.instance import Phase
+from tenure.core.leases.instance import Phase, spanning
 from tenure.core.leases.lease import Lease
 from tenure.core.leases.maintenance import ExemptCalendar
 from tenure.core.leases.states import State
@@ -147,7 +147,7 @@ class Starter:
     def _step(self, lease: Lease, operation: str) -> Step | None:
         """The first attempt; or the next one, once its time has come."""
         sequel = runs.sequel_of(self._tx, lease)
-        may_undo = operation == "modify" and lease.instance.wanted is not None
+        may_undo = operation == "modify" and lease.instance.may_undo
         if not sequel or sequel.operation not in (operation, may_undo and "undo"):
             return Step(operation)
         return sequel if self._has_come(sequel.not_before) else None
@@ -167,10 +167,11 @@ class Starter:
 
 def _shapes(lease: Lease, operation: str) -> tuple[Placement, Placement | None]:
     """The hardware that the operation is about; and for a change, what it had before."""
-    instance = lease.instance
-    target = instance.wanted or lease.placement
+    applied, overtaken, target = lease.instance.applied, lease.instance.overtaken, lease.target
     if operation == "modify":
-        return target, instance.applied
-    if operation == "undo" and instance.applied:
-        return instance.applied, target
+        reached = overtaken.shares if overtaken else {}
+        to_clear = {key: share for key, share in reached.items() if key not in target.shares}
+        return target, spanning(applied, Placement(to_clear))
+    if operation == "undo" and applied:
+        return applied, target
     return footprint(lease), None

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from tenure.core.amounts import BILLING, CPU, MILLI, NODE
 from tenure.core.gangs.gang import Gang
 from tenure.core.leases.in_slice import InSlice
-from tenure.core.leases.instance import NO_INSTANCE, Instance
+from tenure.core.leases.instance import NO_INSTANCE, Instance, spanning
 from tenure.core.leases.policy import Eviction, LeasePolicy
 from tenure.core.leases.states import TRANSITIONS, EndReason, State
 from tenure.core.ledger.entries import Entry, Kind
@@ -120,9 +120,14 @@ class Lease(Struct, frozen=True, kw_only=True):
         return bool(self.shape.entries) and all(entry.pool for entry in self.shape.entries)
 
     @property
+    def target(self) -> Placement:
+        """What it is to hold once any modify is done."""
+        return self.placement if self.instance.wanted is None else self.instance.wanted
+
+    @property
     def is_emptied(self) -> bool:
         """A machine's labels are of no use without its hardware."""
-        return len(self.placement.shares) == (0 if self.is_network else len(self.placement.labels))
+        return len(self.target.shares) == (0 if self.is_network else len(self.target.labels))
 
     @property
     def pending(self) -> str | None:
@@ -261,10 +266,17 @@ class Lease(Struct, frozen=True, kw_only=True):
         return replace(self, placement=kept, past=past)._metered_from(max(now, self.since))
 
     def holding_instead(self, placement: Placement, now: int) -> "Lease":
-        """This overtakes any modify: the handler is then asked for all that the lease holds."""
+        """It forgets any modify that was asked for."""
         lease = self._unmodified()
         past, since = lease._closing(lease.placement, now), max(now, self.since)
         return replace(lease, placement=placement, since=since, past=past)._metered_from(since)
+
+    def repaired(self, placement: Placement, target: Placement, now: int) -> "Lease":
+        """Hardware has gone or come. A pending modify goes on, towards this target."""
+        lease, instance = self.holding_instead(placement, now), self.instance
+        if self.pending == "modify":
+            lease = lease.with_instance(overtaken=spanning(instance.overtaken, self.target))
+        return lease if instance.wanted is None else lease.with_instance(wanted=target)
 
     def settled(self, now: int) -> tuple["Lease", list[Entry]]:
         """With what has accrued posted, and the ledger entries that post it."""
@@ -298,11 +310,12 @@ class Lease(Struct, frozen=True, kw_only=True):
         return replace(self, gang=gang, policy=policy, shape=Shape(()))
 
     def _unmodified(self) -> "Lease":
-        """It has held two shapes since a modify was asked for, but has had only the old one."""
-        if self.instance.wanted is None:
+        """Of the two shapes that it has held, it pays for the one that a failure would leave."""
+        instance = self.instance
+        if instance.wanted is None:
             return self
-        old = replace(self, placement=self.instance.applied).with_instance(wanted=None)
-        return old._metered_from(self.since)
+        kept = replace(self, placement=instance.applied if instance.may_undo else instance.wanted)
+        return kept.with_instance(wanted=None)._metered_from(self.since)
 
     def _unused_until(self, time: int) -> "Lease":
         past = tuple(holding for holding in self.past if holding.end <= self.start)

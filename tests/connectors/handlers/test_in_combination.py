@@ -157,6 +157,24 @@ def test_a_network_follows_a_machine_that_is_moved_lost_and_restored(site, puppe
     assert puppet.operations(a) == ["create", "delete", "create"]
 
 
+@pytest.mark.parametrize("operation", ["create", "modify"])
+def test_a_network_hears_of_a_machine_that_moved_while_its_handler_ran(site, puppet, operation):
+    network = {"name": "lan", "machines": ["a"], "labels": ["subnet"]}
+    a, lan = members(site.call(pair(machines=[machine("a")], networks=[network])))
+    puppet.begin()
+    puppet.answer(a.id)
+    if operation == "modify":
+        puppet.settle()
+        site.call(GrowLease(lease=lan.id, labels="vlan"))
+    assert puppet.begin() == {lan.id: operation}
+    site.call(MarkDown(cluster="hpc", nodes=a.nodes))
+    assert puppet.begin() == {a.id: "modify"}
+    puppet.answer(a.id)
+    puppet.settle()
+    assert puppet.operations(lan)[-2:] == [operation, "create"]
+    assert puppet.calls[-1]["interfaces"][0]["nodes"] == site.show(a).nodes != a.nodes
+
+
 def test_a_network_is_not_created_again_until_all_of_its_machines_are_back(site, puppet):
     a, b, lan = members(site.call(pair()))
     puppet.settle()

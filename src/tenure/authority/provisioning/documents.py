@@ -35,15 +35,21 @@ class Documents(NamedTuple):
             "previous": before and {key: before[key] for key in _HARDWARE},
             "login": login.login if login else shown["user"],
             "ssh_keys": keys_of(self.tx, lease.user_id) if lease.user_id else [],
-            "interfaces": [
-                each._asdict() | _whereabouts(self.open_leases.get(each.machine_lease))
-                for each in interfaces(replace(lease, placement=placement), self.open_leases)
-            ],
+            "interfaces": interfaces_of(lease, placement, self.open_leases),
         }
 
     def _holding(self, lease: Lease, placement: Placement) -> dict[str, Any]:
         reply = reply_for(self.tx, replace(lease, placement=placement))
         return reply.model_dump(mode="json") | {"resources": self.graph.resources_of(placement)}
+
+
+def interfaces_of(
+    lease: Lease, placement: Placement, open_leases: Mapping[str, Lease]
+) -> list[dict[str, Any]]:
+    return [
+        each._asdict() | _whereabouts(open_leases.get(each.machine_lease))
+        for each in interfaces(replace(lease, placement=placement), open_leases)
+    ]
 
 
 def _whereabouts(machine: Lease | None) -> dict[str, Any]:

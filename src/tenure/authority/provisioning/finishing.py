@@ -8,6 +8,7 @@ from tenure.authority.leases.saving import save_lease
 from tenure.authority.leases.showing import describe_placement
 from tenure.authority.leases.standing import calendar_of
 from tenure.authority.provisioning import runs
+from tenure.authority.provisioning.documents import interfaces_of
 from tenure.authority.provisioning.failing import fail, move
 from tenure.authority.provisioning.quarantine import footprint, store_quarantine
 from tenure.authority.provisioning.runs import Result, Run, Step
@@ -44,6 +45,8 @@ def finish(tx: Writing, run: Run, result: Result) -> None:
         done(tx, lease.with_instance(outputs=outputs, error=None), run)
     elif run.step.attempt > run.handlers.retries:
         _ON_GIVING_UP.get(operation, _not_acted)(tx, lease, error)
+    if lease.is_network:
+        _rejoin_if_outdated(tx, run)
 
 
 def _sequel(tx: Writing, lease: Lease, run: Run, error: str) -> Step | None:
@@ -76,8 +79,20 @@ def _created(tx: Writing, lease: Lease, run: Run) -> None:
 def _rejoin_networks(tx: Writing, machine: Lease) -> None:
     """It has been created again, moved or lost, so its networks' `create` runs again."""
     for network in networks_of(machine, tx.index.leases.values()):
-        if network.instance.phase is Phase.PRESENT and network.pending not in ("modify", "delete"):
-            save_lease(tx, network.with_instance(phase=Phase.CREATING), "lease.provision")
+        _rejoin(tx, network)
+
+
+def _rejoin_if_outdated(tx: Writing, run: Run) -> None:
+    """A network's machines may have changed while its handler ran."""
+    leases = tx.index.leases
+    network = leases.get(run.lease_id)
+    if network and run.document["interfaces"] != interfaces_of(network, run.placement, leases):
+        _rejoin(tx, network)
+
+
+def _rejoin(tx: Writing, network: Lease) -> None:
+    if network.instance.phase is Phase.PRESENT and network.pending not in ("modify", "delete"):
+        save_lease(tx, network.with_instance(phase=Phase.CREATING), "lease.provision")
 
 
 def _not_created(tx: Writing, lease: Lease, error: str) -> None:

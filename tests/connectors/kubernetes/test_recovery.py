@@ -7,6 +7,7 @@ import pytest
 
 from tenure.authority.connectors import passes
 from tenure.connectors.kubernetes.acting import Actor
+from tenure.contract.clusters import DetachHardware
 from tenure.contract.leases import ReleaseLease
 from tenure.core.refusal import Refusal
 from tests.connectors.kubernetes.cluster import ON_REAL_KUBERNETES, task_group
@@ -408,6 +409,15 @@ def test_a_node_that_vanishes_takes_only_its_own_pods_out_of_their_lease(site, c
     site.advance(hours=1)
 
     assert (site.used(type_="gpu"), site.balance("earth").charged) == (1, 33)
+
+
+def test_nodes_that_were_changed_by_hand_are_put_back_by_the_next_pass(site, cluster, earth):
+    cluster.nodes(1)
+    site.settle()
+    site.call(DetachHardware(cluster="k8s", nodes="n1"))
+    earth.pod("p")
+    site.settle()
+    assert earth.bound() == {"p": "n1"}
 
 
 def test_a_foreign_pod_takes_room_and_no_quota_and_is_never_a_victim(site, cluster, earth):

@@ -33,6 +33,12 @@ def leases_on(tx: Writing, cluster_id: str) -> dict[str, Lease]:
     return tx.tally(ClusterTally, cluster_id).leases
 
 
+def outline_of(tx: Writing, cluster_id: str) -> object:
+    """Enough of the stored hardware to tell cheaply that someone else has changed it."""
+    graph = tx.tally(ClusterTally, cluster_id).calendar.graph
+    return graph.node_names, graph.amounts
+
+
 def store_hardware(tx: Writing, cluster_id: str, graph: Graph) -> None:
     change_hardware(tx, ChangeHardware(cluster=cluster_id, force=True), "cluster.import", graph)
 

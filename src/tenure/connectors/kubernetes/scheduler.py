@@ -49,6 +49,7 @@ class Scheduler:
         self._actor = Actor(api)
         self._teller = Teller(self._actor)
         self._stored: tuple[hardware.Inventory | None, list[ForeignUse] | None] = (None, None)
+        self._outline: object = None
         self._has_looked = False
         #: The time of the last pass that was completed.
         self.looked_at: int | None = None
@@ -80,6 +81,8 @@ class Scheduler:
         if not cluster or cluster.connector != self._cluster.connector:
             raise Superseded
         leases = dict(keeping.leases_on(tx, cluster.id))
+        if keeping.outline_of(tx, cluster.id) != self._outline:
+            self._stored = (None, None)
         rules = tx.derived(
             ("kubernetes", cluster.id),
             lambda: rules_of(tx, KubernetesSettings.model_validate(cluster.connector)),
@@ -126,6 +129,7 @@ class Scheduler:
         def store(tx: Writing) -> None:
             if graph:
                 keeping.store_hardware(tx, cluster.id, graph)
+                self._outline = keeping.outline_of(tx, cluster.id)
             store_foreign_use(tx, cluster, foreign)
             for adoption in plan.adoptions:
                 adopt(tx, cluster.id, adoption)

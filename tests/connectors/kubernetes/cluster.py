@@ -152,6 +152,11 @@ class Namespace:
         for name in names:
             self.lab.call("DELETE", f"{self.path}/pods/{name}?gracePeriodSeconds=0")
 
+    def resize(self, name, cpu):
+        container = {"name": "main", "resources": {"requests": {"cpu": cpu}}}
+        patch = json.dumps({"spec": {"containers": [container]}})
+        self.lab.kubectl(f"patch pod -n {self.name} {name} --subresource resize -p '{patch}'")
+
     def delete_job(self, name):
         self.lab.call("DELETE", f"{self.jobs}/{name}?propagationPolicy=Background")
         self.wait_until_gone(name)

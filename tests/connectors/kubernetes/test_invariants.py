@@ -17,10 +17,7 @@ def test_invariant_a_use_follows_the_leases_through_a_resize_with_nothing_counte
     cluster.nodes(1, cpu=8)
     earth.gang("g", 2)
     site.settle()
-    resized = (
-        '{"spec": {"containers": [{"name": "main", "resources": {"requests": {"cpu": "5"}}}]}}'
-    )
-    cluster.lab.kubectl(f"patch pod -n {earth.name} g-0 --subresource resize -p '{resized}'")
+    earth.resize("g-0", cpu="5")
     earth.delete("g-1")
 
     site.run_pass()

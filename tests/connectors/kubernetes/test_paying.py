@@ -3,8 +3,11 @@
 from decimal import Decimal
 
 from tenure.contract.leases import ExplainLease, ExtendLease, ListQueue, ReleaseLease
+from tenure.contract.projects import RemoveFromProject
+from tenure.contract.quota import ShowQuota
 from tenure.contract.site import ExportSite
 from tests.connectors.kubernetes.cluster import ON_REAL_KUBERNETES
+from tests.site import asking
 
 pytestmark = ON_REAL_KUBERNETES
 
@@ -67,6 +70,49 @@ def test_a_grant_limits_pods_at_once_and_an_allocation_that_has_ended_takes_none
 
     assert "The allocation earth expired" in site.told(earth, "c", "expired")
     assert list(earth.bound()) == ["b"]
+
+
+def test_a_pod_resized_past_its_quota_runs_on_and_is_counted_charged_and_shown(
+    site, cluster, earth
+):
+    cluster.nodes(1, cpu=8)
+    site.configure("{max: {cpu: 8}, children: [{name: earth, max: {cpu: 2}}, {name: life}]}")
+    earth.pod("p")
+    site.settle()
+    site.advance(hours=1)
+    earth.resize("p", cpu="5")
+    site.settle()
+    site.advance(hours=1)
+    earth.pod("next")
+
+    assert "5 in use + 1 asked > 2" in site.told(earth, "next")
+    assert (list(earth.bound()), site.balance("earth").charged) == (["p"], 1 + 5)
+    assert "org/earth is over its max of cpu: 5 > 2." in site.call(ShowQuota()).warnings
+    lease = site.leases()[0]
+    assert lease.notes == ["The pod p was resized to 5 cpu, and is counted whatever the limits."]
+    assert [entry.subject for entry in site.journal("lease.grow")] == [lease.id]
+
+
+def test_one_who_leaves_a_project_books_under_none_of_its_allocations_and_its_pods_run_on(
+    site, cluster, earth, life
+):
+    cluster.nodes(2)
+    names = ["earth", "life", "moon"]
+    joined = [{"name": name, "grants": {"k8s/cpu": {}}, "members": ["ben"]} for name in names]
+    site.apply(
+        {"users": ["ben"], "projects": [{"name": "lab", "pi": "ana", "allocations": joined}]}
+    )
+    earth.pod("before")
+    site.settle()
+    bookings = [asking(user="ben", allocation=name, nodes=1, dry_run=True) for name in names]
+    assert [site.call(booking).allocation for booking in bookings] == names
+
+    site.call(RemoveFromProject(project="lab", user="ben"))
+    life.pod("after")
+    site.settle()
+
+    assert [site.refusal(booking).code for booking in bookings] == ["membership"] * 3
+    assert [*earth.bound(), *life.bound()] == ["before", "after"]
 
 
 def test_a_label_chooses_only_among_the_namespaces_allocations(site, cluster, earth, life):

@@ -15,9 +15,11 @@ from tenure.core.gangs.scene import Group, Scene, role_of
 from tenure.core.gangs.world import Pod
 from tenure.core.leases.lease import CLEARING_TIME, Lease
 from tenure.core.leases.states import EndReason, State
+from tenure.core.leases.want import size_in_words
 from tenure.core.refusal import Refusal
 
 _RUNS_ON = "Its pods could not be evicted, so they are charged again and are not preemptable."
+_GROWN = "The pod {} was resized to {}, and is counted whatever the limits."
 
 
 def review_leases(scene: Scene, plan: Plan) -> None:
@@ -85,6 +87,8 @@ class _Review:
         self._dropped: defaultdict[int, list[Slot]] = defaultdict(list)
         # The kinds of pod that no free slot suits.
         self._misfits: set[Hashable] = set()
+        # The pods that have been resized beyond their slots.
+        self._grown: list[Pod] = []
         self._is_crowded_out = False
         self._is_adopted = gang.is_adopted
 
@@ -139,6 +143,8 @@ class _Review:
     def _seat_running(self, slot: Slot, pod: Pod) -> None:
         seat = Slot(pod.amounts, slot.role, pod.node, pod.uid)
         self._is_adopted |= seat.node != slot.node or not _is_within(seat, slot)
+        if slot.pod == pod.uid and not _is_within(seat, slot):
+            self._grown.append(pod)
         self._filled.append(seat)
 
     def _is_to_be_bound(self, pod: Pod) -> bool:
@@ -276,7 +282,10 @@ class _Review:
         lease = replace(self._without_dropped(is_ending=False)[0], gang=gang)
         if (placement := placement_of(gang.slots, self._scene.world.nodes)) != lease.placement:
             lease = lease.holding_instead(placement, self._scene.now)
-        action = "lease.shrink" if self._dropped else "lease.seat"
+        # The last note of a lease that is being evicted is what its pods are told.
+        for pod in () if lease.policy.eviction else self._grown:
+            lease = lease.noting(_GROWN.format(pod.name, size_in_words(pod.amounts)))
+        action = "lease.grow" if self._grown else "lease.shrink" if self._dropped else "lease.seat"
         details = {"owner": gang.owner, "pods": len(self._filled), "placeholders": len(self._free)}
         self._plan.changes.append(Change(before, lease, action, details))
 

@@ -10,7 +10,7 @@ from tenure.authority.connectors.entitlements import entitlements_on
 from tenure.authority.records import find
 from tenure.connectors.claims import Claim
 from tenure.connectors.slurm import doctor
-from tenure.connectors.slurm.charging import Cursor, charge, starting_point
+from tenure.connectors.slurm.charging import Cursor, charge, first_cursor
 from tenure.connectors.slurm.commands import Slurm
 from tenure.connectors.slurm.imported import AllWishes
 from tenure.connectors.slurm.minutes import Gauge, limit_for
@@ -154,7 +154,7 @@ def test_the_first_polls_after_a_long_silence_all_reach_back_to_before_it():
 
 def test_the_first_poll_goes_on_from_where_the_imported_history_ends(site):
     def days_back(now):
-        return (now - on_hpc(site, lambda tx, hpc: starting_point(tx, hpc, now)).settled) / DAY
+        return (now - on_hpc(site, lambda tx, hpc: first_cursor(tx, hpc, now)).settled) / DAY
 
     ended = seconds_of(at(1))
     assert days_back(ended) == 1

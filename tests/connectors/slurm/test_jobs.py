@@ -91,6 +91,20 @@ def test_a_job_holds_budget_while_it_runs_and_is_charged_exactly_once(tenure, sl
     assert tenure.balance(name) == charged
 
 
+def test_the_earlier_run_of_a_requeued_job_is_charged_though_no_pass_saw_it(tenure, slurm):
+    name = tenure.allocation(su=100)
+    tenure.sync()
+    job = slurm.run("labu1", f"-A {name} --requeue -J 'a|b'")
+    eventually(lambda: int(slurm.accounted(job, "ElapsedRaw")) > 0)
+    slurm(f"scontrol requeue {job}")
+    eventually(lambda: slurm.accounted(job, "State") == "PENDING")
+    tenure.sync()
+
+    seconds = int(slurm(f"sacct -nXPD -j {job} -o ElapsedRaw").split()[0])
+    assert tenure.balance(name)["charged"] == pytest.approx(seconds / 3600, abs=1e-6)
+    assert seconds > 0
+
+
 def test_each_running_task_of_an_array_holds_budget(tenure, slurm):
     name = tenure.allocation(su=100)
     tenure.sync()

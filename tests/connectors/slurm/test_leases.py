@@ -80,6 +80,8 @@ def test_a_lease_leaves_a_node_that_slurm_drains_and_does_not_pay_while_it_is_sh
     assert [slurm.reservation(name)["Nodes"] for name in (moved, shrunk)] == ["n2", "n2"]
     assert float(tenure.json(f"lease show {active}")["price"]) == pytest.approx(8, abs=0.2)
     assert f"Lease {active} is short of n1" in tenure("status")
+    # That is mailed as an overlap with maintenance.
+    assert "lease.warn" not in tenure("log")
 
     slurm("scontrol update NodeName=n1 State=RESUME")
     eventually(lambda: "*" not in slurm("sinfo -h -n n1 -o %T"))
@@ -141,6 +143,15 @@ def test_a_future_lease_is_reserved_ahead_and_takes_its_pending_job_with_it(tenu
     tenure.sync()
     assert slurm.reservation(reservation) is None
     assert tenure.json(f"lease show {lease}")["state"] == "ended"
+
+
+def test_a_reservation_has_its_leases_term_whatever_the_servers_zone(tenure, slurm, monkeypatch):
+    monkeypatch.setenv("TZ", "America/New_York")
+    tenure.allocation()
+    lease, reservation = lease_of(tenure, "--nodes 1 --start +1d --for 1h")
+    tenure.sync()
+    start = datetime.fromisoformat(tenure.json(f"lease show {lease}")["start"])
+    assert int(slurm.reservation(reservation)["StartTime"]) == start.timestamp()
 
 
 def test_jobs_reservations_and_drained_nodes_are_not_promised(tenure, slurm):

@@ -41,10 +41,8 @@ class Charged(NamedTuple):
     errors: list[str]
 
 
-def starting_point(tx: Reading, cluster_id: str, now: int) -> Cursor:
-    """The first goes on from where the imported history ends."""
-    if stored := passes.cursor_of(tx, cluster_id):
-        return Cursor(*stored)
+def first_cursor(tx: Reading, cluster_id: str, now: int) -> Cursor:
+    """It goes on from where the imported history ends."""
     since = min(recorded_until(tx, cluster_id) or now, now) - DAY
     return Cursor(max(since, now - _LONGEST_FIRST_WINDOW), now, {})
 
@@ -53,7 +51,11 @@ def charge(
     authority: Authority, slurm: Slurm, claim: Claim, cluster: Record, live: Set[str]
 ) -> Charged:
     """`live` has the jobs that slurmctld showed as running a moment ago."""
-    now, cursor = authority.read(lambda tx: (tx.now, starting_point(tx, cluster.id, tx.now)))
+    now, stored = authority.read(lambda tx: (tx.now, passes.cursor_of(tx, cluster.id)))
+    if stored:
+        cursor = Cursor(*stored)
+    else:
+        cursor = authority.read(lambda tx: first_cursor(tx, cluster.id, now))
     rows = list(slurm.runs(min(cursor.settled, now) - CLOCKS_DIFFER_BY))
     missing = sorted(cursor.running.keys() - {row.id for row in rows if isinstance(row, JobRun)})
     if missing:
@@ -72,7 +74,7 @@ def charge(
     running = dict.fromkeys([*missing[_MOST_ASKED_AGAIN:], *sorted(unsure)], "")
     running |= {run.id: _terms(run) for run in runs if not run.is_finished}
     document = list(cursor._replace(running=running))
-    if document != authority.read(lambda tx: passes.cursor_of(tx, cluster.id)):
+    if document != stored:
         claim.write(lambda tx: passes.store_cursor(tx, cluster.id, document))
     return Charged(count, {run.id for run in runs}, errors)
 

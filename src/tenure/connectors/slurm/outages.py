@@ -30,7 +30,7 @@ def repair(tx: Writing, cluster: Record, records: Entitlements, seen: Observatio
     for affected in repair_leases(tx, cluster, graph.with_status(lost, False), set()):
         cause = "" if affected.outcome == "restored" else "A node is down or drained in Slurm. "
         note = f"{cause}{affected.message}"
-        save_lease(tx, tx.index.leases[affected.lease].noting(note), "lease.warn")
+        save_lease(tx, tx.index.leases[affected.lease].noting(note), "lease.repair")
         notes.append(f"Lease {affected.lease}: {note}")
     return notes
 

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from tenure.core.placement import Placement
-from tenure.core.placement.placement import Share, Tally
+from tenure.core.placement.placement import AmountPairs, Share
 
 
 class Phase(StrEnum):
@@ -94,5 +94,5 @@ def _spanning(one: Share, other: Share) -> Share:
     return Share(_most(one.amounts, other.amounts), _most(one.parts, other.parts), devices=devices)
 
 
-def _most(one: Tally, other: Tally) -> Tally:
+def _most(one: AmountPairs, other: AmountPairs) -> AmountPairs:
     return tuple(sorted((Counter(dict(one)) | Counter(dict(other))).items()))

@@ -45,6 +45,10 @@ def test_utf8_is_never_taken_for_another_encoding(read, name):
     assert read(f"login,name\nana,{name}\n").people[0].name == name
 
 
+def test_unseen_marks_are_taken_out_of_a_name(read):
+    assert read("login,name\nana,\u200eAna\tCho\xad\n").people[0].name == "Ana Cho"
+
+
 def test_first_and_last_names_are_joined_and_a_login_is_not_guessed(read):
     found = read("Surname,First name,Email address\nCho,Ana,ana@example.org\n")
     assert found.people == [Person(2, None, "ana@example.org", "Ana Cho")]

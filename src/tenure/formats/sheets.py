@@ -1,6 +1,7 @@
 """A table with a header near its top, as a spreadsheet saves it: CSV or .xlsx."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -113,6 +114,9 @@ def email_in(text: str) -> str | None:
 
 
 def line_in(text: str) -> str | None:
+    """Without the unseen marks that come with pasted text, such as those of its direction."""
+    if not text.isprintable():
+        text = "".join(mark for mark in text if unicodedata.category(mark) != "Cf")
     return " ".join(text.split()) or None
 
 

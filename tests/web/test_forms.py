@@ -4,6 +4,7 @@ import pytest
 
 from tenure.contract.leases import ListLeases
 from tenure.contract.members import ListMembers
+from tenure.contract.requests import ListRequests
 from tests.testbed import TESTBED, pair
 from tests.web.tour import Document
 
@@ -50,6 +51,15 @@ def test_a_refused_form_keeps_what_was_typed_and_marks_the_field(ana):
     assert (answer.status_code, marked["name"], marked["value"]) == (400, "more", "lots")
     assert "A deadline" in document.text
     assert "more:" not in document.text
+
+
+@pytest.mark.parametrize(("typed", "more"), [("1,250,000.5", [1_250_000.5]), ("1,25", [])])
+def test_an_amount_may_be_typed_as_pages_write_it(site, ana, typed, more):
+    form = {"csrf": ana.csrf, "action": "request_change", "more": typed, "reason": "1,000"}
+    ana.post("/portal/allocations/tides/requests", data=form)
+    assert [(asked.more, asked.reason) for asked in site.all(ListRequests())] == [
+        (amount, "1,000") for amount in more
+    ]
 
 
 def test_the_queue_never_begins_now_what_was_asked_for_later(site, ana):

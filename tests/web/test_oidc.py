@@ -80,7 +80,8 @@ def test_in_a_browser_a_link_works_once_and_lets_one_link_an_identity_with_no_ad
         page.get_by_role("link", name="Link my identity").click()
         page.get_by_placeholder("sub").fill("nameless")
         page.get_by_role("button", name="Authorize").click()
-        page.wait_for_url(f"{url}/portal")
+        page.wait_for_url(f"{url}/portal?done=link_identity")
+        assert "Your identity is linked" in page.get_by_role("status").inner_text()
         assert outcome(url, "nameless") is True
         assert page.goto(link_for(site.authority, "ben")).url == f"{url}/portal"
         page = second.new_page()
@@ -97,7 +98,9 @@ def test_being_signed_in_links_no_identity_unasked_nor_anothers(site, url, provi
         )
         unasked = callback_for(http, {"sub": "unasked"}, "/portal/sign-in/oidc?consent=guess")
         assert "has not verified" in http.get(unasked).text
-        assert "another user" in http.get(callback_for(http, {"sub": "first"}, offer[1])).text
+        refused = http.get(callback_for(http, {"sub": "first"}, offer[1])).text
+        assert ("another user" in refused, "Sign in with" in refused) == (True, False)
+        assert http.is_signed_in
 
 
 def test_a_token_that_expires_leads_to_no_lasting_identity(site, url, provider):

@@ -75,3 +75,4 @@ def test_reconcile_then_book_run_and_ask_why(blank_site, slurm, window_for):  # 
 
     follow(admin, "Compare usage totals")
     expect(admin.get_by_text("Hours from")).to_be_visible()
+    assert faults_of(admin) == []

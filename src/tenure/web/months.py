@@ -11,7 +11,7 @@ _OFFERED = 36
 def recent_months(now: datetime) -> list[tuple[str, str]]:
     """Each as an operation takes it and as people read it, the latest first."""
     months = (Month(now.year, now.month).plus(-ago) for ago in range(_OFFERED))
-    return [(str(month), f"{date(*month, 1):%B %Y}") for month in months]
+    return [(str(month), f"{date(*month, 1):%b %Y}") for month in months]
 
 
 def days_of(month: str) -> dict[str, str]:

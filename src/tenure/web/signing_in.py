@@ -25,6 +25,8 @@ from tenure.web.sessions import SESSION_COOKIE, admit, authority_of, settings_fo
 
 HOME = "/portal"
 SIGN_IN = "/portal/sign-in"
+# Like a form's name, it picks a message of success.
+LINKED = "link_identity"
 _BEGIN = SIGN_IN + "/oidc"
 _CALLBACK = SIGN_IN + "/callback"
 _REMEMBER = SIGN_IN + "/remember"
@@ -66,7 +68,10 @@ async def _follow_link(request: Request) -> Response:
     async def redeem() -> Session:
         return await _write(request, lambda tx: sessions.redeem_link(tx, secret))
 
-    return await _attempt(request, settings, redeem, _REMEMBER if settings.oidc else HOME)
+    try:
+        return await _attempt(request, settings, redeem, _REMEMBER if settings.oidc else HOME)
+    except Refusal as refusal:
+        return _page(settings, HOME, refusal.message)
 
 
 async def _offer_to_link(request: Request) -> Response:
@@ -100,14 +105,22 @@ async def _return_from_provider(request: Request) -> Response:
     cookie = Cookie.named(_FLOW_COOKIE, request, settings)
     kept = dict(parse_qsl(unquote(cookie.read(request))))
     session = Session(Cookie.named(SESSION_COOKIE, request, settings).read(request))
+    is_linking = matches(kept.get("consent"), _consent(session))
 
     async def confirm() -> Session:
         vouched = await _flow(settings, kept.get("secret", "")).finish(request.query_params)
-        if matches(kept.get("consent"), _consent(session)):
+        if is_linking:
             return await _write(request, lambda tx: sessions.link_subject(tx, session, vouched))
         return await _write(request, lambda tx: sessions.admit_subject(tx, vouched))
 
-    response = await _attempt(request, settings, confirm, _own_page(kept.get("next")))
+    wanted = f"{HOME}?done={LINKED}" if is_linking else _own_page(kept.get("next"))
+    try:
+        response = await _attempt(request, settings, confirm, wanted)
+    except Refusal as refusal:
+        if is_linking:
+            response = _not_linked(settings, refusal.message)
+        else:
+            response = _page(settings, wanted, refusal.message)
     cookie.clear(response)
     return response
 
@@ -123,11 +136,8 @@ async def _sign_out(request: Request) -> Response:
 async def _attempt(
     request: Request, settings: PortalSettings, prove: Callable[[], Awaitable[Session]], wanted: str
 ) -> Response:
-    try:
-        with request.app.state.attempts.by(request.client.host if request.client else ""):
-            session = await prove()
-    except Refusal as refusal:
-        return _page(settings, wanted, refusal.message)
+    with request.app.state.attempts.by(request.client.host if request.client else ""):
+        session = await prove()
     cookie = Cookie.named(SESSION_COOKIE, request, settings)
     if replaced := cookie.read(request):
         await _write(request, lambda tx: sessions.end_session(tx, Session(replaced)))
@@ -153,6 +163,14 @@ def _page(settings: PortalSettings, wanted: str, failure: str | None = None) -> 
         provider=settings.oidc and settings.oidc.name,
         provider_link=f"{_BEGIN}?{urlencode({'next': wanted})}",
         failure=failure,
+    )
+
+
+def _not_linked(settings: PortalSettings, message: str) -> Response:
+    """The visitor is still signed in, so this offers no sign-in."""
+    heading = "Your identity was not linked"
+    return render(
+        "sign_in/problem.html", 403, banner=settings.banner, heading=heading, message=message
     )
 
 

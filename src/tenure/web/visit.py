@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import re
 import secrets
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
@@ -24,6 +25,9 @@ from tenure.web.sessions import Visitor
 PAGE_SIZE = 25
 # The fields that every form has, as opposed to what someone filled in.
 _PLUMBING = ("action", "nonce", "confirmed")
+# Pages write 50,000, so that is what people type.
+_AMOUNTS = ("service_units", "more", "cap", "amount", "minutes")
+_GROUPED = re.compile(r"-?[1-9][0-9]{0,2}(,[0-9]{3})+(\.[0-9]+)?")
 
 
 class Rows(NamedTuple):
@@ -118,7 +122,10 @@ class Visit(Endpoint):
 
     def typed(self, name: str, otherwise: str = "") -> str:
         value = (self.form if name in self.form else self.query).get(name)
-        return value.strip() if isinstance(value, str) else otherwise
+        if not isinstance(value, str):
+            return otherwise
+        text = value.strip()
+        return text.replace(",", "") if name in _AMOUNTS and _GROUPED.fullmatch(text) else text
 
     def ticked(self, name: str) -> list[str]:
         values = (self.form or self.query).getlist(name)

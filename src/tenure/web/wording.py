@@ -163,7 +163,9 @@ def details(context: Context, found: Mapping[str, Any]) -> list[str]:
             return amounts(value)
         return f"{name.replace('_', ' ')}: {plain(context, value)}"
 
-    return [words(name, value) for name, value in found.items()]
+    # A lease that joins the queue has no price yet, which is not to say that it is free.
+    unpriced = "total_su" if "asks" in found else None
+    return [words(name, value) for name, value in found.items() if name != unpriced]
 
 
 def plain(context: Context, value: object) -> str:

@@ -15,6 +15,7 @@ from tenure.authority import Authority
 from tenure.web.page import Page
 from tenure.web.rendering import ROOT, STATIC
 from tenure.web.sessions import Visitor, admit, visitor_of
+from tenure.web.signing_in import LINKED
 from tenure.web.visit import Visit
 
 
@@ -30,6 +31,7 @@ def all_pages() -> list[Page]:
 def routes(authority: Authority) -> list[BaseRoute]:
     pages = all_pages()
     done = {name: action.done for page in pages for name, action in page.actions.items()}
+    done[LINKED] = "Your identity is linked. Next time, sign in with it."
     return [
         Route("/", lambda request: RedirectResponse(ROOT)),
         Mount(f"{ROOT}/static", _Static(directory=STATIC)),

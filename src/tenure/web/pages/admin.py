@@ -12,6 +12,8 @@ from tenure.web.page import page
 from tenure.web.visit import Visit
 
 _QUOTA_ROWS = 100
+# The least difference that shows, in seconds: a hundredth of an hour.
+_SHOWN = 36
 
 
 @page("/admin/quota", "quota")
@@ -65,8 +67,12 @@ def apply_plan(visit: Visit) -> None:
 def comparison(visit: Visit) -> Response:
     found = visit.try_to_ask(CompareUsage, "type", "start", "end", **visit.path)
     accounts = found.accounts if found else []
-    accounts.sort(key=lambda account: -abs(account.tenure_seconds - account.slurm_seconds))
-    return visit.show("admin/comparison.html", comparison=found, accounts=visit.rows_of(accounts))
+    return visit.show(
+        "admin/comparison.html",
+        comparison=found,
+        accounts=visit.rows_of(accounts),
+        differing=sum(abs(row.tenure_seconds - row.slurm_seconds) >= _SHOWN for row in accounts),
+    )
 
 
 @page("/admin/journal", "journal")

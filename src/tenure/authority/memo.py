@@ -12,7 +12,7 @@ from tenure.store.batch import Record
 
 MOST_REMEMBERED = 200_000
 # One query costs about as much as fetching this many rows.
-_ROWS_A_QUERY = 64
+_ROWS_A_QUERY = 128
 _FEWEST_QUERIES = 32
 
 

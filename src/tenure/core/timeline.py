@@ -7,7 +7,7 @@ from itertools import accumulate
 # From, until, and how much.
 Step = tuple[int, int, int]
 
-_PAGE_SIZE = 256
+_PAGE_SIZE = 128
 
 
 class _Page:
@@ -28,9 +28,7 @@ class Timeline:
     They lie in pages that know their sums, so that a question need not visit each of them.
     """
 
-    __slots__ = (
-        "_cuts", "_is_tight", "_last_answer", "_last_asked", "_pages", "_roof", "_sums", "bound"
-    )  # fmt: skip
+    __slots__ = ("_cuts", "_last_answer", "_last_asked", "_pages", "_sums", "bound")
 
     def __init__(self) -> None:
         self._pages = [_Page([], [])]
@@ -39,8 +37,6 @@ class Timeline:
         self._cuts: list[int] = []
         #: The sum of every rise, which use never passes.
         self.bound = 0
-        # Use never passes this either. It is tight if nothing was added since it was worked out.
-        self._roof, self._is_tight = 0, True
         # Most questions are about now.
         self._last_asked = self._last_answer = 0
 
@@ -52,7 +48,6 @@ class Timeline:
         if amount:
             self._change(start, amount)
             self._change(end, -amount)
-            self._roof, self._is_tight = self._roof + max(amount, 0), False
 
     def at(self, time: int) -> int:
         if time != self._last_asked:
@@ -62,14 +57,7 @@ class Timeline:
         return self._last_answer
 
     def exceeds(self, level: int, start: int, end: int) -> bool:
-        if self.bound <= level or self._roof <= level:
-            return False
-        if self.at(start) > level:
-            return True
-        if self._cuts and not self._is_tight:
-            first, last = self._pages[0].times[0], self._pages[-1].times[-1]
-            self._roof, self._is_tight = max(self.peak(first, last), 0), True
-        return self._roof > level and self.peak(start, end) > level
+        return self.bound > level and (self.at(start) > level or self.peak(start, end) > level)
 
     def peak(self, start: int, end: int) -> int:
         peak = use = self.at(start)

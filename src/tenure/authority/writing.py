@@ -29,6 +29,8 @@ class Writing(Reading):
         index.catch_up(Reading(connection, 0))
         super().__init__(connection, max(int(clock()), index.head.at), index.memo)
         self.index = index
+        # A clock may be set back, but no later turn is dated before this.
+        self.never_before = index.head.at
         self.batch = Batch(connection)
         # Answers kept in this turn, by caller and idempotency key.
         self.replies: dict[tuple[str, str], Values] = {}

@@ -40,7 +40,7 @@ from tenure.store.tables.access import delegations
 
 def calendar_of(tx: Writing, cluster_id: str) -> Calendar:
     calendar = tx.tally(ClusterTally, cluster_id).calendar
-    calendar.forget_before(tx.now)
+    calendar.forget_before(tx.never_before)
     return calendar
 
 
@@ -49,7 +49,7 @@ def admission_for(
 ) -> Admission:
     """For a new lease, or for more of an open one. A repair is no booking."""
     cluster, tally = tx.get(clusters, lease.cluster_id), tx.tally(ClusterTally, lease.cluster_id)
-    tally.calendar.forget_before(tx.now)
+    tally.calendar.forget_before(tx.never_before)
     booking = None if is_repair else _booking(tx, lease, cluster, tally, counts_as_lease)
     return Admission(
         cluster.name,

@@ -89,7 +89,7 @@ class Writer:
     def _take_turn(self) -> None:
         taken = [self._waiting.popleft()]
         # Whoever waits from the start shares a failure to get the lock, and need not wait again.
-        waiting_too = len(self._waiting)
+        waiting_too = 0 if taken[0].must_go_alone else len(self._waiting)
         try:
             with self._database.writing() as connection:
                 waiting_too = 0

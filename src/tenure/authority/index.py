@@ -33,8 +33,10 @@ _LATEST = select(tables.site.c.epoch, journal.c.seq, journal.c.at).join_from(
     .correlate(None)
     .scalar_subquery(),
 )
-_ENTRIES_AFTER = select(journal.c.action, journal.c.cluster_id, journal.c.lease_id).where(
-    journal.c.seq > bindparam("seq")
+_ENTRIES_FROM = (
+    select(journal.c.at, journal.c.action, journal.c.cluster_id, journal.c.lease_id)
+    .where(journal.c.seq >= bindparam("seq"))
+    .order_by(journal.c.seq)
 )
 _OPEN_LEASES = leases.select().where(leases.c.open)
 _COUNT_OPEN = select(func.count()).where(leases.c.open)
@@ -84,6 +86,12 @@ class Index:
         self._by_allocation: defaultdict[str, dict[str, Lease]] = defaultdict(dict)
         self._knows_all_leases = False
 
+    def take_leases_from(self, other: "Index") -> None:
+        """Both must have caught up with the same transaction."""
+        self.leases, self.tallies = other.leases, other.tallies
+        self._by_allocation, self._knows_all_leases = other._by_allocation, other._knows_all_leases
+        other.drop_leases()
+
     def catch_up(self, tx: Reading) -> None:
         """Take in what other processes have committed."""
         head = latest(tx)
@@ -93,8 +101,11 @@ class Index:
         ):
             self.clear()
         elif head != self.head:
-            entries = tx.execute(_ENTRIES_AFTER, {"seq": self.head.seq})
-            self.reload(tx, [Touched(*entry) for entry in entries])
+            known, *entries = tx.execute(_ENTRIES_FROM, {"seq": self.head.seq})
+            if known.at == self.head.at:
+                self.reload(tx, [Touched(*entry[1:]) for entry in entries])
+            else:  # An older copy was put in its place, and has been written to since.
+                self.clear()
         self.head = head
 
     def reload(self, tx: Reading, entries: Collection[Touched]) -> None:

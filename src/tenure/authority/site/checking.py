@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from sqlalchemy import BigInteger, ColumnElement, case, cast, func, select
 
 from tenure.authority.clusters.graphs import graph_of
 from tenure.authority.handlers import handler
-from tenure.authority.index import Scope
+from tenure.authority.index import Index, Scope
 from tenure.authority.reading import Reading, Record
 from tenure.authority.service import Snapshot
 from tenure.authority.usage.checking import job_problems
@@ -16,7 +17,7 @@ from tenure.contract import site as contract
 from tenure.core.leases import audit
 from tenure.core.leases.lease import Lease
 from tenure.core.leases.slices import order_problems
-from tenure.core.leases.tallies import Tally
+from tenure.core.leases.tallies import ClusterTally, Tally
 from tenure.core.ledger.entries import GRANTING
 from tenure.core.ledger.money import show_su
 from tenure.core.refusal import Refusal
@@ -32,12 +33,15 @@ from tenure.store.tables import (
 )
 
 _IS_CHARGE = ledger.c.kind.not_in([kind.value for kind in GRANTING])
+_UNREADABLE = (LookupError, TypeError, ValueError, Refusal)
 
 
 @handler
 def check_site(tx: Snapshot, request: contract.CheckSite) -> contract.SiteCheck:
-    checks = (_journal, _balances, _consumption, _leases, job_problems, _memory)
-    problems = [problem for check in checks for problem in check(tx)]
+    # First, while the snapshot is not far behind the writer.
+    in_memory = list(_memory(tx))
+    checks = (_journal, _balances, _consumption, _leases, job_problems)
+    problems = [problem for check in checks for problem in check(tx)] + in_memory
     return contract.SiteCheck(ok=not problems, problems=problems)
 
 
@@ -107,7 +111,8 @@ def _leases(tx: Reading) -> Iterator[str]:
 
 def _memory(tx: Snapshot) -> Iterator[str]:
     """With every lease in the tables taken away again, each tally must be empty."""
-    tallies, known, rows, now = tx.writer.submit(_hand_over_index).result()
+    exchange = partial(_exchange_index, _spare_index(tx))
+    tallies, known, rows, now = tx.writer.submit(exchange).result()
     stored = {row.id: lease for row in rows if (lease := _decoded(row))}
     for id_, lease in known.items():
         if stored.get(id_) != lease:
@@ -119,21 +124,36 @@ def _memory(tx: Snapshot) -> Iterator[str]:
             yield f"The {scope.kind.__name__} {scope.id} differed from the tables, and was rebuilt."
 
 
-def _hand_over_index(
-    tx: Writing,
+def _spare_index(tx: Snapshot) -> Index:
+    """The writer's large tallies, loaded afresh while it goes on working."""
+    spare = Index()
+    spare.catch_up(tx)
+    try:
+        for scope in tx.writer.submit(lambda turn: list(turn.index.tallies)).result():
+            # An allocation's is quick to load, and a cluster may be newer than the snapshot.
+            if not scope.id or (scope.kind is ClusterTally and tx.row(clusters, id=scope.id)):
+                spare.load(tx, scope)
+    except _UNREADABLE:
+        spare.clear()
+    return spare
+
+
+def _exchange_index(
+    spare: Index, tx: Writing
 ) -> tuple[dict[Scope, Tally], dict[str, Lease], Sequence[Record], int]:
-    """The writer starts afresh, so the comparison need not hold the lock."""
+    """The writer goes on with the spare, so the comparison need not hold the lock."""
     index = tx.index
     tallies, known = index.tallies, index.leases
     rows = tx.execute(leases.select().where(leases.c.open)).all() if tallies or known else []
-    index.drop_leases()
+    spare.catch_up(tx)
+    index.take_leases_from(spare)
     return tallies, known, rows, tx.now
 
 
 def _decoded(row: Record) -> Lease | None:
     try:
         return lease_of(row)
-    except (LookupError, TypeError, ValueError, Refusal):
+    except _UNREADABLE:
         return None
 
 

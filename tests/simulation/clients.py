@@ -3,7 +3,6 @@
 from collections import Counter
 from itertools import count
 
-from tenure.authority import LOCAL
 from tenure.contract.allocations import ChangeAllocation
 from tenure.contract.clusters import MarkDown, MarkUp
 from tenure.contract.leases import CreateLease, ExtendLease, GrowLease, RedeemLease, ReleaseLease
@@ -40,12 +39,13 @@ class Clients:
     def ask(self):
         if self._unanswered and self._chance.random() < 0.5:
             self._attempt(self._chance.choice(list(self._unanswered)))
+        elif self._chance.random() < 0.8:
+            self.send(self._any_request())
         else:
-            self.send(self._simulation.pick(self._kinds)())
+            self._send_together()
 
     def send(self, request):
-        self._unanswered[key := next(self._keys)] = request
-        self._attempt(key)
+        self._attempt(self._key_for(request))
 
     def get_all_answers(self):
         for key in list(self._unanswered):
@@ -67,33 +67,50 @@ class Clients:
                 granted = self._auditor.granted(name) / SU
                 require(granted == budget, f"{name} was given {budget} SU, and has {granted}.")
 
-    def _attempt(self, key):
+    def _any_request(self):
+        return self._simulation.pick(self._kinds)()
+
+    def _key_for(self, request):
+        self._unanswered[key := next(self._keys)] = request
+        return key
+
+    def _send_together(self):
+        """They share a commit, in which a dry run is carried out and then undone."""
+        requests = [self._any_request() for _ in range(self._chance.randint(2, 3))]
+        for at, request in enumerate(requests):
+            if hasattr(request, "dry_run") and self._chance.random() < 0.5:
+                requests[at] = request.model_copy(update={"dry_run": True})
+        self._attempt(*map(self._key_for, requests))
+
+    def _attempt(self, *keys):
+        server = self._simulation.any_server()
+        requests = {key: self._unanswered[key] for key in keys}
+        for key, request in requests.items():
+            fields = request.model_dump(mode="json", exclude_unset=True)
+            self._simulation.note(f"{server.name} gets {type(request).__name__} {fields} as {key}")
+        for key, outcome in zip(keys, server.answer(requests), strict=True):
+            self._receive(key, outcome)
+
+    def _receive(self, key, outcome):
         simulation, request = self._simulation, self._unanswered[key]
-        server, known = simulation.any_server(), set(self._auditor.leases)
-        fields = request.model_dump(mode="json", exclude_unset=True)
-        simulation.note(f"{server.name} gets {type(request).__name__} {fields} as {key}")
         try:
-            answer = server.authority.call(request, LOCAL, key)
+            answer = outcome.result()
             said = answer.model_dump_json()
         except (Crash, Unreachable):
             return
         except Refusal as refusal:
             answer, said = None, refusal.message
-            simulation.note(f"  refused: {said}")
+            simulation.note(f"  {key} is refused: {said}")
+        if getattr(request, "dry_run", False):
+            del self._unanswered[key]
+            return
         simulation.require(self._lost.get(key, said) == said, f"{key} got two different answers.")
-        if answer and isinstance(request, CreateLease) and answer.id not in known:
-            self._check_paid_for(answer)
         if simulation.faults.strikes(Fault.LOST_ANSWER):
             self._lost[key] = said
             return
         del self._unanswered[key]
         if answer:
             self._remember(request, answer)
-
-    def _check_paid_for(self, lease):
-        over = self._auditor.committed(lease.allocation) - self._auditor.granted(lease.allocation)
-        is_paid_for = over <= 0 or lease.state == "waiting"
-        self._simulation.require(is_paid_for, f"{lease.id} is {over / SU} SU over budget.")
 
     def _remember(self, request, answer):
         if isinstance(request, CreateLease):

@@ -9,6 +9,8 @@ import uuid
 from functools import cache
 from types import SimpleNamespace
 
+from tenure.authority import writer
+
 
 class InlineExecutor(concurrent.futures.Executor):
     def __init__(self, *_):
@@ -39,6 +41,7 @@ class IdleThread:
 def isolate(patch, simulation):
     ids = random.Random(simulation.seed)
     patch.setattr(uuid, "uuid4", lambda: uuid.UUID(int=ids.getrandbits(128), version=4))
+    patch.setattr(writer, "_LONGEST_TURN_SECONDS", float("inf"))
     clocks = SimpleNamespace(time=simulation.server_time, monotonic=simulation.true_time)
     substitute(patch, time, clocks)
     substitute(patch, threading.Thread, IdleThread)

@@ -1,10 +1,11 @@
 """One life of a server process: a real authority, on a database that can fail it."""
 
+from concurrent.futures import wait
 from contextlib import ExitStack, contextmanager
 
 import pytest
 
-from tenure.authority import Authority
+from tenure.authority import LOCAL, Authority
 from tenure.core.refusal import Unreachable
 from tenure.store.database import Database
 from tests.simulation.faults import Fault
@@ -26,6 +27,13 @@ class Server:
                 patch, Database, lambda *_, **__: _Link(self, simulation), "tenure.authority"
             )
             self.authority = _Interruptible(simulation)
+
+    def answer(self, requests):
+        """They come by key, and all are waiting when the writer takes its turn."""
+        with self.authority._writer._arrived:
+            outcomes = [self.authority.submit(each, LOCAL, key) for key, each in requests.items()]
+        wait(outcomes)
+        return outcomes
 
     def check_alive(self):
         if self.is_dead:

@@ -2,8 +2,10 @@
 
 import hashlib
 import random
+import subprocess
 from contextlib import suppress
 from itertools import count
+from pathlib import Path
 
 import pytest
 
@@ -39,6 +41,15 @@ class Violation(AssertionError):
     pass
 
 
+def _commit():
+    """A seed's history changes with the code."""
+    command, here = ["git", "describe", "--always", "--dirty"], Path(__file__).parent
+    try:
+        return subprocess.check_output(command, cwd=here, text=True).strip()
+    except (OSError, subprocess.CalledProcessError):
+        return "an unknown commit"
+
+
 class Simulation:
     def __init__(self, store, seed):
         self.store, self.seed, self.chance = store, seed, random.Random(seed)
@@ -69,7 +80,7 @@ class Simulation:
                         server.close()
         except Exception as error:
             rerun = f"python -m tests.simulation {self.seed} --trace"
-            error.add_note(f"Seed {self.seed} failed. To see how, run: {rerun}")
+            error.add_note(f"Seed {self.seed} failed at {_commit()}. To see how, run: {rerun}")
             raise
         finally:
             self.auditor.close()
@@ -224,7 +235,7 @@ class Simulation:
         return self.auditor.query("SELECT max(seq) FROM journal")[0][0]
 
     def _check(self, with_memory=False):
-        """`tenure check` empties the writer's memory, so it is run only now and then."""
+        """`tenure check` is dear, and renews the writer's memory, so it runs only now and then."""
         self.clients.check()
         if with_memory or self.chance.random() < 0.08:
             with suppress(Crash, Unreachable):

@@ -11,13 +11,17 @@ from tenure.store.database import Database
 
 _MEMORY = Path("/dev/shm")
 _INDEXES = "SELECT name, sql FROM sqlite_master WHERE type = 'index' AND sql NOT NULL ORDER BY name"
+_MAY_LEASE = """EXISTS (
+SELECT 1 FROM members m JOIN allocations a ON a.id = m.allocation_id
+WHERE (a.id, m.user_id, a.status, m.status) = (NEW.allocation_id, NEW.user_id, 'active', 'active')
+)"""
 # A lease can change several times in a transaction, and these see each.
-_WITNESSES = """
-CREATE TABLE lease_changes (lease TEXT, before TEXT, after TEXT, version INTEGER);
-CREATE TRIGGER lease_added AFTER INSERT ON leases
-BEGIN INSERT INTO lease_changes VALUES (NEW.id, NULL, NEW.state, NEW.version); END;
-CREATE TRIGGER lease_changed AFTER UPDATE ON leases
-BEGIN INSERT INTO lease_changes VALUES (NEW.id, OLD.state, NEW.state, NEW.version); END;
+_WITNESSES = f"""
+CREATE TABLE lease_changes (lease TEXT, before TEXT, after TEXT, version INTEGER, may_lease);
+CREATE TRIGGER lease_added AFTER INSERT ON leases BEGIN
+INSERT INTO lease_changes VALUES (NEW.id, NULL, NEW.state, NEW.version, {_MAY_LEASE}); END;
+CREATE TRIGGER lease_changed AFTER UPDATE ON leases BEGIN
+INSERT INTO lease_changes VALUES (NEW.id, OLD.state, NEW.state, NEW.version, {_MAY_LEASE}); END;
 """ + "".join(
     f"CREATE TRIGGER no_{change}_of_{table} BEFORE {change} ON {table} "
     f"BEGIN SELECT RAISE(ABORT, 'An entry of the {table} was changed'); END;"

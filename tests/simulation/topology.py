@@ -27,6 +27,8 @@ class Topology(NamedTuple):
     root_max: int
     leaf_max: dict
     grants: dict
+    # The CPUs that each leaf is guaranteed.
+    guaranteed: dict
     site: dict
 
 
@@ -38,9 +40,10 @@ def draw_topology(chance):
     budgets = {name: rate * chance.choice([20, 100, 10_000, 10_000]) for name in ALLOCATIONS}
     leaf_max = {name: chance.choice([root_max, root_max, 12]) for name in ALLOCATIONS}
     grants = {name: chance.choice([0, 0, 16]) for name in ALLOCATIONS}
-    guaranteed = chance.choice([4, root_max // 2])
+    share = chance.choice([4, root_max // 2])
+    guaranteed = {name: min(share, most) for name, most in leaf_max.items()}
     leaves = [
-        {"name": name, "guaranteed": {"cpu": min(guaranteed, most)}, "max": {"cpu": most}}
+        {"name": name, "guaranteed": {"cpu": guaranteed[name]}, "max": {"cpu": most}}
         for name, most in leaf_max.items()
     ]
     tree = {"name": "root", "max": {"cpu": root_max}, "children": leaves}
@@ -61,7 +64,7 @@ def draw_topology(chance):
         "quota": {"org": tree | chance.choice([{}, {"grace": "30s"}, {"grace": "5m"}])},
         "projects": [{"name": "lab", "pi": USERS[0], "allocations": allocations}],
     }
-    return Topology(nodes, rate, budgets, root_max, leaf_max, grants, site)
+    return Topology(nodes, rate, budgets, root_max, leaf_max, grants, guaranteed, site)
 
 
 def _cluster(chance, kind, nodes, rate):

@@ -1,8 +1,11 @@
 """All that programs may rely on, and its record in tests/surface.txt, which only grows."""
 
+from datetime import datetime
+from decimal import Decimal
 from enum import Enum
 from pathlib import Path
-from typing import Literal, get_args, get_origin
+from types import NoneType, UnionType
+from typing import Annotated, Literal, Union, get_args, get_origin
 
 from pydantic import BaseModel
 
@@ -23,6 +26,16 @@ _WARNING = "# What has been promised. `make reference` adds to it. Never remove 
 _PRINTED = {
     "tenure usage import --json": Imported,
     "tenure project import --json": ImportedProjects,
+}
+_JSON_TYPES = {
+    NoneType: "null",
+    bool: "bool",
+    int: "int",
+    float: "float",
+    str: "text",
+    Decimal: "decimal",
+    datetime: "time",
+    BaseModel: "object",
 }
 
 
@@ -80,12 +93,26 @@ def _models():
 def _fields(subject, model, listed):
     """A part that is not exported has no name of its own, and is listed under its place."""
     for name, field in model.model_fields.items():
-        yield subject, name
+        yield from ((subject, f"{name}:{type_}") for type_ in _types(field.annotation))
         for choice in _choices(field.annotation):
             yield subject, f"{name}={choice}"
         for part in _parts(field.annotation):
             if isinstance(part, type) and issubclass(part, BaseModel) and part not in listed:
                 yield from _fields(f"{subject}.{name}", part, listed | {part})
+
+
+def _types(annotation):
+    """One word for each that it may be, so that only taking one away breaks the promise."""
+    origin, args = get_origin(annotation), get_args(annotation)
+    if origin is Annotated:
+        return _types(args[0])
+    if origin in (Union, UnionType):
+        return [type_ for arg in args for type_ in _types(arg)]
+    if origin in (list, dict):
+        return [("[%s]" if origin is list else "{%s}") % type_ for type_ in _types(args[-1])]
+    kind = type(args[0]) if origin is Literal else origin or annotation
+    bases = getattr(kind, "__mro__", ())
+    return [next((_JSON_TYPES[base] for base in bases if base in _JSON_TYPES), "any")]
 
 
 def _choices(annotation):

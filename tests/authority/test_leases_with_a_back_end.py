@@ -185,7 +185,7 @@ def test_the_lease_shows_how_to_submit_to_it(site, back_end):
             nodes: [{names: "n[1-4]", cpus: 8, memory: 32GiB}]
             partitions: {short: "n[1-4]"}
     """)
-    lease = site.lease(on="n1", duration="90m", share=True)
+    lease = site.lease(on="n1", duration="90m", shared=True)
     assert lease.shared
     assert lease.sbatch == (
         f"sbatch --reservation=tenure-{lease.id} --account=tides --partition=short --time=1:30:00"

@@ -143,7 +143,7 @@ class Clients:
         fields |= choice([when, when, when | {"ticket": True}, *queued])
         return CreateLease(
             **fields,
-            share=choice([False, False, True]),
+            shared=choice([False, False, True]),
             preemptable=choice([False, True, True]),
             priority=choice([0, 0, 2, 5]),
         )

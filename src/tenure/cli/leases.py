@@ -141,7 +141,7 @@ def create_lease(
         "start": start,
         "duration": duration,
         "end": end,
-        "share": share,
+        "shared": share,
         "reason": reason,
         **_shape(nodes, cpus, memory, disk, gpus, component, device, label, feature, on, jobspec),
     }

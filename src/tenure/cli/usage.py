@@ -25,6 +25,7 @@ from tenure.cli.reporting import Csv, From, Last, Month, Until, latest, print_cs
 from tenure.cli.terminal import note, say
 from tenure.contract.reports import Grouping, SummarizeUsage, UsageSummary
 from tenure.contract.usage import Job, ListJobs
+from tenure.core import hostlist
 from tenure.core.amounts import GIB, unit_of
 from tenure.core.times import HOUR
 from tenure.core.wording import counted
@@ -133,7 +134,8 @@ def list_jobs(
     )
     jobs = latest(found, last, is_for_program=csv or wants_json())
     if csv:
-        print_csv(Job.model_fields, map(dict, jobs))
+        rows = (dict(job, nodes=hostlist.compress(job.nodes)) for job in jobs)
+        print_csv(Job.model_fields, rows)
     else:
         show_list(jobs, job_row, "There are no such jobs.")
 

@@ -153,7 +153,7 @@ class LeaseFields(ShapeFields):
     start: When = Field("now", description="A time, or `earliest`.")
     duration: Duration | None = None
     end: When | None = Field(None, description="Instead of `duration`.")
-    share: bool = Field(False, description="Let every member of the allocation use it.")
+    shared: bool = Field(False, description="Let every member of the allocation use it.")
 
 
 class CreateLease(LeaseFields, Operation[Lease]):

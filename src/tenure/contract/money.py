@@ -25,7 +25,7 @@ Why = Annotated[Text, AfterValidator(_not_blank)]
 
 
 class LedgerEntry(Reply):
-    number: int
+    seq: int
     at: datetime = Field(description="When it was posted.")
     allocation: str
     kind: EntryKind

@@ -82,7 +82,7 @@ class Job(Reply):
     user: str | None = Field(description="The user's name, or else the login.")
     state: str | None
     partition: str | None
-    nodes: str | None = Field(description="A Slurm host list.")
+    nodes: list[str] = Field(description="Empty if they were not reported, or cut short.")
     amounts: dict[str, Units] = Field(description="What it was given, by type.")
     start: datetime | None
     end: datetime | None

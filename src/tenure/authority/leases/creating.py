@@ -96,7 +96,7 @@ def drafted(
         shape=want.shape(),
         under=under,
         tariff=tariff_for(tx, cluster.id, allocation.id, partition),
-        is_shared=request.share,
+        is_shared=request.shared,
         is_ticket=request.ticket,
         policy=replace(_policy(tx, request, allocation, user, under), waived=waived),
     )

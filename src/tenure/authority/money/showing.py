@@ -27,7 +27,7 @@ def list_ledger(tx: Reading, request: contract.ListLedger) -> Page[contract.Ledg
         labels = {job.serial: job.label or job.id for job in found}
         return [
             contract.LedgerEntry(
-                number=row.serial,
+                seq=row.serial,
                 at=moment(row.at),
                 allocation=allocation.name,
                 kind=row.kind,

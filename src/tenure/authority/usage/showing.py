@@ -13,8 +13,10 @@ from tenure.authority.reports.sums import Names
 from tenure.authority.usage.job_rows import job_of
 from tenure.contract import usage as contract
 from tenure.contract.operation import Page
+from tenure.core import hostlist
 from tenure.core.amounts import all_in_units
 from tenure.core.ledger.money import decimal_su
+from tenure.core.refusal import Refusal
 from tenure.store.tables import allocations, clusters, users
 from tenure.store.tables.usage import jobs
 
@@ -66,7 +68,7 @@ def present_jobs(tx: Reading, rows: Sequence[Record]) -> list[contract.Job]:
             user=names.user(row.user_id, row.login),
             state=row.state or None,
             partition=run.partition or None,
-            nodes=run.nodes or None,
+            nodes=_names_in(run.nodes),
             amounts=all_in_units(run.amounts),
             start=optional_moment(None if run.start is None else row.since),
             end=optional_moment(run.end),
@@ -77,3 +79,11 @@ def present_jobs(tx: Reading, rows: Sequence[Record]) -> list[contract.Job]:
         )
         for row, run in zip(rows, runs, strict=True)
     ]
+
+
+def _names_in(node_list: str) -> list[str]:
+    """A job is charged whatever its NodeList says, and sacct's fixed widths cut a long one."""
+    try:
+        return hostlist.expand(node_list) if node_list else []
+    except Refusal:
+        return []

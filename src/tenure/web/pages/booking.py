@@ -16,7 +16,7 @@ from tenure.web.page import page
 from tenure.web.rendering import url
 from tenure.web.visit import PAGE_SIZE, Visit
 
-_AS_TYPED = ("allocation", "user", "nodes", "cpus", "memory", "duration", "on", "share")
+_AS_TYPED = ("allocation", "user", "nodes", "cpus", "memory", "duration", "on", "shared")
 _FIELDS = (*_AS_TYPED, "where", "gpus", "model", "features", "start", "preemptable")
 _MOST_OFFERED = 100
 

@@ -3,8 +3,11 @@ import pytest
 from tenure import (
     AddGrant,
     ApproveRequest,
+    ChangeAllocation,
     ChangeBooking,
+    ChangeMember,
     CreateSlice,
+    ExplainLease,
     ExportSite,
     ExtendLease,
     GrowLease,
@@ -171,6 +174,8 @@ def test_approval_waives_no_other_rule(site):
     request = site.call(RequestLease(nodes=3, duration="1h", reason="Most."), by="ben")
     site.lease(nodes=1)
     assert broken_rule(site, ApproveRequest(request=request.id)) == "share"
+    trimmed = ApproveRequest(request=request.id, service_units="5", reason="Less")
+    assert "approved whole" in site.refusal(trimmed).message
     assert site.call(WithdrawRequest(request=request.id), by="ben").state == "withdrawn"
 
 
@@ -195,3 +200,25 @@ def test_rules_survive_export(site):
     exported = site.call(ExportSite()).site
     assert exported["clusters"][0]["booking"] == {"notice": "1h", "approval_above": {"gpus": "1"}}
     assert site.apply(exported, prune=True) == []
+
+
+@pytest.mark.parametrize(
+    ("change", "code"),
+    [
+        (ChangeBooking(cluster="hpc", notice="3h"), "policy"),
+        (ChangeAllocation(allocation="tides", start="+3h"), "term"),
+        (ChangeMember(allocation="tides", user="ana", start="+3h"), "membership"),
+    ],
+)
+def test_nothing_is_queued_for_an_opening_which_would_never_wake_it(site, change, code):
+    site.call(change)
+    refusal = site.refusal(asking(nodes=1, queue=True))
+    assert (refusal.code, refusal.details["earliest_start"]) == (code, "2027-03-01T12:00:00Z")
+
+
+def test_a_lease_that_waits_when_notice_is_brought_in_is_told_that_it_cannot_start(site):
+    site.lease(nodes=5)
+    waiting = site.lease(nodes=1, queue=True)
+    rule(site, notice="3h")
+    why = site.call(ExplainLease(lease=waiting.id))
+    assert (why.reasons[0]["waiting_helps"], why.estimated_start) == (False, None)

@@ -119,6 +119,8 @@ def _estimates(tx: Writing, ranked: Sequence[Lease]) -> dict[str, int]:
             if lease.gang:
                 # It waits for other pods to end, and nobody knows when they will.
                 continue
+            if admission.standing.opens > tx.now:
+                continue
             found = why_not_allowed(tx, lease) or admission.attempt(
                 want, term._replace(or_later=True)
             )

@@ -83,7 +83,7 @@ def evict(tx: Writing, id_: str, time: int, why: str, by: Lease | None = None) -
         lease = lease.with_policy(displaced_by=frozenset(displacers))
     note = f"Preempted{f' by lease {by.id}' if by else ''} from {tx.show(time)}: {why}."
     if lease.policy.queued:
-        note += " It waits again for the rest of its term."
+        note += " The rest of its term is queued from then."
     lease = lease.evicted(time, by.id if by else None).noting(note)
     if lease.end <= max(tx.now, lease.start):
         lease = lease.ended(tx.now, EndReason.PREEMPTED)

@@ -37,6 +37,10 @@ def could_evictions_cure(admission: Admission, want: Want, term: Term, refusal: 
 
 def why_hopeless(admission: Admission, want: Want, term: Term) -> Refusal | None:
     """What stands in the way that no release could cure."""
+    standing = admission.standing
+    if term.start < standing.opens and not standing.is_open_ended:
+        # The queue is run when something ends or changes, and an opening is neither.
+        return standing.outside_term(term.start, term.end)
     lasting = (r for r in admission.objections_to_ideal(want, term) if not _is_passing(r))
     refusal = next(lasting, None)
     if refusal and isinstance(admission.attempt(want, term._replace(or_later=True)), Refusal):

@@ -1,3 +1,5 @@
+import pytest
+
 from tenure.contract.clusters import (
     AttachHardware,
     DetachHardware,
@@ -54,6 +56,13 @@ def test_as_many_nodes_are_replaced_as_fit(site):
 def test_a_replacement_must_be_granted_like_anything_else(site):
     lease = site.lease(user="cho", nodes=4)
     assert outcomes(site.call(MarkDown(cluster="hpc", nodes="n4"))) == {lease.id: "short"}
+
+
+@pytest.mark.parametrize("start", ["now", "+1h"])
+def test_a_lost_node_is_not_replaced_by_one_whose_gpus_it_would_have_to_pay_for(site, start):
+    lease = site.lease(nodes=4, start=start)
+    assert outcomes(site.call(MarkDown(cluster="hpc", nodes="n4"))) == {lease.id: "short"}
+    assert site.show(lease).price == 3 * 8
 
 
 def test_a_failed_gpu_is_replaced_within_its_node(site):

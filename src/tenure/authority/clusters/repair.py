@@ -15,7 +15,7 @@ from tenure.core.amounts import describe
 from tenure.core.leases.admission import Term
 from tenure.core.leases.dependencies import machines_of
 from tenure.core.leases.lease import Lease
-from tenure.core.leases.replacement import replacements, together
+from tenure.core.leases.replacement import replacements, together, with_no_new_charge
 from tenure.core.leases.states import State
 from tenure.core.leases.want import Want
 from tenure.core.placement import Calendar, Graph, Placement
@@ -105,9 +105,10 @@ def _mend(tx: Writing, lease: Lease, lost: Placement | None) -> AffectedLease | 
 def _moved_whole(tx: Writing, lease: Lease, *, or_later: bool) -> Lease | None:
     """A lease that has not begun, placed afresh as if it held nothing."""
     term = Term(lease.start, lease.end - lease.start, or_later)
+    shape = with_no_new_charge(lease.shape, together(lease.placement, lease.short), lease)
     with tx.index.supposing(lease.id, None):
         admission = admission_for(tx, replace(lease, meter=()), is_repair=True)
-        granted = admission.attempt(Want(jobspec=lease.shape), term)
+        granted = admission.attempt(Want(jobspec=shape), term)
     if isinstance(granted, Refusal):
         return None
     moved = lease.moved(granted.placement, granted.start)

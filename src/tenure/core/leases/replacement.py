@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from tenure.core.amounts import total
 from tenure.core.leases.admission import Admission
-from tenure.core.leases.lease import Lease
+from tenure.core.leases.lease import Lease, counted_amounts
 from tenure.core.leases.want import Want
 from tenure.core.placement import Calendar, Placement, Shape
 from tenure.core.placement.placement import Share
@@ -32,6 +32,15 @@ def replacements(lease: Lease, admission: Admission, now: int) -> tuple[Placemen
         if shape.entries:
             still_short |= piece.shares
     return found, Placement(still_short)
+
+
+def with_no_new_charge(shape: Shape, had: Placement, lease: Lease) -> Shape:
+    """A whole node is charged for all it has, so one with GPUs cannot stand in for one without."""
+    if any(had.shares[name].parts is not None for name in had.nodes):
+        return shape
+    types = counted_amounts(had)
+    new = [priced.type for priced in lease.tariff if priced.rates and priced.type not in types]
+    return shape.within(without_types=new) if new and had.nodes else shape
 
 
 def together(earlier: Placement, later: Placement) -> Placement:
@@ -63,7 +72,7 @@ def _like(piece: Placement, lease: Lease, calendar: Calendar) -> Shape:
         replace(entry, models=tuple(m for m in models if m[0] in dict(entry.amounts)))
         for entry in Shape.replacing(calendar.graph, piece, lease.shape).entries
     )
-    shape = Shape(entries, lease.shape.constraint)
+    shape = with_no_new_charge(Shape(entries, lease.shape.constraint), piece, lease)
     # A device is of use only in the node that the lease still has. A node must be a new one.
     if piece.nodes and piece.nodes[0] in lease.placement.shares:
         return shape.within(names=piece.nodes)

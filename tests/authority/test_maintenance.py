@@ -120,3 +120,10 @@ def test_windows_go_with_their_cluster(site):
     site.call(AddMaintenance(cluster="spare"))
     site.call(RemoveCluster(cluster="spare"))
     assert site.all(ListMaintenance(all=True)) == []
+
+
+def test_an_end_on_a_weekday_or_at_a_bare_time_is_the_next_such_after_the_start(site):
+    weekend = close(site, start="fri 18:00", duration=None, end="mon 12:00")
+    assert (weekend.start, weekend.end) == (at(18, day=5), at(12, day=8))
+    assert site.lease(nodes=1, start="thu 09:00", end="17:00").end == at(17, day=4)
+    assert site.lease(nodes=1, start="tomorrow 09:00", end="tomorrow 10:00").end == at(10, day=2)

@@ -44,6 +44,7 @@ def refusal_of(parse, text, **options):
         "2027-03-04 15:00 UTC",
         "2027-03-04T20:30+05:30",
         "20270304T150000Z",
+        "2027-03-04 09:00 CST",
         "thu 09:00",
         "Thursday 9:00",
         "+3d",
@@ -177,3 +178,13 @@ def test_a_misspelt_zone_gets_a_suggestion():
 @pytest.mark.parametrize("name", ["", "America", "../UTC", "UTC\0"])
 def test_what_is_not_a_zone_is_refused(name):
     refusal_of(parse_zone, name)
+
+
+@pytest.mark.parametrize("zone", ["America/Chicago", "Europe/London", "Asia/Kathmandu", "UTC"])
+def test_a_time_can_be_typed_back_as_it_is_shown_even_in_a_repeated_hour(zone):
+    for text in ("2027-11-07 06:30", "2027-11-07 07:30:15", "2027-10-31 00:30", "2027-10-31 01:30"):
+        assert read(show_time(utc(text), ZoneInfo(zone)), zone=ZoneInfo(zone)) == utc(text)
+
+
+def test_an_abbreviation_that_is_not_in_force_is_refused():
+    assert "is on CDT at" in refusal_of(read, "2027-07-01 09:00 CST").message

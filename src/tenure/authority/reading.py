@@ -91,6 +91,10 @@ class Reading:
     def time(self, text: str, field: str, *, end: bool = False) -> int:
         return parsed(field, parse_time, text, self.now, self.zone, end=end)
 
+    def end_after(self, start: int | None, text: str) -> int:
+        """So that `fri 18:00` to `mon 08:00` is a weekend, on whichever day it is typed."""
+        return parsed("end", parse_time, text, self.now, self.zone, end=True, after=start or 0)
+
     def optional_time(self, text: str | None, field: str, *, end: bool = False) -> int | None:
         return None if text is None else self.time(text, field, end=end)
 

@@ -34,6 +34,8 @@ _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday",
 _NAMED_DAY = re.compile(r"(?:([a-z]{3,9})\s*)?(?:([01]?[0-9]|2[0-3]):([0-5][0-9]))?")
 _YEAR_FIRST = re.compile(r"([0-9]{4})[-/.]([0-9]{1,2})[-/.]([0-9]{1,2})(?:[ t]+([0-9].*))?")
 _YEAR_LAST = re.compile(r"[0-9]{1,2}[-/.][0-9]{1,2}[-/.][0-9]{2,4}\b")
+# With the zone's abbreviation, as `show_time` writes it.
+_AS_SHOWN = re.compile(r"([0-9-]{10} [0-9:]{4,8}) (?!utc)([a-z]{3,5})")
 # zoneinfo imports a package for each part of a name that it does not find.
 _ZONE = re.compile(r"[A-Za-z][\w+-]*(?:/[A-Za-z][\w+-]*){0,3}", re.ASCII)
 _zones = cache(available_timezones)
@@ -60,22 +62,28 @@ def parse_duration(text: str) -> int:
     return seconds
 
 
-def parse_time(text: str, now: int, zone: tzinfo, *, end: bool = False) -> int:
-    """The time meant, in the zone unless it has an offset. As an `end`, a bare day is included."""
+def parse_time(text: str, now: int, zone: tzinfo, *, end: bool = False, after: int = 0) -> int:
+    """The time meant, in the zone unless it has an offset. As an `end`, a bare day is included.
+
+    A weekday or a bare time is the next such, counted from `after` if that is still to come.
+    """
     words = text.strip().lower()
     if words == "now":
         return now
     if words[:1] in ("+", "-"):
         return _in_range(now + int(f"{words[0]}1") * parse_duration(words[1:]), text)
+    if shown := _AS_SHOWN.fullmatch(words):
+        words = shown[1]
+    since = now if words.startswith(("today", "tomorrow")) else max(now, after)
     try:
-        when = _written_date(words, end) or _named_day(words, now, zone, end)
+        when = _written_date(words, end) or _named_day(words, since, zone, end)
     except (ValueError, OverflowError) as error:
-        raise _not_a_time(text, f"{error}.") from None
+        raise _not_a_time(text, "" if "isoformat" in str(error) else f"{error}.") from None
     if when is None:
         ambiguous = _YEAR_LAST.match(words)
         raise _not_a_time(text, "its day and month could be either way round." if ambiguous else "")
     if when.tzinfo is None:
-        when = _in_zone(when, zone)
+        when = _abbreviated(when, zone, shown[2]) if shown else _in_zone(when, zone)
     return _in_range(seconds_of(when), text)
 
 
@@ -135,6 +143,16 @@ def _in_zone(naive: datetime, zone: tzinfo) -> datetime:
         f"Write {choices[0]} or {choices[1]}.",
         choices=choices,
     )
+
+
+def _abbreviated(naive: datetime, zone: tzinfo, abbreviation: str) -> datetime:
+    readings = [naive.replace(tzinfo=zone, fold=fold) for fold in (0, 1)]
+    if not (named := [when for when in readings if (when.tzname() or "").lower() == abbreviation]):
+        raise invalid(
+            f"{zone} is on {readings[0].tzname()} at {naive:%Y-%m-%d %H:%M}, not "
+            f"{abbreviation.upper()}. For another zone, write its offset, such as +01:00."
+        )
+    return named[0] if len(named) == 1 else _in_zone(naive, zone)
 
 
 def _in_range(seconds: int, text: str) -> int:

@@ -65,7 +65,7 @@ def show_calendar(tx: Reading, request: contract.ShowCalendar) -> contract.Calen
 def view_of(tx: Reading, request: contract.CalendarFields) -> View:
     cluster = records.find(tx, clusters, request.cluster)
     start = tx.time(request.start or "now", "start")
-    end = tx.optional_time(request.end, "end", end=True) or min(start + _DEFAULT_SPAN, LAST_TIME)
+    end = tx.end_after(start, request.end) if request.end else min(start + _DEFAULT_SPAN, LAST_TIME)
     records.check_order(tx, start, end)
     graph = graph_of(tx, cluster.id)
     return View(cluster, graph, _chosen_nodes(cluster, graph, request), start, end)

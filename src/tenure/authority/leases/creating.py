@@ -212,7 +212,7 @@ def term_of(tx: Writing, request: contract.CreateLease, stated_duration: int | N
     if request.end is not None:
         if request.duration is not None or or_later:
             raise invalid("Give an end only with a fixed start, and without a duration.")
-        end = tx.time(request.end, "end", end=True)
+        end = tx.end_after(start, request.end)
         check_order(tx, start, end)
         duration = end - start
     elif request.duration is not None:

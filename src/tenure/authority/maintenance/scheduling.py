@@ -87,7 +87,7 @@ def _given(tx: Reading, request: contract.SetMaintenance, row: Record | None) ->
             raise invalid("Give either an end or a duration.")
         end = start + parsed("duration", parse_duration, request.duration)
     elif gives(request, "end"):
-        end = tx.optional_time(request.end, "end", end=True)
+        end = None if request.end is None else tx.end_after(start, request.end)
     records.check_order(tx, start, end)
     if not row:
         records.check_is_ahead(tx, "end", end)

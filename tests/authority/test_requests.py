@@ -177,3 +177,24 @@ def test_someone_removed_from_a_project_leaves_all_of_its_allocations(site):
     for name in ("tides", "ice", "salt"):
         assert [member.user for member in site.all(ListMembers(allocation=name))] == ["ana"]
         assert site.refusal(asking(user="ben", allocation=name, nodes=1)).code == "membership"
+
+
+def test_a_request_cannot_be_trimmed_to_before_the_present_end(site):
+    id_ = ask(site, more="500", end="2028-06-30")
+    mistyped = ApproveRequest(request=id_, end="2027-06-30", reason="Half a year")
+    assert "never shortens" in site.refusal(mistyped).message
+    site.call(ApproveRequest(request=id_, end="2027-12-31", reason="The money only"))
+    assert (site.balance().granted, site.balance().end) == (1500, NEW_YEAR)
+
+
+def test_a_new_allocation_counts_in_the_leaf_on_which_its_project_agrees(site):
+    site.apply("quota: {org: {name: root, children: [{name: earth}, {name: life}]}}")
+
+    def approved(name):
+        site.call(ApproveRequest(request=site.call(asking_for(name), by="ana").id))
+        return site.balance(name).quota
+
+    site.call(ChangeAllocation(allocation="tides", quota={"org": "earth"}))
+    assert approved("ice") == {"org": "earth"}
+    site.call(ChangeAllocation(allocation="ice", quota={"org": "life"}))
+    assert approved("snow") == {}

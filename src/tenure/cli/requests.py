@@ -20,6 +20,7 @@ from tenure.cli.options import (
     option,
 )
 from tenure.cli.output import View, show, show_list, su, text_of
+from tenure.cli.terminal import note
 from tenure.contract.requests import (
     ApproveRequest,
     DenyRequest,
@@ -131,6 +132,8 @@ def approve(
         reason=reason,
     )
     show(approved, _fields, f"Approved {approved.id}.")
+    if approved.kind == "new" and not approved.resources:
+        note(f"It has no grants yet: tenure grant add RESOURCE --allocation {approved.allocation}")
 
 
 @app.command("deny")

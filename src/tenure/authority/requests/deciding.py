@@ -1,5 +1,6 @@
 """Closing requests. An approval takes effect in the same transaction."""
 
+from collections import Counter
 from typing import Any
 
 from tenure.authority import access, records
@@ -30,6 +31,8 @@ from tenure.store.tables.requests import requests
 def approve_request(tx: Writing, request: contract.ApproveRequest) -> contract.Request:
     row = find(tx, requests, request.request)
     check_is_pending(tx, row)
+    if row.kind == "lease" and (request.service_units or request.end):
+        raise invalid(f"{row.id} asks for a lease, which is approved whole or denied.")
     amount, end = _trimmed_amount(row, request.service_units), _trimmed_end(tx, row, request.end)
     if (amount, end) != (row.service_units, row.end) and not request.reason:
         raise invalid("reason: Say why this is less than was asked for.", field="reason")
@@ -106,6 +109,7 @@ def _create(tx: Writing, row: Record, amount: int, end: int | None, name: str) -
         service_units=plain_su(amount),
         start=None if row.start is None else iso(row.start),
         end=None if end is None else iso(end),
+        quota=_usual_leaves(tx, project),
     )
     name = records.new_name(tx, allocations, name)
     allocation = changing.new_allocation(tx, project, name, fields)
@@ -114,6 +118,18 @@ def _create(tx: Writing, row: Record, amount: int, end: int | None, name: str) -
             add_grant(tx, AddGrant(allocation=allocation.id, resource=id_))
     new_member(tx, allocation, tx.get(users, project.pi_id), MemberFields())
     return allocation
+
+
+def _usual_leaves(tx: Writing, project: Record) -> dict[str, str]:
+    """Where a project's allocations agree on a leaf, a new one is no way round its quota."""
+    own = tx.rows(allocations, project_id=project.id)
+    named = {pair for allocation in own for pair in allocation.quota.items()}
+    leaves_in = Counter(tree for tree, _ in named)
+    return {
+        tree: leaf
+        for tree, leaf in sorted(named)
+        if leaves_in[tree] == 1 and not tx.forest.problem_with({tree: leaf})
+    }
 
 
 def _change(
@@ -154,4 +170,7 @@ def _trimmed_end(tx: Reading, row: Record, text: str | None) -> int | None:
         raise invalid(f"end: {row.id} asks for no later end.")
     if asked is not None and end > asked:
         raise invalid(f"end: {row.id} asks for only until {tx.show(asked)}.")
+    present = tx.get(allocations, row.allocation_id).end if row.allocation_id else None
+    if present is not None and end < present:
+        raise invalid(f"end: It lasts until {tx.show(present)}, and approval never shortens it.")
     return end

@@ -183,3 +183,9 @@ def test_a_leases_written_placement_is_accepted_back_as_a_release(racked_site, w
     racked_site.call(GrowLease(lease=lease.id, cpus=2))
     rest = racked_site.call(ReleaseLease(lease=lease.id, placement=part))
     assert rest.amounts == {"cpu": 2}
+
+
+def test_an_empty_list_releases_nothing_and_does_not_hinder_another(site):
+    lease = site.lease(nodes=2)
+    assert "is empty" in site.refusal(ReleaseLease(lease=lease.id, nodes=[])).message
+    assert site.call(ReleaseLease(lease=lease.id, nodes=["n1"], resources=[])).nodes == ["n2"]

@@ -79,3 +79,7 @@ def test_the_calendar_draws_a_lease_in_the_sites_time(tenure):
     day = "--start 2090-03-01 --end 2090-03-02"
     assert "n[1-2] 2 " + "." * 9 + "AAA" + "." * 36 in words(tenure(f"calendar {day}"))
     assert tenure.json(f"calendar hpc {day} --nodes n2")["nodes"] == ["n2"]
+
+
+def test_a_host_list_in_place_of_a_count_is_pointed_to_its_own_option(shell):
+    assert "Name nodes with --on" in shell("lease create --nodes n[1-2] --for 1h", 2)

@@ -119,6 +119,7 @@ def test_closing_a_month(tenure):
     assert words(tenure("usage"))[-1] == "Total 3.5"
     assert "left 9,896.5 SU" in words(tenure("balance main"))
     assert "closing 9,896.5" in words(tenure("statement main --start 2025-01-01"))
+    assert "(climate) until 2025-02-01" in tenure("statement main --end 2025-01-31")
     assert len(tenure.json("ledger list main --last 2")) == 2
     rows = list(csv.DictReader(io.StringIO(tenure("statement --start 2025-01-01 --csv"))))
     assert [(r["user"], r["charges"], r["reason"]) for r in rows if r["charges"]] == [

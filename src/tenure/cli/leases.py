@@ -52,7 +52,7 @@ from tenure.contract.leases import (
 )
 from tenure.contract.requests import RequestLease
 from tenure.core.amounts import describe
-from tenure.core.refusal import Refusal, invalid
+from tenure.core.refusal import Refusal, invalid, quoted
 from tenure.formats.documents import load_json, load_yaml
 
 app = typer.Typer()
@@ -61,7 +61,7 @@ app.add_typer(provisioning.app)
 _SECONDS_BETWEEN_LOOKS = 1
 
 Default = Annotated[str | None, option("NAME", "Needed only if there is a choice.")]
-NodeCount = Annotated[int | None, option("N", "How many nodes. With no other size, whole ones.")]
+NodeCount = Annotated[str | None, option("N", "How many nodes. With no other size, whole ones.")]
 Devices = Annotated[
     list[str] | None,
     option("TYPE:LABEL=VALUE", "A particular device, such as sharednic:vlan=2003; repeatable."),
@@ -266,7 +266,7 @@ def release_lease(
 @app.command("grow")
 def grow_lease(
     lease: LeaseId,
-    nodes: Annotated[int | None, option("N", "How many nodes to add.")] = None,
+    nodes: Annotated[str | None, option("N", "How many nodes to add.")] = None,
     cpus: Cpus = None,
     memory: Memory = None,
     disk: Disk = None,
@@ -324,6 +324,8 @@ def _shape(
     on: On,
     jobspec: Jobspec,
 ) -> dict[str, Any]:
+    if nodes and nodes[0].isalpha():
+        raise invalid(f"--nodes takes a number, not {quoted(nodes)}. Name nodes with --on.")
     return {
         "nodes": nodes,
         "cpus": cpus,

@@ -48,4 +48,6 @@ def day(time: datetime | None) -> str | None:
 
 
 def _cell(value: object) -> object:
+    if isinstance(value, dict):
+        return ",".join(f"{key}={item}" for key, item in value.items())
     return value.astimezone(zone()).isoformat() if isinstance(value, datetime) else value

@@ -46,6 +46,8 @@ def statement(
 
 
 def _period(statement: Statement) -> str:
+    if not statement.start.timestamp():
+        return f"until {text_of(statement.end)}"
     return f"from {text_of(statement.start)} to {text_of(statement.end)}"
 
 

@@ -260,6 +260,6 @@ class ReleaseLease(ChangeLease):
 
     route = Route("POST", "/v1/leases/{lease}/release", max_body=_MAX_RELEASE_BODY)
 
-    nodes: Several[HostList] | None = Field(None, min_length=1)
-    resources: Several[VertexPath] | None = Field(None, min_length=1)
+    nodes: Several[HostList] | None = None
+    resources: Several[VertexPath] | None = None
     placement: dict[str, Any] | None = Field(None, description="The part, as R or JGF.")

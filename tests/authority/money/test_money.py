@@ -1,3 +1,5 @@
+import re
+
 from tenure.contract.allocations import AddAllocation, RemoveAllocation
 from tenure.contract.money import CorrectCharges, Deposit, ListLedger, RefundJobs, Transfer
 from tenure.contract.reports import ShowStatement
@@ -82,7 +84,7 @@ def test_a_correction_and_a_refund_cannot_both_return_a_charge(site):
 
 def test_a_correction_cannot_be_dated_in_the_future(site):
     late = CorrectCharges(allocation="tides", amount="1", reason="Slip", at="2207-03-01")
-    assert "still to come" in site.refusal(late).message
+    assert re.fullmatch("at: .* is still to come.", site.refusal(late).message)
 
 
 def test_a_refund_is_previewed_happens_once_and_survives_another_import(site):

@@ -306,3 +306,8 @@ def test_a_report_with_an_end_beats_a_longer_one_that_has_none(site):
     report(site, run(hours=9, end=None))
     report(site, run(hours=2), run(hours=10, end=None))
     assert site.balance().charged == 2
+
+
+def test_a_job_lists_its_nodes_by_name_unless_they_were_cut_short(site):
+    report(site, run("1", nodes="n[1-2],g1"), run("2", nodes="n[1-+"), run("3"))
+    assert [job.nodes for job in site.all(ListJobs())] == [[], [], ["n1", "n2", "g1"]]

@@ -120,7 +120,7 @@ def grow_lease(tx: Writing, request: contract.GrowLease) -> contract.Lease:
 
 @handler
 def release_lease(tx: Writing, request: contract.ReleaseLease) -> contract.Lease:
-    is_partial = bool(request.nodes or request.resources) or request.placement is not None
+    is_partial = (request.nodes, request.resources, request.placement) != (None, None, None)
     lease = _find(tx, request.lease)
     if is_partial or not lease.is_set_up:
         _check_not_for_pods(lease)

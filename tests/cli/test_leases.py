@@ -81,5 +81,6 @@ def test_the_calendar_draws_a_lease_in_the_sites_time(tenure):
     assert tenure.json(f"calendar hpc {day} --nodes n2")["nodes"] == ["n2"]
 
 
-def test_a_host_list_in_place_of_a_count_is_pointed_to_its_own_option(shell):
+def test_a_count_of_nodes_is_a_whole_number_and_no_host_list(shell):
+    assert "nodes: Expected a whole number, not '1.5'" in shell("lease create --nodes 1.5", 2)
     assert "Name nodes with --on" in shell("lease create --nodes n[1-2] --for 1h", 2)

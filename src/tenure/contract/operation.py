@@ -166,6 +166,8 @@ def _explain(error: ValidationError) -> Refusal:
         message = str(problem["ctx"]["error"])
     elif problem["type"] in ("model_type", "dict_type"):
         message = f"Expected keys and values, not {quoted(problem['input'])}."
+    elif problem["type"] in ("int_type", "int_parsing", "int_from_float"):
+        message = f"Expected a whole number, not {quoted(problem['input'])}."
     elif problem["type"] == "too_short":
         message = "This list cannot be empty."
     else:

@@ -135,3 +135,10 @@ def test_groups_have_the_logins_of_present_members(site):
     site.call(ChangeAllocation(allocation="arts", end="+1h"))
     site.advance(days=2)
     assert groups() == {"science": [], "arts": [], "tides": ["ben", "cho"]}
+
+
+def test_a_name_that_is_someone_elses_login_does_not_put_that_person_in_a_group(site):
+    site.call(AddUser(name="outsider", logins={"hpc": "zed"}))
+    site.call(AddUser(name="zed"))
+    site.call(AddMember(allocation="tides", user="zed"))
+    assert not any("zed" in group.logins for group in site.all(ListMemberGroups(cluster="hpc")))

@@ -3,16 +3,17 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from sqlalchemy import case, func, select
+from sqlalchemy import select
 
 from tenure.authority import records
 from tenure.authority.allocations.showing import present_allocations
 from tenure.authority.handlers import handler
 from tenure.authority.reading import Reading, Record
 from tenure.authority.reports.scope import visible_allocations
+from tenure.authority.users.logins import Logins
 from tenure.contract import groups as contract
 from tenure.contract.operation import Page
-from tenure.store.tables import allocations, clusters, logins, members, users
+from tenure.store.tables import allocations, clusters, members, users
 
 
 @handler
@@ -37,16 +38,15 @@ def list_groups(tx: Reading, request: contract.ListMemberGroups) -> Page[contrac
 
 
 def _logins(tx: Reading, cluster_id: str | None, ids: list[str]) -> defaultdict[str, list[str]]:
-    on_cluster = (logins.c.user_id == users.c.id) & (logins.c.cluster_id == cluster_id)
-    login = func.coalesce(logins.c.login, case((users.c.name_is_login, users.c.name)))
     query = (
-        select(members.c.allocation_id, login)
-        .select_from(members.join(users).outerjoin(logins, on_cluster))
+        select(members.c.allocation_id, *users.c["id", "name", "name_is_login"])
+        .join(users)
         .where(members.c.allocation_id.in_(ids), members.c.status == "active", users.c.active)
         .where(members.c.start.is_(None) | (members.c.start <= tx.now))
-        .where(records.lasts_past(members, tx.now), login.is_not(None))
+        .where(records.lasts_past(members, tx.now))
     )
-    found = defaultdict(list)
-    for allocation_id, name in tx.execute(query):
-        found[allocation_id].append(name)
+    found, logins = defaultdict(list), Logins(tx, cluster_id)
+    for allocation_id, *user in tx.execute(query):
+        if login := logins.of(*user):
+            found[allocation_id].append(login)
     return found

@@ -47,7 +47,7 @@ def set_login(
 class Logins:
     """Everyone's on one cluster."""
 
-    def __init__(self, tx: Reading, cluster_id: str) -> None:
+    def __init__(self, tx: Reading, cluster_id: str | None) -> None:
         self._own = {row.user_id: row.login for row in tx.rows(logins, cluster_id=cluster_id)}
         self._taken = set(self._own.values())
 

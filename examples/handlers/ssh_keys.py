@@ -17,6 +17,8 @@ def as_data(value):
 
 
 lease = json.load(sys.stdin)
+if not lease["login"]:
+    sys.exit(0 if lease["operation"] == "delete" else f"{lease['user']} has no login here.")
 nodes = dict.fromkeys(lease["nodes"] + (lease["previous"] or lease)["nodes"])
 variables = {
     "lease": {name: lease[name] for name in ("id", "login", "ssh_keys")},

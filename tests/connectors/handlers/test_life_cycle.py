@@ -1,7 +1,9 @@
 """A lease from its create to its delete, when all goes well."""
 
 from tenure.contract.leases import RedeemLease, ReleaseLease
+from tenure.contract.members import AddMember
 from tenure.contract.provisioning import ListHandlerRuns, RunAction, SetSshKeys
+from tenure.contract.users import AddUser
 
 
 def test_a_lease_is_created_at_its_start_and_deleted_at_its_end(site, rig):
@@ -37,6 +39,14 @@ def test_a_handler_is_told_whose_lease_it_is_and_what_it_holds(site, rig):
     assert [device["name"] for device in create["devices"]] == ["gpu0"]
     assert delete["outputs"] == lease.outputs
     assert not (rig.folder / "pwned").exists()
+
+
+def test_a_handler_is_not_given_a_name_that_is_someone_elses_login(site, rig):
+    site.call(AddUser(name="outsider", logins={"hpc": "zed"}))
+    site.call(AddUser(name="zed"))
+    site.call(AddMember(allocation="tides", user="zed"))
+    rig.running(nodes=1, user="zed")
+    assert [(call["user"], call["login"]) for call in rig.calls()] == [("zed", None)]
 
 
 def test_a_ticket_is_created_only_when_redeemed_and_only_once(site, rig):

@@ -8,10 +8,11 @@ from msgspec.structs import replace
 from tenure.authority.leases.showing import reply_for
 from tenure.authority.provisioning.keys import keys_of
 from tenure.authority.reading import Reading
+from tenure.authority.users.logins import Logins
 from tenure.core.leases.dependencies import interfaces
 from tenure.core.leases.lease import Lease
 from tenure.core.placement import Graph, Placement
-from tenure.store.tables import logins
+from tenure.store.tables import users
 
 _HARDWARE = ("nodes", "amounts", "devices", "labels", "resources")
 
@@ -27,16 +28,21 @@ class Documents(NamedTuple):
         """The lease as the API shows it, were it to hold this placement, and a little more."""
         shown = self._holding(lease, placement)
         before = None if previous is None else self._holding(lease, previous)
-        login = self.tx.row(logins, cluster_id=lease.cluster_id, user_id=lease.user_id)
         action = lease.instance.action
         return shown | {
             "operation": operation,
             "arguments": action.arguments if action and action.name == operation else {},
             "previous": before and {key: before[key] for key in _HARDWARE},
-            "login": login.login if login else shown["user"],
+            "login": self._login(lease),
             "ssh_keys": keys_of(self.tx, lease.user_id) if lease.user_id else [],
             "interfaces": interfaces_of(lease, placement, self.open_leases),
         }
+
+    def _login(self, lease: Lease) -> str | None:
+        tx, cluster_id = self.tx, lease.cluster_id
+        user = tx.row(users, id=lease.user_id)
+        logins = tx.derived((Logins, cluster_id), lambda: Logins(tx, cluster_id))
+        return logins.of(user.id, user.name, user.name_is_login) if user else None
 
     def _holding(self, lease: Lease, placement: Placement) -> dict[str, Any]:
         reply = reply_for(self.tx, replace(lease, placement=placement))

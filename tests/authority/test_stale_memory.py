@@ -6,7 +6,7 @@ from contextlib import closing
 from tenure.authority import LOCAL
 from tenure.authority.index import Index
 from tenure.contract.leases import ReleaseLease
-from tenure.core.leases.tallies import AllocationTally
+from tenure.core.leases.tallies import AllocationTally, QuotaTally
 from tenure.store.database import Database
 from tests.authority.racing import code_of, outcome
 from tests.site import SMALL_SITE, Site, asking
@@ -68,6 +68,12 @@ def test_what_is_written_while_a_check_loads_is_not_forgotten(site, monkeypatch)
     assert Index.load is load
     assert site.refusal(asking(on="n2")).code == "busy"
     assert site.lease(on="n1").state == "active"
+
+
+def test_a_check_names_and_mends_a_tally_that_has_missed_a_lease(site):
+    lease = site.lease(on="n1", preemptable=True)
+    site.authority.write(lambda tx: tx.tally(QuotaTally).exchange(tx.index.leases[lease.id], None))
+    assert ["QuotaTally" in problem for problem in site.problems()] == [True]
 
 
 def test_requests_that_wait_together_are_all_answered_if_no_turn_can_begin(site, monkeypatch):

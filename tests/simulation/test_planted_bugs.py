@@ -5,6 +5,7 @@ import pytest
 from tenure.authority.idempotency import Key
 from tenure.authority.index import Index
 from tenure.authority.provisioning import finishing
+from tenure.authority.writing import Writing
 from tenure.connectors.kubernetes.mirror import Copy
 from tenure.connectors.slurm.charging import Cursor
 from tests.simulation.faults import Fault
@@ -58,6 +59,16 @@ def test_a_server_that_overlooks_the_leases_of_another(caught, monkeypatch):
     monkeypatch.setattr(Index, "reload", reload_all_but_new_leases)
     said = caught("plain")
     assert "which allows" in said or "differed from the tables" in said
+
+
+def test_a_dry_run_that_is_undone_only_in_the_tables(caught, monkeypatch):
+    def undo_request(self):
+        self.batch.undo()
+        self.index.head, self.entries = self._head_before, []
+
+    monkeypatch.setattr(Writing, "undo_request", undo_request)
+    said = caught()
+    assert "which allows" in said or "differed" in said
 
 
 def test_slurms_usage_read_only_from_the_last_poll(caught, monkeypatch):

@@ -1,7 +1,7 @@
 """`tenure check`: the tables against each other, and the writer's memory against the tables."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
 from sqlalchemy import BigInteger, ColumnElement, case, cast, func, select
@@ -110,7 +110,6 @@ def _leases(tx: Reading) -> Iterator[str]:
 
 
 def _memory(tx: Snapshot) -> Iterator[str]:
-    """With every lease in the tables taken away again, each tally must be empty."""
     exchange = partial(_exchange_index, _spare_index(tx))
     tallies, known, rows, now = tx.writer.submit(exchange).result()
     stored = {row.id: lease for row in rows if (lease := _decoded(row))}
@@ -118,10 +117,18 @@ def _memory(tx: Snapshot) -> Iterator[str]:
         if stored.get(id_) != lease:
             yield f"Lease {id_} differed in memory from its row. Memory has been reloaded."
     for scope, tally in tallies.items():
-        for lease in stored.values():
-            tally.exchange(lease, None)
-        if not tally.is_empty(now):
+        if not _counts_exactly(tally, stored.values(), now):
             yield f"The {scope.kind.__name__} {scope.id} differed from the tables, and was rebuilt."
+
+
+def _counts_exactly(tally: Tally, stored: Iterable[Lease], now: int) -> bool:
+    """With every lease in the tables taken away again, it must be empty."""
+    try:
+        for lease in stored:
+            tally.exchange(lease, None)
+    except LookupError:  # It never counted this one.
+        return False
+    return tally.is_empty(now)
 
 
 def _spare_index(tx: Snapshot) -> Index:

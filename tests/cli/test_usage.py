@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from tenure.authority.usage import accounts
-from tenure.cli import importing
+from tenure.cli import importing, pieces
 from tenure.core.refusal import Unreachable
 from tests.cli.shell import SITE, words
 
@@ -148,8 +148,9 @@ def test_batches_are_sent_in_smaller_pieces_to_a_slow_database(local, monkeypatc
 
     send, sizes = importing._send, []
     clock = SimpleNamespace(monotonic=lambda: 0.25 * sum(sizes))
-    for name, value in {"BATCH": 6, "_send": slowly, "time": clock}.items():
-        monkeypatch.setattr(importing, name, value)
+    monkeypatch.setattr(importing, "BATCH", 6)
+    monkeypatch.setattr(importing, "_send", slowly)
+    monkeypatch.setattr(pieces, "time", clock)
     write(*map(row, range(1, 14)))
     assert local.json("usage import hpc jobs.txt")["new"] == 13
     assert sizes == [3, 3, 2, 2, 2, 1]

@@ -2,12 +2,10 @@
 
 import sqlite3
 import sys
-import time
 from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from functools import partial
-from math import ceil
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +14,7 @@ import msgspec
 from tenure.cli.ahead import ahead
 from tenure.cli.calls import call, each, endpoint
 from tenure.cli.output import zone
+from tenure.cli.pieces import Cutter
 from tenure.cli.terminal import note
 from tenure.contract.clusters import ShowCluster
 from tenure.contract.operation import Reply
@@ -30,8 +29,6 @@ from tenure.formats.sacct.batches import Batch, read_batches
 from tenure.formats.times import parse_zone
 
 BATCH = MAX_RUNS
-# Other writes wait for one request, so where a batch takes longer than this it is sent in pieces.
-LONGEST_TURN_SECONDS = 0.6
 MOST_BAD_ROWS_KEPT = 1000
 # From this size, a process of its own for reading saves more than it costs to start.
 LARGE_FILE = 8 * MIB
@@ -54,14 +51,14 @@ class Imported(RecordedJobs):
 
 
 def import_file(cluster: str, path: Path, columns: Sequence[str] | None, dry_run: bool) -> Imported:
-    file, replies, pace = _File(path), [], _Pace()
+    file, replies, cutter = _File(path), [], Cutter(BATCH)
     batches = _batches(cluster, path, columns)
     with _progress_bar(path) as progress, closing(batches), closing(_EarlierRuns()) as earlier:
         try:
             # Even an empty batch is sent, so that the right to import is checked for any file.
             for batch in batches:
                 file.count(batch)
-                for runs in pace.pieces_of(batch.runs):
+                for runs in cutter.pieces_of(batch.runs):
                     past = earlier.exchange(runs) if dry_run else []
                     replies.append(_send(cluster, runs, past, dry_run))
                 progress(batch.bytes_read)
@@ -101,22 +98,6 @@ def _send(cluster: str, runs: list[Any], earlier: list[Any], dry_run: bool) -> R
     # The reader has checked every field already.
     batch = RecordJobs.model_construct(cluster=cluster, runs=runs, earlier=earlier, dry_run=dry_run)
     return endpoint().call(batch)
-
-
-class _Pace:
-    """Cuts each batch by how long the one before took."""
-
-    _MOST_PIECES = 10
-
-    def __init__(self) -> None:
-        self._pieces = 2
-
-    def pieces_of(self, runs: list[Any]) -> Iterator[list[Any]]:
-        size, began = ceil(BATCH / self._pieces), time.monotonic()
-        for first in range(0, len(runs) or 1, size):
-            yield runs[first : first + size]
-        turns = int((time.monotonic() - began) / LONGEST_TURN_SECONDS)
-        self._pieces = min(turns + 1, self._MOST_PIECES)
 
 
 class _File:

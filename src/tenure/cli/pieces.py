@@ -13,7 +13,7 @@ LONGEST_TURN_SECONDS = 0.6
 _MOST_PIECES = 10
 
 # The fields of a `JobRun`, as a plain tuple.
-_Run = Sequence[Any]
+_Run = tuple[Any, ...]
 _ID, _LABEL, _ACCOUNT = (itemgetter(JobRun._fields.index(f)) for f in ("id", "label", "account"))
 
 

@@ -146,3 +146,8 @@ def test_answers_are_removed_after_thirty_days_by_any_write_and_their_keys_are_n
     site.lease(nodes=1)
     assert kept() == ["young"]
     assert site.call(asking(nodes=1), key="old").id != first.id
+
+
+def test_a_default_that_is_spelled_out_makes_no_other_request(site):
+    first = site.call(asking(nodes=1), key="k")
+    assert site.call(asking(nodes=1, queue=False, start="now"), key="k") == first

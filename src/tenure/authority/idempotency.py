@@ -28,8 +28,7 @@ class Key:
         self._tx = tx
         self._request = request
         self._identity = {"caller": tx.caller.user_id or "", "key": parse_key(key)}
-        asked = (type(request).__name__, request.model_dump(mode="json", exclude_unset=True))
-        self._digest = hashlib.sha256(msgspec.json.encode(asked, order="sorted")).hexdigest()
+        self._digest = _digest_of(request)
 
     def earlier_answer(self) -> Reply | Refusal | None:
         caller, key = self._identity.values()
@@ -69,3 +68,15 @@ class Key:
 
 def forget_old_answers(tx: Writing) -> None:
     tx.queue(_FORGET, replies, {"before": tx.now - RETENTION})
+
+
+def _digest_of(request: Operation[Any]) -> str:
+    """Alike whether or not defaults are spelled out, as a later release's new options will be.
+
+    A null counts, since in a change it clears the field.
+    """
+    changed = request.model_dump(mode="json", exclude_defaults=True)
+    given = request.model_dump(mode="json", exclude_unset=True)
+    fields = {name: value for name, value in given.items() if name in changed or value is None}
+    asked = msgspec.json.encode((type(request).__name__, fields), order="sorted")
+    return hashlib.sha256(asked).hexdigest()

@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from threading import Event
 
 import pytest
@@ -8,6 +9,7 @@ from tenure.authority import LOCAL
 from tenure.authority.connectors import passes
 from tenure.contract.connectors import BackEndChange, PassReport
 from tenure.contract.users import CreateToken
+from tenure.store.database import Database
 from tests.api.test_app import LEASE, failure, raising
 
 REQUESTS = "tenure_request_duration_seconds_count"
@@ -81,6 +83,13 @@ def test_the_queue_can_be_seen_while_the_writer_is_stuck(http, scrape, authority
         freed.set()
     behind.result()
     assert (waiting, scrape("tenure_waiting_writes")) == ({(): 1}, {(): 0})
+
+
+def test_a_lone_write_that_waits_for_another_process_is_counted(scrape, authority, location):
+    with closing(Database(location)) as other, other.writing():
+        stuck = authority.submit(CreateToken(user="ben"), LOCAL)
+        assert scrape("tenure_waiting_writes") == {(): 1}
+    stuck.result()
 
 
 def test_a_connector_shows_its_last_good_pass_and_its_drift(http, scrape, authority):

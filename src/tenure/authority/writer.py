@@ -87,17 +87,17 @@ class Writer:
             self._take_turn()
 
     def _take_turn(self) -> None:
-        taken = [self._waiting.popleft()]
+        taken: list[_Request] = []
         # Whoever waits from the start shares a failure to get the lock, and need not wait again.
-        waiting_too = 0 if taken[0].must_go_alone else len(self._waiting)
+        sharing = 1 if self._waiting[0].must_go_alone else len(self._waiting)
         try:
             with self._database.writing() as connection:
-                waiting_too = 0
+                taken.append(self._waiting.popleft())
                 tx = self._begin(connection)
                 outcomes, cold = self._decide_all(tx, taken)
                 tx.batch.finish()
         except Exception as error:
-            self._fail(taken + [self._waiting.popleft() for _ in range(waiting_too)], error)
+            self._fail(taken or [self._waiting.popleft() for _ in range(sharing)], error)
             return
         for request, outcome in zip(taken, outcomes, strict=False):
             if isinstance(outcome, Refusal):

@@ -1,12 +1,15 @@
 """Each test damages the tables behind the authority's back, and expects `check` to say so."""
 
+import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from sqlalchemy import select
 
 from tenure.contract.leases import ReleaseLease
 from tenure.contract.site import CheckSite
+from tenure.core.refusal import Unreachable
 from tenure.store.database import Database
 from tenure.store.tables import balances, consumption, journal, leases, ledger
 from tests.site import SMALL_SITE, Site
@@ -184,3 +187,24 @@ def test_memory_that_differs_from_sound_tables_is_named_once_and_then_mended(sit
 def test_checking_mends_no_table(site):
     change_lease(site, "left", price=0)
     assert site.problems() == site.problems() != []
+
+
+@pytest.mark.parametrize("database_kind", ["sqlite"])
+def test_a_page_of_the_file_that_was_wiped(location):
+    with closing(sqlite3.connect(location)) as connection:
+        query = "SELECT rootpage, page_size FROM sqlite_master, pragma_page_size WHERE name = ?"
+        page, size = connection.execute(query, ["tokens"]).fetchone()
+    with Path(location).open("r+b") as file:
+        file.seek((page - 1) * size)
+        file.write(bytes(size))
+    with closing(Site(location)) as site, pytest.raises(Unreachable, match="malformed"):
+        site.problems()
+
+
+@pytest.mark.parametrize("database_kind", ["sqlite"])
+def test_a_file_that_miscounts_its_free_pages(location):
+    with Path(location).open("r+b") as file:
+        file.seek(36)
+        file.write((7).to_bytes(4))
+    with closing(Site(location)) as site:
+        expect_named(site, "file is damaged", "7")

@@ -40,9 +40,16 @@ _UNREADABLE = (LookupError, TypeError, ValueError, Refusal)
 def check_site(tx: Snapshot, request: contract.CheckSite) -> contract.SiteCheck:
     # First, while the snapshot is not far behind the writer.
     in_memory = list(_memory(tx))
-    checks = (_journal, _balances, _consumption, _leases, job_problems)
+    checks = (_file, _journal, _balances, _consumption, _leases, job_problems)
     problems = [problem for check in checks for problem in check(tx)] + in_memory
     return contract.SiteCheck(ok=not problems, problems=problems)
+
+
+def _file(tx: Reading) -> Iterator[str]:
+    if tx.connection.dialect.name == "sqlite":
+        for finding in tx.connection.exec_driver_sql("PRAGMA quick_check(10)").scalars():
+            if finding != "ok":
+                yield f"The database's file is damaged: {' '.join(finding.split())}."
 
 
 def _journal(tx: Reading) -> Iterator[str]:

@@ -33,12 +33,16 @@ spec:
                 secretKeyRef: {name: tenure, key: database}
           ports:
             - {name: http, containerPort: 8750}
+          # It listens only once it has upgraded the database, which is allowed an hour.
+          startupProbe:
+            httpGet: {path: /healthz, port: http}
+            periodSeconds: 2
+            failureThreshold: 1800
           readinessProbe:
             httpGet: {path: /readyz, port: http}
             timeoutSeconds: 5
           livenessProbe:
             httpGet: {path: /healthz, port: http}
-            initialDelaySeconds: 10
             timeoutSeconds: 5
           resources:
             requests: {cpu: 500m, memory: 512Mi}

@@ -8,7 +8,7 @@ from tenure.cli import state
 from tenure.cli.calls import call, identity
 from tenure.cli.invocation import wants_json
 from tenure.cli.options import flag, option
-from tenure.cli.output import show
+from tenure.cli.output import show, text_of
 from tenure.cli.terminal import note
 from tenure.contract.sessions import CreateLoginLink, SignOut
 from tenure.core.refusal import invalid
@@ -28,7 +28,7 @@ def login_link(
     server = target.url if isinstance(target, state.Remote) else None
     link = call(CreateLoginLink, user=_or_caller(user), expires=expires, server=server)
     if not wants_json():
-        note(f"This link signs {link.user} in to the portal, once:")
+        note(f"This link signs {link.user} in to the portal, once, until {text_of(link.expires)}:")
     show(link, headline=link.url)
 
 

@@ -1,3 +1,5 @@
+import gzip
+import random
 import sqlite3
 import stat
 from contextlib import closing
@@ -8,6 +10,7 @@ import pytest
 from tenure import AddUser, ExportSite, ListJournal, ListLeases, ReleaseLease
 from tenure.authority import Authority, backups
 from tenure.core.refusal import Refusal
+from tenure.store.seal import unseal
 from tests.site import Site
 from tests.store.dumps import DUMPS, Dump, rows_in
 
@@ -59,6 +62,27 @@ def test_a_backup_is_one_private_file_and_is_never_overwritten(site, file):
         backups.back_up(site.location, file, quietly)
 
 
+def test_a_file_that_appears_during_a_backup_is_kept(site, tmp_path):
+    file = tmp_path / "backup"
+    with pytest.raises(Refusal, match="exists"):
+        backups.back_up(site.location, file, lambda _: file.write_text("another's"))
+    assert file.read_text() == "another's"
+
+
+def test_a_backup_is_not_opened_as_a_database(file):
+    before = file.read_bytes()
+    with pytest.raises(Refusal, match="is a backup"):
+        Authority(str(file))
+    assert file.read_bytes() == before
+
+
+def test_a_gzipped_backup_restores(site, file, tmp_path):
+    file.write_bytes(gzip.compress(file.read_bytes()))
+    backups.restore(file, str(tmp_path / "restored.db"), quietly)
+    with closing(Site(str(tmp_path / "restored.db"), site.clock)) as restored:
+        assert everything(restored) == everything(site)
+
+
 def test_an_interrupted_backup_leaves_nothing(site, tmp_path):
     def interrupt(rows):
         raise KeyboardInterrupt
@@ -82,9 +106,20 @@ def test_a_backup_that_was_cut_short_creates_nothing(file, tmp_path, kept):
     assert not (tmp_path / "restored.db").exists()
 
 
-def test_a_backup_that_has_lost_rows_creates_nothing(file, tmp_path):
+def test_a_backup_with_a_flipped_bit_creates_nothing(file, tmp_path):
+    whole, in_the_seal = file.read_bytes(), (60, 68)
+    for at in (*in_the_seal, *random.Random(0).sample(range(100, len(whole)), 20)):
+        file.write_bytes(whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :])
+        with pytest.raises(Refusal, match="not a whole backup"):
+            backups.restore(file, str(tmp_path / "restored.db"), quietly)
+    assert not (tmp_path / "restored.db").exists()
+
+
+@pytest.mark.parametrize("rows", ["users WHERE name = 'ana'", "alembic_version"])
+def test_a_copy_with_no_checksum_that_has_lost_rows_creates_nothing(file, tmp_path, rows):
+    assert unseal(file)
     with closing(sqlite3.connect(file)) as connection, connection:
-        connection.execute("DELETE FROM users WHERE name = 'ana'")
+        connection.execute(f"DELETE FROM {rows}")
     with pytest.raises(Refusal, match="not a whole backup"):
         backups.restore(file, str(tmp_path / "restored.db"), quietly)
     assert not (tmp_path / "restored.db").exists()
@@ -94,6 +129,15 @@ def test_a_backup_that_has_lost_rows_creates_nothing(file, tmp_path):
 def test_a_database_in_use_is_not_taken_for_a_backup(site, tmp_path):
     with pytest.raises(Refusal, match="latest writes are in"):
         backups.restore(Path(site.location), str(tmp_path / "restored.db"), quietly)
+
+
+@pytest.mark.parametrize("database_kind", ["sqlite"])
+def test_the_log_of_a_database_that_was_moved_aside_is_kept(site, file, tmp_path):
+    writes, log = Path(f"{site.location}-wal").read_bytes(), tmp_path / "moved.db-wal"
+    log.write_bytes(writes)
+    with pytest.raises(Refusal, match=r"moved\.db-wal has the latest writes"):
+        backups.restore(file, str(tmp_path / "moved.db"), quietly)
+    assert (log.read_bytes(), (tmp_path / "moved.db").exists()) == (writes, False)
 
 
 @pytest.mark.services

@@ -17,6 +17,7 @@ from tenure.core.leases.states import State
 from tenure.core.refusal import Refusal, Unreachable
 from tenure.store import schema
 from tenure.store.database import Database
+from tenure.store.seal import unseal
 from tenure.store.tables import metadata
 from tests.site import Clock, Site
 from tests.store.dumps import DUMPS, KEPT_REQUEST, KEY, Dump, rows_in, told_by
@@ -151,7 +152,8 @@ def test_an_upgrade_keeps_every_row_happens_once_and_stops_the_older_release(
         older.call(ShowLease(lease="active"))
         next_release()
         backups.back_up(location, tmp_path / "before", lambda _: None)
-        assert rows_in(str(tmp_path / "before")) == rows_in(location) == newest.rows
+        assert unseal(copy := shutil.copyfile(tmp_path / "before", tmp_path / "copy"))
+        assert rows_in(str(copy)) == rows_in(location) == newest.rows
 
         with ThreadPoolExecutor() as pool:
             list(pool.map(lambda _: Authority(location).close(), range(2)))

@@ -199,3 +199,12 @@ def test_a_role_that_does_not_own_the_database_is_told_so(postgres):
     assert "the role that owns it" in str(failure(Authority.create, guests))
     Authority.create(own)
     assert "the role that owns it" in str(failure(Authority, guests))
+
+
+@pytest.mark.parametrize("database_kind", ["sqlite"])
+def test_a_copy_made_by_another_tool_gets_a_write_ahead_log(location, tmp_path):
+    with closing(sqlite3.connect(location)) as connection:
+        connection.execute("VACUUM INTO ?", [str(tmp_path / "copy.db")])
+    Authority(str(tmp_path / "copy.db")).close()
+    with closing(sqlite3.connect(tmp_path / "copy.db")) as connection:
+        assert connection.execute("PRAGMA journal_mode").fetchone() == ("wal",)

@@ -1,8 +1,8 @@
 """A backup is a SQLite database, whatever it was taken from, so the migrations keep it readable."""
 
-import errno
 import os
 import shutil
+import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
@@ -11,8 +11,11 @@ from pathlib import Path
 from sqlalchemy import Connection, MetaData, Table, func, select, tuple_
 
 from tenure.core.refusal import Refusal, Unreachable, invalid
+from tenure.formats.files import open_bytes
 from tenure.store import schema
 from tenure.store.database import Database
+from tenure.store.engines import unmerged_log
+from tenure.store.seal import seal, unseal
 
 # Told how many more rows have been copied.
 Progress = Callable[[int], object]
@@ -28,17 +31,19 @@ def back_up(location: str, file: Path, progress: Progress) -> None:
     The database is not upgraded first, so the release that wrote it can restore the backup.
     """
     if os.path.lexists(file):
-        raise Refusal("conflict", f"{file} exists. Nothing was changed; name a new file.")
+        raise _exists(file)
     with closing(Database(location)) as source, _scratch_beside(file) as partial:
         with source.reading() as snapshot, closing(Database(str(partial), create=True)) as target:
             revision, target.name = schema.revision_of(snapshot, source.name), str(file)
             # So that it is one file, which can be read where nothing can be written.
-            with target.naming_faults(), target.engine.connect() as connection:
-                connection.exec_driver_sql("PRAGMA journal_mode=DELETE")
+            target.set_journal_mode("DELETE")
             with target.writing() as connection:
                 tables = schema.create(connection, target.name, revision)
                 fill(connection, tables, _pages_of(source, snapshot, progress))
-        partial.rename(file)
+        seal(partial)
+        # The name may have been taken meanwhile. Not every file system has hard links.
+        file.touch(0o600, exist_ok=False)
+        partial.replace(file)
         _sync(file.parent)
 
 
@@ -81,18 +86,21 @@ def _pages_of(source: Database, snapshot: Connection, progress: Progress) -> Pag
 
 @contextmanager
 def _upgraded_copy(file: Path) -> Iterator[Database]:
-    if (log := Path(f"{file.resolve()}-wal")).exists() and log.stat().st_size:
+    if log := unmerged_log(file):
         raise invalid(
             f"{file} is a database whose latest writes are in {log.name}, not a backup. "
             "Name it in TENURE_DB, and run `tenure backup`."
         )
     with tempfile.TemporaryDirectory(prefix="tenure-") as folder:
+        copy = Path(folder, "backup.db")
         try:
-            copy = shutil.copyfile(file, Path(folder, "backup.db"))
+            with open_bytes(file, sys.maxsize) as source, copy.open("wb") as target:
+                shutil.copyfileobj(source, target)
         except OSError as error:
-            is_full = error.errno in (errno.ENOSPC, errno.EDQUOT)
-            step = f"copy {file} to {Path(folder).parent} (TMPDIR)" if is_full else f"read {file}"
-            raise invalid(f"Cannot {step}: {error.strerror or error}.") from None
+            where = f"{Path(folder).parent} (TMPDIR)"
+            raise invalid(f"Cannot copy {file} to {where}: {error.strerror}.") from None
+        if not unseal(copy):
+            raise _not_whole(str(file))
         with closing(Database(str(copy))) as database:
             database.name = str(file)
             _check_is_whole(database)
@@ -115,7 +123,15 @@ def _check_is_whole(backup: Database) -> None:
             raise
         is_whole = False
     if not is_whole:
-        raise invalid(f"{backup.name} is not a whole backup of Tenure. Nothing was changed.")
+        raise _not_whole(backup.name)
+
+
+def _not_whole(name: str) -> Refusal:
+    return invalid(f"{name} is not a whole backup of Tenure. Nothing was changed.")
+
+
+def _exists(file: Path) -> Refusal:
+    return Refusal("conflict", f"{file} exists. Nothing was changed; name a new file.")
 
 
 @contextmanager
@@ -123,6 +139,8 @@ def _scratch_beside(file: Path) -> Iterator[Path]:
     try:
         with tempfile.TemporaryDirectory(prefix=".tenure-", dir=file.parent) as folder:
             yield Path(folder, "partial.db")
+    except FileExistsError:
+        raise _exists(file) from None
     except OSError as error:
         raise invalid(f"Cannot write {file}: {error.strerror}.") from None
 

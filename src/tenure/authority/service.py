@@ -44,6 +44,8 @@ class Authority:
         self._database = Database(location)
         try:
             schema.make_current(self._database)
+            # Another tool's copy may lack the log, without which readers block writers.
+            self._database.set_journal_mode("WAL")
         except BaseException:
             self._database.close()
             raise

@@ -1,6 +1,7 @@
 """`tenure backup` and `tenure restore`."""
 
 import os
+import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -44,7 +45,7 @@ def _database() -> state.Database:
 @contextmanager
 def _reporting(database: state.Database, file: Path, done: str) -> Iterator[Callable[[int], None]]:
     rows = 0
-    with Console(stderr=True).status("Copying") as status:
+    with _cleaning_up_on_sigterm(), Console(stderr=True).status("Copying") as status:
 
         def progress(more: int) -> None:
             nonlocal rows
@@ -56,3 +57,13 @@ def _reporting(database: state.Database, file: Path, done: str) -> Iterator[Call
         print_json({"database": str(database), "file": str(file), "rows": rows})
     else:
         say(f"{done}: {rows:,} rows.")
+
+
+@contextmanager
+def _cleaning_up_on_sigterm() -> Iterator[None]:
+    """As on Ctrl-C, so that a job that is timed out leaves no copy of the database behind."""
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)

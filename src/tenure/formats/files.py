@@ -22,7 +22,7 @@ _GZIP_MAGIC = b"\x1f\x8b"
 
 
 def read_bytes(path: Path | str, limit: int = MAX_BYTES) -> bytes:
-    with _open(path, limit) as stream:
+    with open_bytes(path, limit) as stream:
         return stream.read()
 
 
@@ -44,7 +44,7 @@ def open_text(
     `progress` is told how many of the file's bytes on disk have been read so far.
     """
     not_utf8 = invalid(f"{path} is not UTF-8 text. Save it as UTF-8 and try again.")
-    with _open(path, limit, progress) as stream:
+    with open_bytes(path, limit, progress) as stream:
         # Lenient `errors` are for a stray byte, and would make nonsense of all of this.
         if stream.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
             raise not_utf8
@@ -90,7 +90,7 @@ class _Metered(io.RawIOBase):
 
 
 @contextmanager
-def _open(
+def open_bytes(
     path: Path | str, limit: int, progress: Callable[[int], object] | None = None
 ) -> Iterator["io.BufferedReader[_Metered]"]:
     with ExitStack() as stack:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from time import monotonic
-from typing import Any
+from typing import Any, Literal
 
 from sqlalchemy import Connection, make_url
 from sqlalchemy.exc import (
@@ -124,6 +124,11 @@ class Database:
                 advice = if_cut_off if error.connection_invalidated else ""
                 raise Unreachable(self._describe(error) + advice) from error
             raise
+
+    def set_journal_mode(self, mode: Literal["WAL", "DELETE"]) -> None:
+        if self.engine.name == "sqlite":
+            with self.naming_faults(), self.engine.connect() as connection:
+                connection.exec_driver_sql(f"PRAGMA journal_mode={mode}")
 
     def close(self) -> None:
         if self._watchdog:

@@ -11,6 +11,7 @@ from sqlalchemy import Engine, QueuePool, create_engine, make_url
 from sqlalchemy.exc import ArgumentError
 
 from tenure.core.refusal import Refusal, invalid
+from tenure.store.seal import BACKUP_ID
 
 LOCK_TIMEOUT_SECONDS = 30
 
@@ -55,7 +56,10 @@ def sqlite_engine(path: Path, create: bool) -> Engine:
                 "PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON; "
                 "PRAGMA temp_store=MEMORY; PRAGMA cache_size=-16000"
             )
-        except sqlite3.Error:
+            # Even a read may write what has fallen due, and so would break the seal.
+            if connection.execute("PRAGMA application_id").fetchone() == (BACKUP_ID,):
+                raise invalid(f"{path} is a backup. Make a database of it with `tenure restore`.")
+        except (sqlite3.Error, Refusal):
             connection.close()
             raise
         return connection
@@ -63,7 +67,13 @@ def sqlite_engine(path: Path, create: bool) -> Engine:
     try:
         if path.is_dir():
             raise invalid(f"{path} is a directory. Name a file in it, such as tenure.db.")
-        if create and not (path.exists() and path.stat().st_size):
+        if create and not _has_content(path):
+            if log := unmerged_log(path):
+                raise Refusal(
+                    "conflict",
+                    f"{log} has the latest writes of a database that was at {path}. Nothing was "
+                    "changed. Stop its server, and move the log with that database or delete it.",
+                )
             path.parent.mkdir(parents=True, exist_ok=True)
             # Whoever can open the file is an administrator.
             os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
@@ -76,12 +86,22 @@ def sqlite_engine(path: Path, create: bool) -> Engine:
     return _engine("sqlite://", creator=connect)
 
 
+def unmerged_log(path: Path) -> Path | None:
+    """The write-ahead log of a SQLite file that is in use, or whose last user was killed."""
+    log = Path(f"{path.resolve()}-wal")
+    return log if _has_content(log) else None
+
+
 def missing(name: str) -> Refusal:
     return Refusal(
         "not_found",
         f"There is no Tenure database at {name}. "
         "Run `tenure init`, or set TENURE_DB or TENURE_URL.",
     )
+
+
+def _has_content(path: Path) -> bool:
+    return path.exists() and path.stat().st_size > 0
 
 
 def _engine(url: Any, **options: Any) -> Engine:

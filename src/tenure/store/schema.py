@@ -85,7 +85,9 @@ def begin_epoch(connection: Connection) -> None:
 def revision_of(connection: Connection, name: str) -> str:
     if not _OURS.issubset(inspect(connection).get_table_names()):
         raise missing(name)
-    revision: str = connection.execute(_version.select()).scalar_one()
+    revision: str | None = connection.execute(_version.select()).scalar()
+    if revision is None:
+        raise missing(name)
     if revision not in REVISIONS:
         raise Refusal(
             "conflict",

@@ -80,7 +80,7 @@ def on_commit(site, act, when="before_cursor_execute"):
     def listen(connection, _cursor, statement, *_):
         if statement.startswith("BEGIN"):
             connection.info["writes"] = "IMMEDIATE" in statement or "lock" in statement
-        elif statement == "COMMIT" and connection.info["writes"]:
+        elif statement.endswith("COMMIT") and connection.info["writes"]:
             act(engine.dialect.loaded_dbapi)
 
     event.listen(engine, when, listen)

@@ -12,6 +12,8 @@ from pathlib import Path
 
 import psycopg
 
+from tests.labs.servers import until
+
 
 def free_port():
     with socket.socket() as probe:
@@ -20,7 +22,7 @@ def free_port():
 
 
 class Postgres:
-    def __init__(self, folder, *, durable):
+    def __init__(self, folder, *, durable, standby_of=None):
         versions = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
         initdb = versions[-1] if versions else shutil.which("initdb")
         if not initdb:
@@ -34,7 +36,15 @@ class Postgres:
         self._user = "postgres" if os.geteuid() == 0 else None
         if self._user:
             shutil.chown(folder, self._user)
-        self._run("initdb", "--no-sync", "--auth=trust", "--username=tenure", "--encoding=UTF8")
+        if standby_of:
+            source = f"--dbname={standby_of._url('postgres')}"
+            self._run("pg_basebackup", source, "-R", "--no-sync", "--checkpoint=fast")
+        else:
+            self._run("initdb", "--no-sync", "--auth=trust", "--username=tenure", "--encoding=UTF8")
+
+    @property
+    def address(self):
+        return f"127.0.0.1:{self._port}"
 
     def start(self):
         self._run("pg_ctl", "start", "--wait", "--log=log", "-o", self._options)
@@ -42,6 +52,19 @@ class Postgres:
     def stop(self, mode="fast"):
         """After `immediate`, it must recover from its log as after a crash."""
         self._run("pg_ctl", "stop", f"--mode={mode}")
+
+    def promote(self):
+        self._run("pg_ctl", "promote", "--wait")
+
+    def wait_for_standbys(self, names):
+        """From now on, in each commit."""
+        setting = "synchronous_standby_names"
+        with psycopg.connect(self._url("postgres"), autocommit=True) as connection:
+            connection.execute(f"ALTER SYSTEM SET {setting} = '{names}'")
+            connection.execute("SELECT pg_reload_conf()")
+            until(lambda: connection.execute(f"SHOW {setting}").fetchone() == (names,))
+            # The checkpointer is the one that tells the others.
+            connection.execute("CHECKPOINT")
 
     @contextmanager
     def frozen(self):
@@ -70,7 +93,7 @@ class Postgres:
             connection.execute(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
 
     def _url(self, name):
-        return f"postgresql://tenure@127.0.0.1:{self._port}/{name}"
+        return f"postgresql://tenure@{self.address}/{name}"
 
     def _run(self, program, *arguments):
         command = [self._programs / program, *arguments, "-D", self._folder / "data"]
@@ -80,12 +103,13 @@ class Postgres:
 
 
 @contextmanager
-def postgres_server(*, durable=False, within=None):
+def postgres_server(*, durable=False, within=None, standby_of=None):
     """`durable` only changes how long a commit takes: no test kills the machine."""
     with tempfile.TemporaryDirectory(prefix="tenure-postgres-", dir=within) as folder:
-        server = Postgres(folder, durable=durable)
+        server = Postgres(folder, durable=durable, standby_of=standby_of)
         server.start()
         try:
             yield server
         finally:
-            server.stop()
+            if Path(folder, "data", "postmaster.pid").exists():
+                server.stop()

@@ -58,9 +58,7 @@ def test_a_commit_that_is_cut_off_says_so_and_its_repeat_happens_once(
     assert server.post("/v1/leases", **A_NODE).status == 201
     if was_kept:
         # The commit is made, and then waits for a standby that there is not.
-        run("ALTER SYSTEM SET synchronous_standby_names = 'nobody'")
-        own_postgres.stop()
-        own_postgres.start()
+        own_postgres.wait_for_standbys("nobody")
     else:
         run(SLOW_COMMITS)
 
@@ -73,12 +71,22 @@ def test_a_commit_that_is_cut_off_says_so_and_its_repeat_happens_once(
     assert len(deployment.site.all(ListLeases())) == 1 + was_kept
 
     if was_kept:
-        run("ALTER SYSTEM RESET synchronous_standby_names")
-        run("SELECT pg_reload_conf()")
+        own_postgres.wait_for_standbys("")
     else:
         run("DROP FUNCTION nap CASCADE")
     assert server.post("/v1/leases", "k", **A_NODE).body["nodes"] == ["n2"]
     assert server.post("/v1/leases", **A_NODE).body["nodes"] == ["n3"]
+
+
+def test_a_database_that_is_emptied_gives_503_until_it_is_restored(own_postgres, deploy, tmp_path):
+    deployment = deploy(own_postgres.new_database("site"), SMALL_SITE)
+    server = deployment.start()
+    backups.back_up(deployment.location, tmp_path / "backup", lambda _: None)
+    own_postgres.drop_database(deployment.location)
+    own_postgres.new_database("site")
+    assert [server.get("/readyz").status, server.post("/v1/leases", **A_NODE).status] == [503, 503]
+    backups.restore(tmp_path / "backup", deployment.location, lambda _: None)
+    assert server.post("/v1/leases", **A_NODE).status == 201
 
 
 @pytest.fixture

@@ -151,6 +151,11 @@ def test_another_programs_file_keeps_its_journal_mode(tmp_path, attempt):
         "postgresql://ana:{password}@/site?host={folder}&no_such_option=1",
         "mysql://ana:{password}@/site?host={folder}",
         "postgresql:/ana:{password}@/site",
+        "postgresql://ana:p@{password}@/site?host={folder}",
+        "postgresql://ana:1/{password}@/site?host={folder}",
+        "postgresql://ana:{password}%@/site?host={folder}",
+        "postgresql://ana:{password}%FF@/site?host={folder}",
+        "host=nowhere dbname=site password={password}",
     ],
 )
 def test_a_password_is_never_shown(tmp_path, monkeypatch, attempt, url):

@@ -43,7 +43,7 @@ def compute(seconds):
 def test_only_a_write_is_limited_to_ten_idle_seconds_whatever_the_url_says(location):
     show = "SHOW idle_in_transaction_session_timeout"
     with closing(
-        Database(f"{location}?options=-cidle_in_transaction_session_timeout=2h")
+        Database(f"{location}?options=-cidle_in_transaction_session_timeout%3D2h")
     ) as opened:
         for transaction, limit in ((opened.writing, "10s"), (opened.reading, "2h")):
             with transaction() as connection:

@@ -8,7 +8,7 @@ from pathlib import Path
 from time import monotonic
 from typing import Any, Literal
 
-from sqlalchemy import Connection, make_url
+from sqlalchemy import Connection
 from sqlalchemy.exc import (
     DatabaseError,
     DBAPIError,
@@ -20,13 +20,26 @@ from sqlalchemy.exc import (
 
 from tenure.core.refusal import Refusal, Unreachable, invalid
 from tenure.store import watchdog
-from tenure.store.engines import LOCK_TIMEOUT_SECONDS, postgres_engine, sqlite_engine
+from tenure.store.engines import (
+    LOCK_TIMEOUT_SECONDS,
+    is_for_postgres,
+    postgres_engine,
+    sqlite_engine,
+    without_secrets,
+)
 from tenure.store.pulse import Pulse
 
 _BEGIN_IMMEDIATE = "BEGIN IMMEDIATE"
 _MAY_HAVE_HAPPENED = " The write may have happened. Repeat it with the same idempotency key."
 _POSTGRES_DISK_FULL = "53100"
 _POSTGRES_NO_PRIVILEGE = "42501"
+_POSTGRES_NO_TABLE = "42P01"
+# PostgreSQL waits for its standby only if something was written. But a turn that writes nothing
+# may still answer from an earlier commit, whose own wait was cut short.
+_COMMIT_WITH_STANDBY = (
+    "SELECT pg_logical_emit_message(true, 'tenure', '') "
+    "WHERE current_setting('synchronous_standby_names') <> ''; COMMIT"
+)
 _CLOCK_TRUSTED_SECONDS = 5
 # After a slow failure to connect, those who queued behind it are answered without trying.
 _REST_SECONDS = 1
@@ -42,9 +55,9 @@ class Database:
         self._pulse: Pulse | None = None
         self._clock_read_at, self._clock_offset = -math.inf, 0.0
         self._resting_until, self._complaint = -math.inf, ""
-        if "://" in location or location.lower().startswith(("postgres:", "postgresql:")):
+        if is_for_postgres(location):
             self.engine = postgres_engine(location)
-            self.name = make_url(location).set(query={}).render_as_string(hide_password=True)
+            self.name = without_secrets(location)
             self._watchdog, self._pulse = watchdog.Watchdog(self.engine), Pulse(self.engine)
             self._begin_reading = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
             self._begin_writing = (
@@ -85,10 +98,9 @@ class Database:
             if turn:
                 turn.driver = connection.connection.driver_connection
             yield connection
-            if turn and turn.driver.info.transaction_status.name == "INERROR":
-                # PostgreSQL would take COMMIT for ROLLBACK, and report no error.
-                raise Unreachable(f"Cannot use the database {self.name}: it undid the write.")
-            with self.naming_faults(_MAY_HAVE_HAPPENED):
+            if turn:
+                self._commit_on_postgres(connection, turn)
+            else:
                 connection.exec_driver_sql("COMMIT")
 
     @contextmanager
@@ -118,7 +130,7 @@ class Database:
             if (
                 type(error) is DatabaseError
                 or isinstance(error, OperationalError | InterfaceError | InternalError)
-                or _state_of(error) == _POSTGRES_NO_PRIVILEGE
+                or _state_of(error) in (_POSTGRES_NO_PRIVILEGE, _POSTGRES_NO_TABLE)
             ):
                 self.breaks += error.connection_invalidated
                 advice = if_cut_off if error.connection_invalidated else ""
@@ -152,6 +164,20 @@ class Database:
                 return self._begin(begin, retry=False)
             raise
         return connection
+
+    def _commit_on_postgres(self, connection: Connection, turn: watchdog.Turn) -> None:
+        cannot = f"Cannot use the database {self.name}"
+        if turn.driver.info.transaction_status.name == "INERROR":
+            raise Unreachable(f"{cannot}: it undid the write.")
+        turn.committing_since = monotonic()
+        try:
+            with self.naming_faults(_MAY_HAVE_HAPPENED):
+                connection.exec_driver_sql(_COMMIT_WITH_STANDBY)
+        except Unreachable as error:
+            if turn.lacks_standby:
+                cause = f"no standby confirmed the commit in {watchdog.STANDBY_SECONDS} s"
+                raise Unreachable(f"{cannot}: {cause}.{_MAY_HAVE_HAPPENED}") from error
+            raise
 
     def _connect(self) -> Connection:
         if (began := monotonic()) < self._resting_until:

@@ -1,13 +1,14 @@
 """Opening SQLite and PostgreSQL, each with the settings that Tenure relies on."""
 
 import os
+import re
 import sqlite3
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 import msgspec
-from sqlalchemy import Engine, QueuePool, create_engine, make_url
+from sqlalchemy import URL, Engine, QueuePool, create_engine
 from sqlalchemy.exc import ArgumentError
 
 from tenure.core.refusal import Refusal, invalid
@@ -23,23 +24,51 @@ _POSTGRES_PATIENCE = {
     "keepalives_count": "5",
     "tcp_user_timeout": "15000",
 }
+_MEANT_FOR_A_SERVER = re.compile(
+    r"://|^postgres(ql)?:|^\s*(host|hostaddr|port|dbname|user|password|service)\s*=", re.IGNORECASE
+)
+_URL_ADVICE = "Write the database URL like postgresql://user@host:5432/name, and a % in it as %25."
 
 
-def postgres_engine(location: str) -> Engine:
-    if location.partition("://")[0] not in ("postgresql", "postgres"):
-        raise invalid("A database is named by the path of a file, or by a postgresql:// URL.")
+def is_for_postgres(location: str) -> bool:
+    """Also if it is miswritten, so that no file is made of it, with a password in its name."""
+    return bool(_MEANT_FOR_A_SERVER.search(location))
+
+
+def without_secrets(url: str) -> str:
+    return re.sub(r"(://[^:@/]*:)[^@/]*@", r"\1***@", url).partition("?")[0]
+
+
+def postgres_engine(url: str) -> Engine:
+    given = _parameters_in(url)
+    options = (
+        f"-c lock_timeout={LOCK_TIMEOUT_SECONDS}s -c synchronous_commit=on "
+        f"-c idle_in_transaction_session_timeout=1h {given.get('options', '')}"
+    )
+    fixed = {"options": options, "client_encoding": "utf8", "fallback_application_name": "tenure"}
     try:
-        url = make_url(location).set(drivername="postgresql+psycopg")
-        options = (
-            f"-c lock_timeout={LOCK_TIMEOUT_SECONDS}s -c synchronous_commit=on "
-            f"-c idle_in_transaction_session_timeout=1h {url.query.get('options', '')}"
-        )
-        fixed = {"options": options, "client_encoding": "utf8"}
-        return _engine(url.update_query_dict({**_POSTGRES_PATIENCE, **url.query, **fixed}))
-    except (ArgumentError, ValueError):
-        raise invalid("Write the database URL like postgresql://user@host:5432/name.") from None
+        return _engine(URL.create("postgresql+psycopg", query=_POSTGRES_PATIENCE | given | fixed))
+    except ArgumentError:
+        raise invalid(_URL_ADVICE) from None
+
+
+def _parameters_in(url: str) -> dict[str, Any]:
+    if not url.startswith(("postgresql://", "postgres://")):
+        raise invalid("A database is named by the path of a file, or by a postgresql:// URL.")
+    # Part of the password would be taken for a host or a name, and shown.
+    if re.search("[@/].*@", url.partition("://")[2]):
+        raise invalid("In the database URL's user and password, write @ as %40 and / as %2F.")
+    try:
+        from psycopg import ProgrammingError
+        from psycopg.conninfo import conninfo_to_dict
     except ImportError:
         raise invalid("PostgreSQL needs a driver: pip install 'tenure[postgres]'.") from None
+    try:
+        return conninfo_to_dict(url)
+    except (ProgrammingError, UnicodeError) as error:
+        # Its other complaints may quote the password.
+        cause = str(error).strip() if "URI query parameter" in str(error) else None
+        raise invalid(f"The database URL is wrong: {cause}." if cause else _URL_ADVICE) from None
 
 
 def sqlite_engine(path: Path, create: bool) -> Engine:

@@ -49,7 +49,7 @@ class Pulse:
                 if self._is_frozen(*address):
                     # Asked for again, since many may have ended or begun during that wait.
                     for driver in self._suspects().get(address, ()):
-                        _break(driver)
+                        cut_off(driver)
 
     def _suspects(self) -> dict[tuple[str, str, int], list[Any]]:
         """By address, since a URL may also name a standby, which is well."""
@@ -75,7 +75,7 @@ class Pulse:
         return False
 
 
-def _break(driver: Any) -> None:
+def cut_off(driver: Any) -> None:
     """Closing it would not wake the thread that waits."""
     import psycopg
 

@@ -2,8 +2,10 @@
 
 PostgreSQL ends a write transaction that says nothing for `STALL_SECONDS`, so that a frozen process
 cannot keep the lock. A thread speaks for a writer that is only computing, and freezes with it.
+The same thread stops waiting for a commit that no standby confirms, for which there is no timeout.
 """
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -14,8 +16,11 @@ from typing import Any
 from sqlalchemy import Engine, text
 from sqlalchemy.exc import DBAPIError
 
+from tenure.store.pulse import cut_off
+
 WRITER_LOCK = int.from_bytes(b"tenure")
 STALL_SECONDS = 10
+STANDBY_SECONDS = 30
 # A turn that is still computing by now is taken to be in a loop.
 _LONGEST_TURN_SECONDS = 600
 
@@ -26,6 +31,7 @@ _END_STALLED_HOLDER = text("""
         AND (classid::bigint << 32 | objid::bigint) = :lock AND wait_event_type = 'Client'
         AND state_change < clock_timestamp() - make_interval(secs => :seconds)
 """)
+_AWAITING_STANDBY = text("SELECT pid FROM pg_stat_activity WHERE wait_event = 'SyncRep'")
 
 
 @dataclass(eq=False)
@@ -33,6 +39,8 @@ class Turn:
     began: float = field(default_factory=monotonic)
     # The driver's connection, once it has the lock.
     driver: Any = None
+    committing_since: float = math.inf
+    lacks_standby: bool = False
 
 
 class Watchdog:
@@ -71,6 +79,20 @@ class Watchdog:
                         _speak(turn.driver)
             if any(turn.driver is None for turn in slow):
                 self._end_stalled_holder()
+            if overdue := [t for t in slow if monotonic() - t.committing_since > STANDBY_SECONDS]:
+                self._give_up_on_standby(overdue)
+
+    def _give_up_on_standby(self, overdue: list[Turn]) -> None:
+        """Only our end is cut, so PostgreSQL hides the commit until a standby has it."""
+        import psycopg
+
+        with suppress(DBAPIError, psycopg.Error), self._engine.connect() as connection:
+            awaiting = set(connection.scalars(_AWAITING_STANDBY))
+            with self._lock:
+                for turn in self._turns.intersection(overdue):
+                    if turn.driver.info.backend_pid in awaiting:
+                        turn.lacks_standby = True
+                        cut_off(turn.driver)
 
     def _end_stalled_holder(self) -> None:
         # If this fails, the writer that waits meets the same fault or its own time limit.

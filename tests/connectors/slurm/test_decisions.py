@@ -66,6 +66,12 @@ def test_a_limit_that_has_hardly_moved_is_not_rewritten():
     assert limit_for(budget, idle(limit=60_200, used=100)) == 60_100
 
 
+def test_the_limit_of_an_unused_account_stands_still_while_pods_spend_its_budget():
+    assert limit_for(Minutes(affordable=59_999), idle(limit=60_000)) == 60_000
+    assert limit_for(Minutes(affordable=59_900), idle(limit=60_000)) == 59_900
+    assert limit_for(Minutes(affordable=60_001), idle(limit=60_000)) == 60_001
+
+
 def test_memory_goes_out_in_mebibytes_and_a_model_counts_under_its_type_too(site):
     site.apply("""
         clusters:

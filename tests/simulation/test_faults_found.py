@@ -8,6 +8,7 @@ from tenure.authority.leases import confirming
 from tenure.authority.provisioning.finishing import finish
 from tenure.authority.provisioning.runs import Result
 from tenure.authority.provisioning.starting import Starter
+from tenure.authority.provisioning.surveys import begin_deleting_orphan, orphans
 from tenure.authority.records import find
 from tenure.connectors.claims import Claim
 from tenure.connectors.kubernetes.mirror import Mirror
@@ -16,6 +17,7 @@ from tenure.connectors.slurm.charging import charge
 from tenure.connectors.slurm.commands import Slurm
 from tenure.contract.clusters import MarkDown
 from tenure.contract.leases import GrowLease, ListLeases, ReleaseLease
+from tenure.contract.provisioning import LiftQuarantine
 from tenure.store.tables import clusters
 from tests.connectors.kubernetes.cluster import pod_spec, task_group
 from tests.jobs import poll, run
@@ -74,7 +76,8 @@ def test_a_pod_that_is_granted_a_second_lease_in_the_middle_of_a_pass_keeps_one(
     assert [(x.state, x.amounts["cpu"]) for x in site.all(ListLeases())] == [("active", 6)]
 
 
-def test_the_time_to_stop_a_job_stays_free_once_its_preempted_lease_waits_again(site):
+@pytest.mark.parametrize("minutes", [30, 0])
+def test_the_time_to_stop_a_job_stays_free_once_its_preempted_lease_waits_again(site, minutes):
     def back_end_says(confirm):
         def decide(tx):
             confirm(tx, confirming.open_leases(tx, find(tx, clusters, "hpc").id)[0])
@@ -84,38 +87,69 @@ def test_the_time_to_stop_a_job_stays_free_once_its_preempted_lease_waits_again(
     site.apply("clusters: [{name: hpc, connector: {kind: slurm}}]")
     victim = site.lease(on="n1", queue=True, preemptable=True, priority=-1)
     back_end_says(confirming.confirm_set_up)
-    site.advance(minutes=30)
+    site.advance(minutes=minutes)
     assert site.lease(on="n1").preempts == [victim.id]
     site.advance(seconds=40)
     back_end_says(confirming.confirm_cleared)
     assert site.show(victim).state == "waiting"
 
-    hours = timedelta(minutes=30, seconds=30) / timedelta(hours=1)
+    hours = timedelta(minutes=minutes, seconds=30) / timedelta(hours=1)
     job = run(start=victim.start, hours=hours, nodes="n1", reservation=f"tenure-{victim.id}")
     assert poll(site, job).charged == 0
 
 
-def test_a_delete_is_told_of_a_node_that_a_modify_reached_after_the_lease_had_ended(site):
-    def next_run():
+class Handlers:
+    def __init__(self, site):
+        self._write = site.authority.write
+        commands = {operation: ["/bin/true"] for operation in ("create", "modify", "delete")}
+        connector = {"kind": "handler", "retries": 0, **commands}
+        site.apply({"clusters": [{"name": "hpc", "connector": connector}]})
+
+    def next_run(self):
         def begin(tx):
             return Starter(tx, find(tx, clusters, "hpc"), ["server"]).start(lambda _: False)
 
-        return site.authority.write(begin).runs[0]
+        return self._write(begin).runs[0]
 
-    def succeed(begun):
-        site.authority.write(lambda tx: finish(tx, begun, Result(None)))
+    def answer(self, begun, error=None):
+        self._write(lambda tx: finish(tx, begun, Result(error)))
 
-    commands = {operation: ["/bin/true"] for operation in ("create", "modify", "delete")}
-    site.apply({"clusters": [{"name": "hpc", "connector": {"kind": "handler", **commands}}]})
+
+def test_a_delete_is_told_of_a_node_that_a_modify_reached_after_the_lease_had_ended(site):
+    handlers = Handlers(site)
     lease = site.lease(on="n1")
-    succeed(next_run())
+    handlers.answer(handlers.next_run())
     site.call(GrowLease(lease=lease.id, nodes=1))
-    modify = next_run()
+    modify = handlers.next_run()
     (added,) = set(modify.document["nodes"]) - {"n1"}
     site.call(MarkDown(cluster="hpc", nodes=added))
     site.call(ReleaseLease(lease=lease.id))
-    succeed(modify)
-    assert added in next_run().document["nodes"]
+    handlers.answer(modify)
+    assert added in handlers.next_run().document["nodes"]
+
+
+@pytest.mark.parametrize("state", ["ended", "waiting"])
+def test_what_a_lifted_quarantine_left_is_deleted_where_it_was(site, state):
+    handlers = Handlers(site)
+    lease = site.lease(nodes=1, queue=True, preemptable=True, priority=-1)
+    handlers.answer(handlers.next_run())
+    site.advance(minutes=1)
+    site.call(MarkDown(cluster="hpc", nodes=lease.nodes))
+    moved_to = site.show(lease).nodes
+    if state == "ended":
+        site.call(ReleaseLease(lease=lease.id))
+    else:
+        site.lease(on=moved_to)
+        idle = {"n1", "n2", "n3", "n4", "g1"} - {*lease.nodes, *moved_to}
+        site.call(MarkDown(cluster="hpc", nodes=sorted(idle)))
+    handlers.answer(handlers.next_run(), "it failed.")
+    assert site.call(LiftQuarantine(lease=lease.id)).state == state
+
+    def delete_orphan(tx):
+        orphan = orphans(tx, find(tx, clusters, "hpc").id, frozenset([lease.id]))[lease.id]
+        return begin_deleting_orphan(tx, orphan, ["server"])
+
+    assert set(site.authority.write(delete_orphan).document["nodes"]) == {*lease.nodes, *moved_to}
 
 
 def test_a_job_that_a_slurm_with_a_slow_clock_reports_late_is_charged(site, monkeypatch):

@@ -348,6 +348,9 @@ class Lease(Struct, frozen=True, kw_only=True):
         if self.end_reason is not EndReason.PREEMPTED or not (queued and queued.duration):
             return self._in_state(State.ENDED)
         emptied = self.holding_instead(Placement(), self.end)._in_state(State.WAITING)
+        if self.state is State.ENDING and self.since == self.end:
+            # Though it was held for no time, jobs may have begun there, and get time to stop.
+            emptied = replace(emptied, past=(*emptied.past, self.holding))
         return replace(emptied, start=self.end, since=self.end, end_reason=None, short=Placement())
 
     def _closing(self, placement: Placement, now: int) -> tuple[Holding, ...]:

@@ -168,6 +168,11 @@ class Auditor:
         held = "SELECT total(price - posted) FROM leases JOIN allocations a ON a.id = allocation_id"
         return self.charged(allocation) + self.query(f"{held} WHERE a.name = ?", allocation)[0][0]
 
+    def owed_by_pods(self, allocation, now):
+        """What they have used since their leases last changed, which is not yet posted."""
+        own = (x for x in self.leases.values() if self.names[x.allocation_id] == allocation)
+        return sum(x.accrued(now) - x.posted for x in own if x.gang)
+
     def _in_ledger(self, allocation, condition):
         query = "SELECT sum(amount) FROM ledger JOIN allocations a ON a.id = allocation_id"
         return self.query(f"{query} WHERE a.name = ? AND {condition}", allocation)[0][0] or 0

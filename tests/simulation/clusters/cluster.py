@@ -18,11 +18,11 @@ class Cluster:
     def leases(self):
         return self.simulation.auditor.open_on(self.name)
 
-    def run_pass(self, server):
+    def run_pass(self, server, force=False):
         self.report, authority = None, server.authority
         record = self.record(server)
         if record.connector and (claim := Claim.take(authority, record.id)):
-            self.report = take_turn(claim, connector_of(authority, record))
+            self.report = take_turn(claim, connector_of(authority, record), force=force)
 
     def record(self, server):
         return server.authority.read(lambda tx: find(tx, clusters, self.name))

@@ -82,6 +82,14 @@ class SlurmCluster(Cluster):
             self._fall_behind()
         self._down = None
 
+    def finish_work(self):
+        """Asked whether so many members are really to lose access, the administrator says yes."""
+        errors = [change.error or "" for change in self.report.changes] if self.report else []
+        if any("members would lose access" in error for error in errors):
+            self.simulation.note("The administrator forces a pass")
+            server = self.simulation.any_server()
+            self.simulation.act_as(server, self, lambda: self.run_pass(server, force=True))
+
     def stop_all_work(self):
         for job in reversed(self.slurm.in_state("PENDING", "RUNNING")):
             self._type(f"scancel {job.id}")
@@ -201,11 +209,8 @@ class SlurmCluster(Cluster):
             is_open = account.submissions != 0
             if is_open and (status != "active" or auditor.charged(name) >= auditor.granted(name)):
                 yield f"The account {name} should be suspended."
-            if (
-                not is_open
-                and status == "active"
-                and auditor.committed(name) < auditor.granted(name)
-            ):
+            most_spent = auditor.committed(name) + auditor.owed_by_pods(name, self.simulation.now)
+            if not is_open and status == "active" and most_spent < auditor.granted(name):
                 yield f"The account {name} should not be suspended."
             if is_open and account.at_once.get("cpu", 0) != self.simulation.topology.grants[name]:
                 yield f"The account {name} has the limits {account.at_once}."

@@ -70,6 +70,25 @@ def test_a_ticket_keeps_its_nodes_but_cannot_be_used_until_it_is_redeemed(tenure
     assert slurm.may_submit("labu1", f"-A {name} --reservation {reservation} -t 1")
 
 
+def test_the_lease_of_an_inactive_member_is_kept_in_line_and_admits_them_once_they_are_back(
+    tenure, slurm
+):
+    name = tenure.allocation()
+    lease, reservation = lease_of(tenure, "--nodes 2 --for 1h")
+    tenure.sync()
+    tenure(f"member change labu1 --allocation {name} --status inactive")
+    tenure.sync()
+    tenure(f"lease release {lease} --nodes n2")
+    assert f"change reservation {reservation}" in tenure.sync()
+    slurm(f"scontrol delete ReservationName={reservation}")
+    assert f"add reservation {reservation}" in tenure.sync()
+    assert (tenure.sync(), tenure.json(f"lease show {lease}")["state"]) == ([], "active")
+
+    tenure(f"member change labu1 --allocation {name} --status active")
+    tenure.sync()
+    assert slurm.may_submit("labu1", f"-A {name} --reservation {reservation} -t 1")
+
+
 def test_a_lease_leaves_a_node_that_slurm_drains_and_does_not_pay_while_it_is_short(tenure, slurm):
     tenure.allocation(su=100)
     later, moved = lease_of(tenure, "--nodes 1 --start +1d --for 1h")

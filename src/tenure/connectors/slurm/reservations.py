@@ -38,7 +38,9 @@ def reservation_for(
     nodes = frozenset(lease.placement.nodes)
     places = {"", *(p.lower() for n in nodes & seen.nodes.keys() for p in seen.nodes[n].partitions)}
     own = {p for p in places if Key(account, user.lower(), p) in seen.accounting.associations}
-    if lease.redeem_by is not None:
+    # Slurm will neither make nor change a reservation for someone without an association.
+    has_left = user and not (own or seen.outage) and lease.is_set_up and _is_out(lease, records)
+    if lease.redeem_by is not None or has_left:
         user, account = "root", ""
     elif user and own and "" not in own:
         # Given both, Slurm looks for the user's association without a partition.
@@ -135,6 +137,11 @@ def _batch_jobs(
         nodes_by_end[end].append(node)
     for end, nodes in sorted(nodes_by_end.items()):
         yield ForeignUse.of_nodes("in use by batch jobs", nodes, 0, end)
+
+
+def _is_out(lease: Lease, records: Entitlements) -> bool:
+    members = (m for a in records.allocations if a.id == lease.allocation_id for m in a.members)
+    return all(member.user_id != lease.user_id for member in members)
 
 
 def _is_tenures(name: str) -> bool:

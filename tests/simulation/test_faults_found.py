@@ -1,10 +1,12 @@
 """Faults that seeds have found, as stories. A seed's own history changes with the code."""
 
 from datetime import timedelta
+from decimal import Decimal
 
 import pytest
 
 from tenure.authority.leases import confirming
+from tenure.authority.provisioning.failing import fail
 from tenure.authority.provisioning.finishing import finish
 from tenure.authority.provisioning.runs import Result
 from tenure.authority.provisioning.starting import Starter
@@ -74,6 +76,38 @@ def test_a_pod_that_is_granted_a_second_lease_in_the_middle_of_a_pass_keeps_one(
     for _ in range(3):
         kubernetes.run_pass()
     assert [(x.state, x.amounts["cpu"]) for x in site.all(ListLeases())] == [("active", 6)]
+
+
+def test_a_lease_that_ends_unused_does_not_wait_for_a_pod_that_another_has(site, kubernetes):
+    kubernetes.add_node("n1")
+    for name in "ab":
+        kubernetes.add_pod(name, 3, **task_group("w", {"w": (2, {"cpu": "3"})}))
+    kubernetes.run_pass()
+
+    # One pass adopts the pod, and finds the room for which its gang waits.
+    kubernetes.answer("POST", f"{PODS}/a/binding", {"metadata": {}, "target": {"name": "n1"}})
+    kubernetes.answer("DELETE", f"{PODS}/b", None)
+    for name in ("n2", "n3"):
+        kubernetes.add_node(name)
+    kubernetes.run_pass()
+    unused, adopted = site.all(ListLeases())
+
+    def fail_it(tx):
+        cluster = find(tx, clusters, "k8s")
+        (lease,) = (x for x in confirming.open_leases(tx, cluster.id) if x.id == unused.id)
+        fail(tx, lease, "Its time ran out.")
+
+    site.authority.write(fail_it)
+    kubernetes.run_pass()
+    assert [(x.id, x.state) for x in site.all(ListLeases())] == [(adopted.id, "active")]
+
+
+def test_a_job_pays_for_the_time_that_its_lease_was_unconfirmed_and_so_free(site):
+    site.apply("clusters: [{name: hpc, connector: {kind: slurm}}]")
+    lease = site.lease(on="n1")
+    site.advance(minutes=30)
+    job = run(start=lease.start, hours=0.5, nodes="n1", reservation=f"tenure-{lease.id}")
+    assert poll(site, job).charged == Decimal("0.5")
 
 
 @pytest.mark.parametrize("minutes", [30, 0])

@@ -25,7 +25,8 @@ class Leased:
     def __init__(self, tx: Reading, cluster_id: str, runs: Iterable[JobRun]) -> None:
         serials = set(map(serial_of_reservation, {run.reservation for run in runs})) - {None}
         rows = rows_among(tx, leases.c.serial, serials) if serials else ()
-        own = (lease_of(row) for row in rows if row.cluster_id == cluster_id)
+        # A lease that is late in being confirmed will not pay for the wait, so its jobs do.
+        own = (lease_of(row).set_up(tx.now) for row in rows if row.cluster_id == cluster_id)
         self._by_reservation = {reservation_name(lease): lease for lease in own}
 
     def to_charge(self, run: JobRun, lines: list[Line]) -> list[Line]:

@@ -53,7 +53,8 @@ def _hand_over(scene: Scene, plan: Plan, lease: Lease) -> None:
 
 def _clear(scene: Scene, plan: Plan, lease: Lease) -> None:
     if lease.gang:
-        pods = [scene.world.pods.get(slot.pod) for slot in lease.gang.slots]
+        own = (slot.pod for slot in lease.gang.slots if scene.seats.get(slot.pod) is lease)
+        pods = [scene.world.pods.get(uid) for uid in own]
     else:
         pods = [scene.world.pods[uid] for uid, host in scene.guests.items() if host is lease]
     running = [pod for pod in pods if pod and pod.is_running]

@@ -162,22 +162,20 @@ def test_a_delete_is_told_of_a_node_that_a_modify_reached_after_the_lease_had_en
     assert added in handlers.next_run().document["nodes"]
 
 
-@pytest.mark.parametrize("state", ["ended", "waiting"])
-def test_what_a_lifted_quarantine_left_is_deleted_where_it_was(site, state):
+@pytest.mark.parametrize("is_preempted", [False, True])
+def test_what_a_lifted_quarantine_left_is_deleted_where_it_was(site, is_preempted):
     handlers = Handlers(site)
     lease = site.lease(nodes=1, queue=True, preemptable=True, priority=-1)
     handlers.answer(handlers.next_run())
     site.advance(minutes=1)
     site.call(MarkDown(cluster="hpc", nodes=lease.nodes))
     moved_to = site.show(lease).nodes
-    if state == "ended":
-        site.call(ReleaseLease(lease=lease.id))
-    else:
+    if is_preempted:
         site.lease(on=moved_to)
-        idle = {"n1", "n2", "n3", "n4", "g1"} - {*lease.nodes, *moved_to}
-        site.call(MarkDown(cluster="hpc", nodes=sorted(idle)))
+    else:
+        site.call(ReleaseLease(lease=lease.id))
     handlers.answer(handlers.next_run(), "it failed.")
-    assert site.call(LiftQuarantine(lease=lease.id)).state == state
+    assert site.call(LiftQuarantine(lease=lease.id)).state == "ended"
 
     def delete_orphan(tx):
         orphan = orphans(tx, find(tx, clusters, "hpc").id, frozenset([lease.id]))[lease.id]

@@ -76,7 +76,9 @@ def lift_quarantine(tx: Writing, request: contract.LiftQuarantine) -> lease_cont
     if lease.instance.phase is not Phase.STUCK and not is_unattended:
         raise Refusal("conflict", f"Lease {lease.id} is {lease.state}, and quarantines nothing.")
     lease = lease.noting("An administrator freed its hardware, though it had not been deleted.")
-    # Should a survey find the instance later, its delete must be told where to look.
-    lease = save_lease(tx, lease.cleared().with_instance(applied=footprint(lease)), "lease.force")
+    # It does not queue again, since a second instance would share the id of the one that is left.
+    # Should a survey find that one, its delete must be told where to look.
+    ended = lease.with_policy(queued=None).cleared().with_instance(applied=footprint(lease))
+    lease = save_lease(tx, ended, "lease.force")
     store_quarantine(tx, cluster)
     return reply_for(tx, lease)

@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 from decimal import Decimal
+from subprocess import CompletedProcess
 
 import pytest
 
@@ -13,6 +14,7 @@ from tenure.authority.provisioning.starting import Starter
 from tenure.authority.provisioning.surveys import begin_deleting_orphan, orphans
 from tenure.authority.records import find
 from tenure.connectors.claims import Claim
+from tenure.connectors.connector import connector_of, take_turn
 from tenure.connectors.kubernetes.mirror import Mirror
 from tenure.connectors.kubernetes.scheduler import Scheduler
 from tenure.connectors.slurm.charging import charge
@@ -20,6 +22,7 @@ from tenure.connectors.slurm.commands import Slurm
 from tenure.contract.clusters import MarkDown
 from tenure.contract.leases import GrowLease, ListLeases, ReleaseLease
 from tenure.contract.provisioning import LiftQuarantine
+from tenure.core.refusal import Unreachable
 from tenure.store.tables import clusters
 from tests.connectors.kubernetes.cluster import pod_spec, task_group
 from tests.jobs import poll, run
@@ -201,5 +204,32 @@ def test_a_job_that_a_slurm_with_a_slow_clock_reports_late_is_charged(site, monk
     slurm.run(["sbatch", *job], "ana").check_returncode()
     site.advance(minutes=10)
     assert jobs_charged() == 0
+    slurm.unheard_from = float("inf")
+    assert jobs_charged() == 1
+
+
+def test_a_job_is_charged_though_slurmdbd_fails_again_before_it_has_caught_up(site, monkeypatch):
+    slurm = FakeSlurm(lambda: int(site.clock()), {"n1": "cpu"})
+    slurm.accounts.load("Account - 'tides'\nParent - 'tides'\nUser - 'ana'")
+    site.apply("clusters: [{name: hpc, connector: {kind: slurm, cluster: lab, mode: observe}}]")
+    cluster = site.authority.read(lambda tx: find(tx, clusters, "hpc"))
+
+    def silence(command, **_):
+        return CompletedProcess(command, 1, "", "failed to open persistent connection")
+
+    def jobs_charged(answer=lambda command, **_: slurm.run(command)):
+        answer_commands_with(monkeypatch, answer)
+        claim = Claim.take(site.authority, cluster.id)
+        return take_turn(claim, connector_of(site.authority, cluster)).jobs
+
+    assert jobs_charged() == 0
+    slurm.unheard_from = slurm.clock()
+    job = ["--account=tides", "--cpus-per-task=1", "--time=5", "--wrap=sleep 3"]
+    slurm.run(["sbatch", *job], "ana").check_returncode()
+    for _ in range(2):
+        with pytest.raises(Unreachable):
+            jobs_charged(silence)
+        site.advance(minutes=20)
+        assert jobs_charged() == 0
     slurm.unheard_from = float("inf")
     assert jobs_charged() == 1

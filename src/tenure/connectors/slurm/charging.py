@@ -9,6 +9,7 @@ from tenure.authority.connectors import passes
 from tenure.authority.reading import Reading, Record
 from tenure.authority.usage.job_rows import recorded_until
 from tenure.authority.usage.recording import record_runs
+from tenure.authority.writing import Writing
 from tenure.connectors.claims import Claim
 from tenure.connectors.slurm.commands import Slurm
 from tenure.core.batches import batched
@@ -77,6 +78,13 @@ def charge(
     if document != stored:
         claim.write(lambda tx: passes.store_cursor(tx, cluster.id, document))
     return Charged(count, {run.id for run in runs}, errors)
+
+
+def distrust_latest_poll(tx: Writing, cluster_id: str) -> None:
+    """Slurm has failed within its settling time, so what it owed then may still be on its way."""
+    if stored := passes.cursor_of(tx, cluster_id):
+        cursor = Cursor(*stored)
+        passes.store_cursor(tx, cluster_id, list(cursor._replace(latest=cursor.settled)))
 
 
 def _record(claim: Claim, cluster: Record, runs: list[JobRun]) -> tuple[int, list[str]]:

@@ -14,7 +14,7 @@ from tenure.authority.writing import Writing
 from tenure.connectors.claims import Claim
 from tenure.connectors.slurm import diff, doctor, leasing, outages, reservations, survey, why
 from tenure.connectors.slurm.acting import Actor
-from tenure.connectors.slurm.charging import charge
+from tenure.connectors.slurm.charging import charge, distrust_latest_poll
 from tenure.connectors.slurm.commands import Slurm
 from tenure.connectors.slurm.observing import observe, observe_accounting
 from tenure.connectors.slurm.reporting import reported
@@ -63,6 +63,19 @@ class SlurmConnector:
         return self._report(progress, None if self._is_observing else _NOT_HANDED_OVER)
 
     def run_pass(self, claim: Claim, *, force: bool) -> PassReport:
+        try:
+            return self._pass(claim, force=force)
+        except Unreachable:
+            claim.write(lambda tx: distrust_latest_poll(tx, self._cluster.id))
+            raise
+
+    def diagnose(self) -> list[Finding]:
+        return doctor.diagnose(self._cluster.name, self._slurm, self._settings, self._records())
+
+    def explain(self, job: str, caller: Caller) -> JobExplanation:
+        return why.explain(self._authority, self._cluster, self._slurm, job, caller)
+
+    def _pass(self, claim: Claim, *, force: bool) -> PassReport:
         if (seen := self._follow_and_observe(claim)).outage:
             # Reservations need only slurmctld.
             if not self._is_observing:
@@ -86,12 +99,6 @@ class SlurmConnector:
             progress, _OBSERVING if self._is_observing else _NOT_HANDED_OVER, charged.errors
         )
         return report.model_copy(update={"jobs": charged.jobs})
-
-    def diagnose(self) -> list[Finding]:
-        return doctor.diagnose(self._cluster.name, self._slurm, self._settings, self._records())
-
-    def explain(self, job: str, caller: Caller) -> JobExplanation:
-        return why.explain(self._authority, self._cluster, self._slurm, job, caller)
 
     def _follow_and_observe(self, claim: Claim) -> Observation:
         """In this order, so that all that the records have taken in is seen."""

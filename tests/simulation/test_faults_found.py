@@ -113,26 +113,38 @@ def test_a_job_pays_for_the_time_that_its_lease_was_unconfirmed_and_so_free(site
     assert poll(site, job).charged == Decimal("0.5")
 
 
+def back_end_says(site, confirm, **details):
+    def decide(tx):
+        confirm(tx, confirming.open_leases(tx, find(tx, clusters, "hpc").id)[0], **details)
+
+    site.authority.write(decide)
+
+
 @pytest.mark.parametrize("minutes", [30, 0])
 def test_the_time_to_stop_a_job_stays_free_once_its_preempted_lease_waits_again(site, minutes):
-    def back_end_says(confirm):
-        def decide(tx):
-            confirm(tx, confirming.open_leases(tx, find(tx, clusters, "hpc").id)[0])
-
-        site.authority.write(decide)
-
     site.apply("clusters: [{name: hpc, connector: {kind: slurm}}]")
     victim = site.lease(on="n1", queue=True, preemptable=True, priority=-1)
-    back_end_says(confirming.confirm_set_up)
+    back_end_says(site, confirming.confirm_set_up)
     site.advance(minutes=minutes)
     assert site.lease(on="n1").preempts == [victim.id]
     site.advance(seconds=40)
-    back_end_says(confirming.confirm_cleared)
+    back_end_says(site, confirming.confirm_cleared)
     assert site.show(victim).state == "waiting"
 
     hours = timedelta(minutes=minutes, seconds=30) / timedelta(hours=1)
     job = run(start=victim.start, hours=hours, nodes="n1", reservation=f"tenure-{victim.id}")
     assert poll(site, job).charged == 0
+
+
+def test_a_lease_in_use_that_is_refused_other_nodes_is_ending_until_it_is_cleared(site):
+    site.apply("clusters: [{name: hpc, connector: {kind: slurm}}]")
+    lease = site.lease(nodes=1)
+    back_end_says(site, confirming.confirm_set_up)
+    site.call(MarkDown(cluster="hpc", nodes=lease.nodes))
+    back_end_says(site, confirming.move_or_fail, why="They are busy.", may_move=False)
+    assert site.show(lease).state == "ending"
+    back_end_says(site, confirming.confirm_cleared)
+    assert (site.show(lease).state, site.show(lease).end_reason) == ("ended", "failed")
 
 
 class Handlers:

@@ -51,8 +51,8 @@ def confirm_cleared(tx: Writing, lease: Lease) -> None:
 
 
 def move_or_fail(tx: Writing, lease: Lease, why: str, *, may_move: bool) -> None:
-    """The back end holds nothing of the lease, and will not. Store foreign use first."""
-    refused = lease.placement
+    """The back end will not hold these nodes for the lease. Store foreign use first."""
+    refused, was_set_up = lease.placement, lease.is_set_up
     note = f"The cluster refused {hostlist.compress(refused.nodes)}: {why}"
     lease = replace(lease.holding_instead(Placement(), tx.now), is_set_up=False)
     lease = save_lease(tx, lease, "lease.refuse", {"why": why})
@@ -62,8 +62,10 @@ def move_or_fail(tx: Writing, lease: Lease, why: str, *, may_move: bool) -> None
         lease = lease.noting(f"{note} {_MOVED} {hostlist.compress(found.nodes)}.")
         save_lease(tx, lease, "lease.move", describe_holding(lease.holding))
         return
+    # Its jobs may still run on nodes that it had before.
+    lease = replace(lease, is_set_up=was_set_up)
     lease = lease.failed(tx.now, note + " Nothing else was free." * may_move)
-    save_lease(tx, lease.cleared() if lease.is_open else lease, "lease.fail")
+    save_lease(tx, lease.cleared() if lease.is_open and not was_set_up else lease, "lease.fail")
 
 
 def cut_back(tx: Writing, lease: Lease, nodes: Collection[str], end: int, why: str) -> None:

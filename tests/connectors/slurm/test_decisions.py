@@ -67,9 +67,11 @@ def test_a_limit_that_has_hardly_moved_is_not_rewritten():
 
 
 def test_the_limit_of_an_unused_account_stands_still_while_pods_spend_its_budget():
-    assert limit_for(Minutes(affordable=59_999), idle(limit=60_000)) == 60_000
-    assert limit_for(Minutes(affordable=59_900), idle(limit=60_000)) == 59_900
-    assert limit_for(Minutes(affordable=60_001), idle(limit=60_000)) == 60_001
+    def limit(affordable, is_draining=True):
+        return limit_for(Minutes(affordable=affordable, is_draining=is_draining), idle(60_000))
+
+    assert (limit(59_999), limit(59_900), limit(60_001)) == (60_000, 59_900, 60_001)
+    assert limit(59_999, is_draining=False) == 59_999
 
 
 def test_memory_goes_out_in_mebibytes_and_a_model_counts_under_its_type_too(site):

@@ -42,8 +42,8 @@ def limit_for(minutes: Minutes, seen: Gauge) -> int:
     if minutes.affordable is not None:
         # When little is left, every minute matters.
         leeway = min(_ROUNDING, minutes.affordable // 10) + minutes.affordable // 1000
-        # An unused account has no counter to jitter, but pods may drain its budget by the second.
-        leeway *= bool(seen.used or seen.width or minutes.affordable < (seen.limit or 0))
+        is_sinking = minutes.is_draining and minutes.affordable < (seen.limit or 0)
+        leeway *= bool(seen.used or seen.width or is_sinking)
         bounds.append((seen.used + seen.running + minutes.affordable, leeway))
     limit, leeway = min(bounds)
     limit = min(max(limit, 0), _MOST)

@@ -33,6 +33,8 @@ class Minutes(NamedTuple):
     within_cap: int | None = None
     # A limit to send as it is, whatever Slurm has counted.
     fixed: int | None = None
+    # Whether open work may be spending the budget by the second, as pods do.
+    is_draining: bool = False
 
 
 class Wanted(NamedTuple):
@@ -60,7 +62,8 @@ class Wishes:
         for tres, resources in by_tres(self._granted).items():
             at_once[tres], bound = added_up(resources, allocation.grants, allocation.used)
             affordable = self._room(allocation.balance.available, resources)
-            minutes[tres] = bound._replace(affordable=affordable)
+            is_draining = affordable is not None and allocation.balance.held > 0
+            minutes[tres] = bound._replace(affordable=affordable, is_draining=is_draining)
         return bounded(at_once, minutes)._replace(is_suspended=self._is_suspended())
 
     def of_members(self, account: str) -> dict[Key, Wanted]:

@@ -6,7 +6,6 @@ import pytest
 
 from tenure.authority.connectors.settings import set_connector
 from tenure.authority.leases import confirming
-from tenure.authority.records import find
 from tenure.contract.clusters import ShowCalendar
 from tenure.contract.connectors import SlurmSettings
 from tenure.contract.leases import ExtendLease, ReleaseLease
@@ -14,34 +13,9 @@ from tenure.contract.usage import ListJobs
 from tenure.core.leases.foreign import ForeignUse
 from tenure.core.placement import FOREVER
 from tenure.core.times import seconds_of
-from tenure.store.tables import clusters
+from tests.back_end import BackEnd
 from tests.jobs import report, run
 from tests.site import asking, at
-
-
-class BackEnd:
-    def __init__(self, site):
-        self._site = site
-
-    def on_cluster(self, act, *arguments):
-        self._site.authority.write(lambda tx: act(tx, find(tx, clusters, "hpc"), *arguments))
-
-    def says(self, act, lease, *arguments, **options):
-        def decide(tx):
-            own = confirming.open_leases(tx, find(tx, clusters, "hpc").id)
-            act(tx, next(found for found in own if found.id == lease.id), *arguments, **options)
-
-        self._site.authority.write(decide)
-        return self._site.show(lease)
-
-    def sets_up(self, lease):
-        return self.says(confirming.confirm_set_up, lease)
-
-    def clears(self, lease):
-        return self.says(confirming.confirm_cleared, lease)
-
-    def sees(self, *uses):
-        self.on_cluster(confirming.store_foreign_use, uses)
 
 
 @pytest.fixture

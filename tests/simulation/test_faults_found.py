@@ -24,6 +24,7 @@ from tenure.contract.leases import GrowLease, ListLeases, ReleaseLease
 from tenure.contract.provisioning import LiftQuarantine
 from tenure.core.refusal import Unreachable
 from tenure.store.tables import clusters
+from tests.back_end import BackEnd
 from tests.connectors.kubernetes.cluster import pod_spec, task_group
 from tests.jobs import poll, run
 from tests.simulation.clusters.slurm import answer_commands_with
@@ -94,13 +95,7 @@ def test_a_lease_that_ends_unused_does_not_wait_for_a_pod_that_another_has(site,
         kubernetes.add_node(name)
     kubernetes.run_pass()
     unused, adopted = site.all(ListLeases())
-
-    def fail_it(tx):
-        cluster = find(tx, clusters, "k8s")
-        (lease,) = (x for x in confirming.open_leases(tx, cluster.id) if x.id == unused.id)
-        fail(tx, lease, "Its time ran out.")
-
-    site.authority.write(fail_it)
+    BackEnd(site, "k8s").says(fail, unused, "Its time ran out.")
     kubernetes.run_pass()
     assert [(x.id, x.state) for x in site.all(ListLeases())] == [(adopted.id, "active")]
 
@@ -113,22 +108,15 @@ def test_a_job_pays_for_the_time_that_its_lease_was_unconfirmed_and_so_free(site
     assert poll(site, job).charged == Decimal("0.5")
 
 
-def back_end_says(site, confirm, **details):
-    def decide(tx):
-        confirm(tx, confirming.open_leases(tx, find(tx, clusters, "hpc").id)[0], **details)
-
-    site.authority.write(decide)
-
-
 @pytest.mark.parametrize("minutes", [30, 0])
 def test_the_time_to_stop_a_job_stays_free_once_its_preempted_lease_waits_again(site, minutes):
     site.apply("clusters: [{name: hpc, connector: {kind: slurm}}]")
     victim = site.lease(on="n1", queue=True, preemptable=True, priority=-1)
-    back_end_says(site, confirming.confirm_set_up)
+    BackEnd(site).sets_up(victim)
     site.advance(minutes=minutes)
     assert site.lease(on="n1").preempts == [victim.id]
     site.advance(seconds=40)
-    back_end_says(site, confirming.confirm_cleared)
+    BackEnd(site).clears(victim)
     assert site.show(victim).state == "waiting"
 
     hours = timedelta(minutes=minutes, seconds=30) / timedelta(hours=1)
@@ -139,11 +127,11 @@ def test_the_time_to_stop_a_job_stays_free_once_its_preempted_lease_waits_again(
 def test_a_lease_in_use_that_is_refused_other_nodes_is_ending_until_it_is_cleared(site):
     site.apply("clusters: [{name: hpc, connector: {kind: slurm}}]")
     lease = site.lease(nodes=1)
-    back_end_says(site, confirming.confirm_set_up)
+    BackEnd(site).sets_up(lease)
     site.call(MarkDown(cluster="hpc", nodes=lease.nodes))
-    back_end_says(site, confirming.move_or_fail, why="They are busy.", may_move=False)
+    BackEnd(site).says(confirming.move_or_fail, lease, "They are busy.", may_move=False)
     assert site.show(lease).state == "ending"
-    back_end_says(site, confirming.confirm_cleared)
+    BackEnd(site).clears(lease)
     assert (site.show(lease).state, site.show(lease).end_reason) == ("ended", "failed")
 
 

@@ -43,6 +43,12 @@ def _is_steady(scene: Scene, gang: Gang) -> bool:
     return True
 
 
+def _pods_seated(scene: Scene, lease: Lease, gang: Gang) -> list[Pod]:
+    """Those that exist, less any whose seat is in another lease."""
+    own = (slot.pod for slot in gang.slots if scene.seats.get(slot.pod) is lease)
+    return [pod for uid in own if (pod := scene.world.pods.get(uid))]
+
+
 def _hand_over(scene: Scene, plan: Plan, lease: Lease) -> None:
     """An advance lease is ready once the borrowers have left its nodes."""
     if lease.state is State.STARTING:
@@ -53,11 +59,10 @@ def _hand_over(scene: Scene, plan: Plan, lease: Lease) -> None:
 
 def _clear(scene: Scene, plan: Plan, lease: Lease) -> None:
     if lease.gang:
-        own = (slot.pod for slot in lease.gang.slots if scene.seats.get(slot.pod) is lease)
-        pods = [scene.world.pods.get(uid) for uid in own]
+        pods = _pods_seated(scene, lease, lease.gang)
     else:
         pods = [scene.world.pods[uid] for uid, host in scene.guests.items() if host is lease]
-    running = [pod for pod in pods if pod and pod.is_running]
+    running = [pod for pod in pods if pod.is_running]
     is_overdue = scene.now >= lease.end + CLEARING_TIME
 
     def stays(pod: Pod) -> bool:
@@ -77,8 +82,7 @@ class _Review:
 
     def __init__(self, scene: Scene, plan: Plan, lease: Lease, gang: Gang) -> None:
         self._scene, self._plan, self._before, self._gang = scene, plan, lease, gang
-        own = (slot.pod for slot in gang.slots if scene.seats.get(slot.pod) is lease)
-        self._pods = [pod for uid in own if (pod := scene.world.pods.get(uid))]
+        self._pods = _pods_seated(scene, lease, gang)
         self._lease = lease
         if not lease.is_set_up and (starts := [pod.bound_at for pod in self._pods if pod.node]):
             self._lease = lease.set_up(min(min(starts), scene.now))
